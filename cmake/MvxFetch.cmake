@@ -1,0 +1,1 @@
+# Downloads third-party source.

@@ -1,0 +1,9 @@
+# One plugin holds every pass. LLVM's symbols come from the program that loads
+# it: clang, lld, llc or opt.
+add_library(mvx-passes MODULE Plugin.cpp)
+target_link_libraries(mvx-passes PRIVATE mvx-llvm-headers)
+set_target_properties(mvx-passes PROPERTIES
+  PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY "${MVX_LIB_DIR}"
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON)

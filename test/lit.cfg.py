@@ -1,0 +1,30 @@
+"""lit's configuration. Run the tests with tools/check, or `lit build/test`."""
+
+# ruff: noqa: F821 (lit defines `config`)
+
+import os
+import sys
+
+import lit.formats
+
+config.name = "mvx"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".ll", ".S", ".test"]
+config.excludes = ["Inputs", "suites"]
+config.test_source_root = os.path.join(config.mvx_source, "test")
+config.test_exec_root = os.path.join(config.mvx_build, "test")
+
+# mvx's programs, then LLVM's: `clang` is the stock compiler, `mvx-clang` ours.
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.mvx_build, "bin"), config.llvm_bin, os.environ["PATH"]]
+)
+
+plugin = os.path.join(config.mvx_build, "lib", "mvx", "mvx-passes.so")
+config.substitutions += [
+    ("%plugin", plugin),
+    ("%python", sys.executable),
+    ("%mvx_build", config.mvx_build),
+    ("%mvx_source", config.mvx_source),
+    # `%exits 86 COMMAND...` passes if the command ends with that status.
+    ("%exits", os.path.join(config.test_source_root, "Inputs", "exits")),
+]

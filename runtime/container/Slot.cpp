@@ -1,0 +1,12 @@
+//===- Slot.cpp - Room in the launcher for a container --------------------===//
+//
+// An empty container section, which slot.ld places after everything else and
+// embedInLauncher() replaces.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/abi/container.h"
+
+[[gnu::section(".mvx"), gnu::used,
+  gnu::retain]] alignas(mvx::abi::RecordAlignment) static const
+    char Slot[16] = {};

@@ -49,6 +49,10 @@
 #define MVX_UPWARD_ASM_TAG "mvx: upward"
 #define MVX_UPWARD_ASM "/* " MVX_UPWARD_ASM_TAG " */\n"
 
+/* The text of one of these macros. */
+#define MVX_STRING(...) MVX_STRING_UNEXPANDED(__VA_ARGS__)
+#define MVX_STRING_UNEXPANDED(...) #__VA_ARGS__
+
 /* clang-format off */
 
 /* An assembly file says with this line that it follows this ABI. */

@@ -1,0 +1,10 @@
+/* What the drivers tell the pass plugin outside of its command line. */
+#ifndef MVX_ABI_PLUGIN_H
+#define MVX_ABI_PLUGIN_H
+
+/* Set in the linker's environment to make link-time optimisation generate
+ * upward code. lld reads -mllvm before it loads a plugin, so the plugin's own
+ * option cannot be used there. */
+#define MVX_UPWARD_LINK_VARIABLE "MVX_LINK_UPWARD"
+
+#endif /* MVX_ABI_PLUGIN_H */

@@ -1,0 +1,149 @@
+"""What the benchmarks share: cached builds, counting, timing and tables."""
+
+import hashlib
+import json
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from . import harness
+from .harness import Compiler, Context, Failure
+from .recipes import Recipe
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@cache
+def toolchain_digest(build: Path) -> str:
+    """Changes when the compilers, the plugin or a C library of a build changes."""
+    digest = hashlib.sha256()
+    for folder in ("bin", "lib/mvx"):
+        for path in sorted((build / folder).rglob("*")):
+            if path.is_file() and not path.is_symlink():
+                digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Build:
+    recipe: Recipe
+    folder: Path
+    compile_seconds: float
+
+    @property
+    def program(self) -> Path:
+        return self.folder / self.recipe.program
+
+
+def build(
+    context: Context,
+    recipe: Recipe,
+    compiler: Compiler,
+    label: str,
+    *,
+    reuse: bool = False,
+) -> Build:
+    """Builds a program under a label, unless the same toolchain already has.
+
+    With `reuse`, a build by an earlier toolchain will do.
+    """
+    folder = context.work / "bench" / f"{recipe.name}-{label}"
+    stamp = folder / "mvx-build.json"
+    key = {"cc": str(compiler), "toolchain": toolchain_digest(context.build)}
+    if stamp.exists():
+        known = json.loads(stamp.read_text())
+        if known["cc"] == key["cc"] and (reuse or known.items() >= key.items()):
+            return Build(recipe, folder, known["seconds"])
+    progress(f"building {recipe.name} with {compiler}")
+    seconds = recipe.build(context, compiler, harness.fresh_folder(folder))
+    partial = stamp.with_suffix(".partial")
+    partial.write_text(json.dumps({**key, "seconds": seconds}))
+    partial.replace(stamp)
+    return Build(recipe, folder, seconds)
+
+
+def run(
+    context: Context, built: Build, prefix: Sequence[str] = ()
+) -> list[harness.Result]:
+    """Runs the measuring workload once, perhaps behind a tool."""
+    return built.recipe.run(context, "measure", [*prefix, built.program], built.folder)
+
+
+def text_size(context: Context, program: Path) -> int:
+    """Bytes of machine code."""
+    command: harness.Command = [context.llvm_bin / "llvm-size", "-A", program]
+    table = harness.run(command, program.parent).stdout.decode()
+    return sum(map(int, re.findall(r"^\.text\S*\s+(\d+)", table, re.MULTILINE)))
+
+
+@cache
+def instruction_counter() -> tuple[tuple[str, ...], bytes]:
+    """A command that counts user-space instructions, and a pattern for its answer."""
+    perf = ("perf", "stat", "-x", ";", "-e", "instructions:u")
+    pattern = rb"(?m)^(\d+);.*instructions"
+    try:
+        if re.search(pattern, harness.run([*perf, "true"], Path("/")).stderr):
+            return perf, pattern
+    except Failure:
+        pass
+    harness.require("valgrind", "valgrind")
+    options = ("--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null")
+    return ("valgrind", *options), rb"I\s+refs:\s+([\d,]+)"
+
+
+def instructions(context: Context, built: Build) -> int:
+    prefix, pattern = instruction_counter()
+    total = 0
+    for result in run(context, built, prefix):
+        found = re.search(pattern, result.stderr)
+        if not found:
+            raise Failure(f"{prefix[0]} gave no count for {built.program}")
+        total += int(found[1].replace(b",", b""))
+    return total
+
+
+def interleave(
+    runs: Sequence[Callable[[], float]], seconds: float, least_rounds: int = 3
+) -> list[list[float]]:
+    """Times each run again and again for about this long; returns each one's times.
+
+    Every round has all runs, in an order that is reversed from round to round, so
+    that a drift in the machine's speed favours none.
+    """
+    times: list[list[float]] = [[] for _ in runs]
+    order = list(range(len(runs)))
+    deadline = time.monotonic() + seconds
+    while len(times[0]) < least_rounds or time.monotonic() < deadline:
+        for index in order:
+            times[index].append(runs[index]())
+        order.reverse()
+    return times
+
+
+def median_ratio(times: Sequence[float], baseline: Sequence[float]) -> float:
+    """The median over the rounds of interleave(), each of which gives one ratio."""
+    return statistics.median(a / b for a, b in zip(times, baseline, strict=True))
+
+
+def geometric_mean(ratios: Iterable[float]) -> float:
+    return statistics.geometric_mean(ratios)
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A Markdown table with a label in the first column and figures in the others."""
+    lines = [heading, ["---", *["---:"] * (len(heading) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"
+
+
+def machine(context: Context) -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    models = re.findall(r"^model name\s*: (.*)", info, re.MULTILINE)
+    version = harness.run([*context.stock().command, "-dumpversion"], context.work)
+    return f"{models[0]}, {len(models)} cores; clang {version.stdout.decode().strip()}"

@@ -1,0 +1,156 @@
+"""How to build real programs by their own build files, and work for them to do."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from . import harness, sources
+from .harness import Compiler, Context
+
+# A profile must not be judged on the input that produced it.
+Purpose = Literal["train", "measure"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One run of a program. Its output may be the next step's input."""
+
+    arguments: tuple[str, ...]
+    stdin: Path | None = None
+    reads_previous: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    # The program's path in the folder of a build.
+    program: str
+    # Fills the empty folder of a build, and configures it.
+    prepare: Callable[[Context, Compiler, Path], None]
+    # The command that then compiles and links, and does nothing else.
+    compile: Callable[[Compiler], list[str]]
+    workload: Callable[[Context, Purpose], list[Step]]
+    # Picks from a workload's output the part that is the same in every run.
+    digest: Callable[[bytes], bytes] = bytes
+
+    def build(self, context: Context, compiler: Compiler, folder: Path) -> float:
+        """Builds in an empty folder; returns the CPU seconds of compiling."""
+        self.prepare(context, compiler, folder)
+        return harness.run(self.compile(compiler), folder, env=compiler.env).cpu_seconds
+
+    def run(
+        self,
+        context: Context,
+        purpose: Purpose,
+        command: Sequence[str | Path],
+        folder: Path,
+        env: dict[str, str] | None = None,
+    ) -> list[harness.Result]:
+        """Runs the workload with `command`: the program, perhaps behind a tool."""
+        results: list[harness.Result] = []
+        for step in self.workload(context, purpose):
+            stdin = step.stdin
+            if step.reads_previous:
+                stdin = folder / "previous-output"
+                stdin.write_bytes(results[-1].stdout)
+            words = [*command, *step.arguments]
+            results.append(harness.run(words, folder, env=env, stdin=stdin))
+        return results
+
+    def output(self, results: Sequence[harness.Result]) -> bytes:
+        return self.digest(b"".join(result.stdout for result in results))
+
+
+def copy_of(name: str) -> Callable[[Context, Compiler, Path], None]:
+    def prepare(context: Context, compiler: Compiler, folder: Path) -> None:
+        shutil.copytree(sources.tree(context, name), folder, dirs_exist_ok=True)
+
+    return prepare
+
+
+def prepare_zlib(context: Context, compiler: Compiler, folder: Path) -> None:
+    copy_of("zlib")(context, compiler, folder)
+    harness.run(["./configure"], folder, env={**compiler.env, "CC": str(compiler)})
+
+
+def prepare_sqlite(context: Context, compiler: Compiler, folder: Path) -> None:
+    shutil.copytree(sources.sqlite_amalgamation(context), folder, dirs_exist_ok=True)
+
+
+def text_of(name: str, pattern: str) -> Callable[[Context], Path]:
+    """Input for a compressor: some files of a pinned source tree, joined."""
+
+    def path(context: Context) -> Path:
+        def join(scratch: Path) -> Path:
+            files = sorted(sources.tree(context, name).glob(pattern))
+            (scratch / "text").write_bytes(b"".join(map(Path.read_bytes, files)))
+            return scratch
+
+        return sources.cached(context, f"{name}-text", join) / "text"
+
+    return path
+
+
+TEXTS = {"train": text_of("lua", "src/*.c"), "measure": text_of("sqlite", "src/*.c")}
+
+
+def round_trip(context: Context, purpose: Purpose) -> list[Step]:
+    return [Step(("-9",), TEXTS[purpose](context)), Step(("-d",), reads_previous=True)]
+
+
+def lua_workload(context: Context, purpose: Purpose) -> list[Step]:
+    seed, rounds = {"train": ("7", "1"), "measure": ("1", "4")}[purpose]
+    return [Step((str(harness.INPUTS / "workload.lua"), seed, rounds))]
+
+
+def sqlite_workload(context: Context, purpose: Purpose) -> list[Step]:
+    size = {"train": "4", "measure": "20"}[purpose]
+    return [Step(("--verify", "--memdb", "--size", size))]
+
+
+def verification_hash(output: bytes) -> bytes:
+    found = re.search(rb"Verification Hash: .*", output)
+    if not found:
+        raise harness.Failure("speedtest1 printed no verification hash")
+    return found[0]
+
+
+# Lua seeds its hashes from addresses, which would change the work from run to run.
+FIXED_SEED = "MYCFLAGS=" + shlex.quote("-Dluai_makeseed(L)=0")
+
+LUA = Recipe(
+    "lua",
+    "src/lua",
+    copy_of("lua"),
+    lambda compiler: ["make", f"CC={compiler}", FIXED_SEED],
+    lua_workload,
+)
+SQLITE = Recipe(
+    "sqlite",
+    "speedtest1",
+    prepare_sqlite,
+    lambda compiler: [
+        compiler.command[0],
+        "-O2",
+        *compiler.command[1:],
+        *["sqlite3.c", "speedtest1.c", "-o", "speedtest1", "-lpthread", "-ldl", "-lm"],
+    ],
+    sqlite_workload,
+    verification_hash,
+)
+BZIP2 = Recipe(
+    "bzip2",
+    "bzip2",
+    copy_of("bzip2"),
+    lambda compiler: ["make", f"CC={compiler}", "bzip2"],
+    round_trip,
+)
+ZLIB = Recipe(
+    "zlib", "minigzip", prepare_zlib, lambda compiler: ["make", "minigzip"], round_trip
+)
+
+RECIPES = {recipe.name: recipe for recipe in (LUA, SQLITE, BZIP2, ZLIB)}

@@ -1,0 +1,104 @@
+"""GCC's c-torture execute suite: what passes with stock clang must pass upward."""
+
+import argparse
+import fnmatch
+import re
+from functools import partial
+from pathlib import Path
+
+from . import harness, sources
+from .harness import Case, Compiler, Context, Failure, Skip
+
+# The suite is written in the C of its day, which clang now rejects by default.
+COMMON = (
+    "-w",
+    "-Wno-implicit-int",
+    "-Wno-implicit-function-declaration",
+    "-Wno-int-conversion",
+    "-Wno-incompatible-pointer-types",
+    "-Wno-return-mismatch",
+)
+
+# Of the options that a program asks for, those that change what it means.
+MEANINGFUL = re.compile(
+    r"-std=\w+|-fwrapv|-fgnu89-inline|-finstrument-functions|-fcommon"
+    r"|-fno-(?:strict-\w+|builtin[\w-]*|inline\b|common)"
+)
+
+EXCEPTIONS = Path(__file__).with_name("torture-exceptions.txt")
+
+
+def read_exceptions() -> dict[str, str]:
+    lines = EXCEPTIONS.read_text().splitlines()
+    rows = (line.split(maxsplit=1) for line in lines if line and line[0] != "#")
+    return {name: reason for name, reason in rows}
+
+
+def requested_options(source: Path) -> list[str]:
+    text = source.read_text(errors="replace")
+    requests = re.findall(r'dg-(?:additional-)?options\s+\{?\s*"([^"]*)"', text)
+    return MEANINGFUL.findall(" ".join(requests))
+
+
+def check(
+    context: Context,
+    source: Path,
+    flags: tuple[str, ...],
+    exception: str | None,
+    folder: Path,
+) -> None:
+    def passes(compiler: Compiler, name: str) -> None:
+        options = [*flags, *COMMON, *requested_options(source)]
+        compiler.run([*options, source, "-o", name, "-lm"], folder)
+        harness.run([folder / name], folder, cpu_limit=20, timeout=300)
+
+    try:
+        passes(context.upward(), "upward")
+    except Failure as failure:
+        # Most programs pass, so the baseline is built only for those that do not.
+        try:
+            passes(context.stock(), "stock")
+        except Failure:
+            raise Skip("fails with stock clang on glibc") from None
+        if exception:
+            raise Skip(f"exception: {exception}") from None
+        raise failure from None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    harness.add_options(parser)
+    add = parser.add_argument
+    add("patterns", nargs="*", metavar="PATTERN", help="only these: 'va-arg-*'")
+    add("-m", dest="sizes", action="append", choices=["64", "32"], help="word size")
+    add(
+        "-O",
+        dest="levels",
+        action="append",
+        choices=list("0123sz"),
+        help="optimisation level (default: 0 and 2)",
+    )
+    options = parser.parse_args()
+    context = harness.make_context(options)
+
+    suite = sources.torture(context)
+    files = sorted(suite.glob("*.c")) + sorted(suite.glob("ieee/*.c"))
+    names = [str(file.relative_to(suite).with_suffix("")) for file in files]
+    for pattern in options.patterns:
+        if not fnmatch.filter(names, pattern.removesuffix(".c")):
+            raise Failure(f"no program in {suite} matches {pattern}")
+    patterns = [pattern.removesuffix(".c") for pattern in options.patterns] or ["*"]
+    exceptions = read_exceptions()
+    cases = [
+        Case(
+            f"{name} -m{size} -O{level}",
+            partial(
+                check, context, file, (f"-m{size}", f"-O{level}"), exceptions.get(name)
+            ),
+        )
+        for name, file in zip(names, files)
+        if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
+        for size in options.sizes or ["64", "32"]
+        for level in options.levels or ["0", "2"]
+    ]
+    return harness.run_cases(context, "torture", context.sample(cases, 48))

@@ -1,0 +1,27 @@
+# What mvx-inspect shares with the driver.
+add_library(mvx-files STATIC
+  Carrier.cpp
+  Files.cpp
+  InputFile.cpp
+  Symbols.cpp)
+target_link_libraries(mvx-files PUBLIC mvx-container mvx-support)
+mvx_link_llvm(mvx-files object x86asmparser x86desc x86info)
+
+add_library(mvx-driver STATIC
+  Compile.cpp
+  Configurations.cpp
+  DependencyFile.cpp
+  Diagnostics.cpp
+  Execute.cpp
+  Link.cpp
+  LinkLine.cpp
+  Mode.cpp
+  Plan.cpp
+  Request.cpp
+  Unpack.cpp)
+target_link_libraries(mvx-driver PUBLIC mvx-files)
+
+mvx_add_program(mvx-cc Main.cpp)
+target_link_libraries(mvx-cc PRIVATE mvx-driver)
+mvx_add_alias(mvx-cc bin/mvx-c++)
+configure_file(static-only-ld "${MVX_LIB_DIR}/static-only/ld" COPYONLY)

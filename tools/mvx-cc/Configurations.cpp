@@ -1,0 +1,243 @@
+//===- Configurations.cpp - From a mode to clang commands -----------------===//
+
+#include "tools/mvx-cc/Configurations.h"
+
+#include "tools/support/Paths.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace clang::options;
+using namespace llvm;
+using namespace mvx::abi;
+
+namespace mvx::cc {
+
+static Error checkFlags(const Mode &Flags) {
+  if (is_contained(Flags.Diversify, "layout"))
+    return createStringError(
+        "'--diversify=layout' is not available in this release");
+  if (!Flags.Distribute.empty() && (!Flags.Diversify.empty() || Flags.DietLibc))
+    return createStringError(
+        Twine("'--distribute' cannot be used with '") +
+        (Flags.DietLibc ? "--libc=diet" : "--diversify=stack") +
+        "': the sanitizers need the system's C library and stack");
+  if (Flags.ProfileGenerate && !Flags.ProfileUse.empty())
+    return createStringError(
+        "'--profile-generate' cannot be used with '--profile-use'");
+  const char *NeedsChecks = !Flags.Granularity.empty()  ? "--granularity"
+                            : Flags.ProfileGenerate     ? "--profile-generate"
+                            : !Flags.ProfileUse.empty() ? "--profile-use"
+                                                        : nullptr;
+  if (NeedsChecks && Flags.Distribute.empty())
+    return createStringError(Twine("'") + NeedsChecks +
+                             "' needs '--distribute'");
+  return Error::success();
+}
+
+/// How many of \p Count variants each of the sanitizers gets.
+static std::vector<unsigned> splitVariants(const Mode &Flags, unsigned Count) {
+  std::vector<unsigned> Shares(Flags.Distribute.size());
+  for (unsigned I = 0; I < Count; ++I)
+    ++Shares[I % Shares.size()];
+  return Shares;
+}
+
+Expected<Manifest> describeBuild(const Request &R) {
+  const Mode &Flags = R.Flags;
+  if (!Flags.isComplete())
+    return createStringError(
+        "no mode was chosen: give '--distribute=asan' or '--diversify=stack' "
+        "(see --help)");
+  if (Error E = checkFlags(Flags))
+    return E;
+
+  Manifest Build;
+  Build.Architecture = R.Architecture;
+  Build.Distribute = Flags.Distribute;
+  Build.Diversify = Flags.Diversify;
+  Build.Training = Flags.ProfileGenerate;
+
+  bool Opposite = !Flags.Diversify.empty();
+  unsigned Fewest = Opposite ? 2 : std::max<size_t>(Flags.Distribute.size(), 1);
+  unsigned Count =
+      Build.Training ? Fewest : Flags.Count.value_or(std::max(Fewest, 2U));
+  if (Count < Fewest)
+    return createStringError(
+        "'" +
+        (Opposite ? "--diversify=stack"
+                  : "--distribute=" + join(Flags.Distribute, ",")) +
+        "' needs at least " + Twine(Fewest) + " variants, not " + Twine(Count));
+
+  if (Flags.Distribute.empty()) {
+    for (unsigned I = 0; I < Count; ++I)
+      Build.Variants.push_back(
+          {.Sanitizer = "",
+           .Stack = Opposite && I % 2 ? "up" : "down",
+           .Libc = Opposite || Flags.DietLibc ? "diet" : "system"});
+    return Build;
+  }
+  Build.Granularity = Flags.Granularity.empty() ? "check" : Flags.Granularity;
+  for (auto [Sanitizer, Shares] :
+       zip(Flags.Distribute, splitVariants(Flags, Count)))
+    for (unsigned Share = 0; Share < Shares; ++Share)
+      Build.Variants.push_back({Sanitizer, Share, Shares});
+  return Build;
+}
+
+Error checkBuild(const Request &R, const Manifest &Build) {
+  if (R.Architecture != "x86_64" && R.Architecture != "i386")
+    return createStringError("'" + R.Architecture +
+                             "' is not supported: the targets are x86-64 and "
+                             "i386 Linux");
+  if (R.Architecture == "i386" && is_contained(Build.Distribute, "msan"))
+    return createStringError("'--distribute=msan' cannot be used with '-m32': "
+                             "MSan has no 32-bit runtime");
+  if (R.Wanted != Action::Link)
+    return Error::success();
+
+  if (const ClangArgument *Found = R.last(OPT_shared, OPT_static_pie);
+      Found && Build.Variants.front().Libc == "diet")
+    return createStringError("'" + Found->Words[0] + "' cannot be used with " +
+                             spellMode(Build) +
+                             ": it links static programs at fixed addresses");
+  if (const ClangArgument *Found = R.last(OPT_static, OPT_static_pie);
+      Found && !Build.Distribute.empty() && !R.has(OPT_r))
+    return createStringError("'" + Found->Words[0] + "' cannot be used with " +
+                             spellMode(Build) +
+                             ": the sanitizers need the dynamic loader");
+  return Error::success();
+}
+
+std::vector<Configuration> configurationsOf(const Manifest &Build) {
+  std::vector<Configuration> Configs;
+  for (auto [Index, Variant] : enumerate(Build.Variants)) {
+    auto It = find_if(Configs, [&](const Configuration &Config) {
+      return Config.Traits.Sanitizer == Variant.Sanitizer &&
+             Config.Traits.Stack == Variant.Stack &&
+             Config.Traits.Libc == Variant.Libc;
+    });
+    if (It == Configs.end())
+      It = Configs.insert(It, {Variant, {}});
+    It->Variants.push_back(Index);
+  }
+  return Configs;
+}
+
+/// The compiler, and the flags that choose its C library and stack.
+static Command compilerFor(const Request &R, const VariantInfo &Traits) {
+  const char *Suffix = R.IsCxx ? "++" : "";
+  if (Traits.Libc != "diet")
+    return {llvmToolPath(Twine("clang") + Suffix)};
+  return {binPath(Twine("mvx-clang") + Suffix),
+          Traits.Stack == "up" ? "-mreverse-stack" : "--libc=diet"};
+}
+
+/// Adds flags of ours, about which clang must not warn if it has no use for
+/// them.
+static void appendQuietly(Command &To, const Words &Flags) {
+  To.push_back("--start-no-unused-arguments");
+  append_range(To, Flags);
+  To.push_back("--end-no-unused-arguments");
+}
+
+Command frontEndCommand(const Request &R, const VariantInfo &Traits,
+                        const Words &Arguments) {
+  Command Out = compilerFor(R, Traits);
+  if (Traits.Sanitizer.empty()) {
+    append_range(Out, Arguments);
+    return Out;
+  }
+  // The user may turn single kinds of check off, but a failed check is fatal.
+  appendQuietly(Out, {StringSwitch<const char *>(Traits.Sanitizer)
+                          .Case("asan", "-fsanitize=address")
+                          .Case("msan", "-fsanitize=memory")
+                          .Default("-fsanitize=undefined")});
+  append_range(Out, Arguments);
+  appendQuietly(Out, {"-fno-sanitize-recover=all"});
+  return Out;
+}
+
+/// Makes the plugin write each share of the checks to PREFIX.SHARE.bc.
+static Words slicingFlags(const Request &R, const Manifest &Build,
+                          const Configuration &Config,
+                          const std::string &Prefix) {
+  std::string Plugin = libPath("mvx-passes.so");
+  Words Flags = {"-Xclang", "-load", "-Xclang", Plugin,
+                 "-fpass-plugin=" + Plugin};
+  auto Tell = [&](const std::string &Option) {
+    append_values(Flags, "-mllvm", "-mvx-" + Option);
+  };
+  Tell("sanitizer=" + Config.Traits.Sanitizer);
+  Tell("variants=" + utostr(Config.Variants.size()));
+  Tell("granularity=" + Build.Granularity);
+  Tell("output=" + Prefix);
+  if (Build.Training)
+    Tell("profile-generate");
+  if (!R.Flags.ProfileUse.empty())
+    Tell("profile-use=" + R.Flags.ProfileUse);
+  return Flags;
+}
+
+/// Generates code from a share, which is optimised and instrumented already.
+static Command backEndCommand(const Request &R, const VariantInfo &Traits,
+                              const Words &Options, const std::string &Stem) {
+  Command Out = compilerFor(R, Traits);
+  // Options come from a parse, so they parse again.
+  for (const ClangArgument &Argument : cantFail(ClangArguments::parse(Options)))
+    if (!Argument.is(OPT_Preprocessor_Group, OPT_v, OPT__serialize_diags) &&
+        !StringRef(Argument.Words[0]).starts_with("-fsanitize"))
+      append_range(Out, Argument.Words);
+  append_values(Out, "-Qunused-arguments", "-Xclang", "-disable-llvm-passes",
+                "-c", "-x", "ir", Stem + ".bc", "-o", Stem + ".o");
+  return Out;
+}
+
+CompileCommands compileCommands(const Request &R, const Manifest &Build,
+                                const Configuration &Config, const Source &File,
+                                const Words &Options, const Words &Reading,
+                                const std::string &Prefix) {
+  Words Arguments = Options;
+  append_range(Arguments, Reading);
+  Command First = frontEndCommand(R, Config.Traits, Arguments);
+
+  if (Config.Traits.Sanitizer.empty() || File.Kind == SourceKind::Unchecked) {
+    append_values(First, "-c", "-o", Prefix + ".o");
+    return {{First}, Words(Config.Variants.size(), Prefix + ".o")};
+  }
+
+  append_range(First, slicingFlags(R, Build, Config, Prefix));
+  append_values(First, "-c", "-emit-llvm", "-o", Prefix + ".whole.bc");
+  CompileCommands Result{{First}, {}};
+  for (unsigned Share = 0; Share < Config.Variants.size(); ++Share) {
+    std::string Stem = Prefix + "." + utostr(Share);
+    Result.Commands.push_back(backEndCommand(R, Config.Traits, Options, Stem));
+    Result.Objects.push_back(Stem + ".o");
+  }
+  return Result;
+}
+
+Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
+                    FileKind Kind, const Words &Arguments) {
+  VariantInfo Traits = Build.Variants[Variant];
+  if (Kind == FileKind::Object) // The final link adds the runtime.
+    Traits.Sanitizer.clear();
+  Command Out = frontEndCommand(R, Traits, Arguments);
+  if (Traits.Sanitizer.empty())
+    return Out;
+
+  std::string Support = libPath("support/" + Build.Architecture + "/");
+  // A library's runtime is in the program, so --no-undefined cannot hold.
+  if (Kind == FileKind::Library)
+    Out.push_back("-Wl,-z,undefs");
+  else if (Traits.Sanitizer == "asan")
+    Out.push_back(Support + "asan.o");
+  if (Build.Training)
+    Out.push_back(Support + "profile.o");
+  return Out;
+}
+
+bool linksPlainly(const Manifest &Build) {
+  return Build.Training && Build.Variants.size() == 1;
+}
+
+} // namespace mvx::cc

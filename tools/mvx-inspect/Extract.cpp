@@ -1,0 +1,60 @@
+//===- Extract.cpp - Writes variants out as plain files -------------------===//
+
+#include "tools/mvx-inspect/Extract.h"
+
+#include "tools/mvx-cc/Files.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace mvx::inspect {
+
+/// \p Prefix is empty or ends in a slash. No name comes from the file itself.
+static Error extractRecord(const container::Record &Contents,
+                           json::Object &Entry, StringRef Folder,
+                           const std::string &Prefix) {
+  if (std::error_code EC = sys::fs::create_directories(
+          (Folder + "/" + Prefix).str(), /*IgnoreExisting=*/true,
+          sys::fs::all_all))
+    return createFileError(Folder, EC);
+  bool Executable = Contents.Manifest.Kind != abi::FileKind::Object;
+  for (auto [Index, Variant] : enumerate(*Entry.getArray("variants"))) {
+    std::string Name = Prefix + "variant" + utostr(Index);
+    if (Error E = cc::writeFile((Folder + "/" + Name).str(),
+                                Contents.Images[Index], Executable))
+      return E;
+    (*Variant.getAsObject())["file"] = Name;
+  }
+  return Error::success();
+}
+
+static json::Object &memberOf(json::Object &Entry, size_t Index) {
+  return *(*Entry.getArray("members"))[Index].getAsObject();
+}
+
+static Error extractMember(const cc::Member &M, json::Object &Entry,
+                           StringRef Folder, const std::string &Prefix) {
+  bool Merged = Entry.getArray("members");
+  for (auto [Index, Contents] : enumerate(M.Records))
+    if (Error E = extractRecord(Contents,
+                                Merged ? memberOf(Entry, Index) : Entry, Folder,
+                                Merged ? Prefix + utostr(Index) + "/" : Prefix))
+      return E;
+  return Error::success();
+}
+
+Error extract(const cc::InputFile &File, json::Object &Report,
+              StringRef Folder) {
+  for (auto [Index, M] : enumerate(File.Members))
+    if (Error E = File.isArchive() ? extractMember(M, memberOf(Report, Index),
+                                                   Folder, utostr(Index) + "/")
+                                   : extractMember(M, Report, Folder, ""))
+      return E;
+  return cc::writeFile(
+      (Folder + "/manifest.json").str(),
+      formatv("{0:2}\n", json::Value(json::Object(Report))).str());
+}
+
+} // namespace mvx::inspect

@@ -1,6 +1,18 @@
 # One plugin holds every pass. LLVM's symbols come from the program that loads
 # it: clang, lld, llc or opt.
-add_library(mvx-passes MODULE Plugin.cpp)
+add_library(mvx-passes MODULE
+  Plugin.cpp
+  ReverseStack/Admit.cpp
+  ReverseStack/FramePlan.cpp
+  ReverseStack/Pipeline.cpp
+  ReverseStack/Prepare.cpp
+  ReverseStack/Prologue.cpp
+  ReverseStack/References.cpp
+  ReverseStack/StackTracker.cpp
+  ReverseStack/UnwindTables.cpp
+  X86/Assembly.cpp
+  X86/AssemblyScan.cpp
+  X86/Machine.cpp)
 target_link_libraries(mvx-passes PRIVATE mvx-llvm-headers)
 set_target_properties(mvx-passes PROPERTIES
   PREFIX ""

@@ -69,8 +69,13 @@ static Words compileOptions(const Request &R, bool IsFirstConfiguration) {
 
   for (size_t I = 0; I < R.Arguments.size(); ++I) {
     const ClangArgument &Argument = R.Arguments[I];
+    // With -c, clang sees the linker's inputs, and warns that they are unused.
+    if (Argument.is(OPT_INPUT) &&
+        (R.Wanted != Action::Compile ||
+         any_of(R.Sources, [&](const Source &S) { return S.Position == I; })))
+      continue;
     // Debugging information stays in the variants, where it cannot get lost.
-    if (Argument.is(OPT_INPUT, OPT_x, OPT_o, OPT_c, OPT_MF, OPT__HASH_HASH_HASH,
+    if (Argument.is(OPT_x, OPT_o, OPT_c, OPT_MF, OPT__HASH_HASH_HASH,
                     OPT_gsplit_dwarf, OPT_gsplit_dwarf_EQ))
       continue;
     if (!IsFirstConfiguration) {
@@ -142,7 +147,7 @@ Error SourceJob::begin() {
   if (Configs.size() == 1)
     return Error::success();
 
-  if (File.Path != "-" && File.Path != "/dev/null" &&
+  if (File.Path != "-" &&
       sys::fs::get_file_type(File.Path) == sys::fs::file_type::fifo_file)
     return createStringError("'" + File.Path +
                              "' is a pipe, but each variant must read it; use "

@@ -65,7 +65,8 @@ static Error separateFlags(const ClangArguments &Parsed, Request &R) {
   for (auto It = Parsed.begin(); It != Parsed.end(); ++It) {
     // Without a number after it, -n is the linker's flag.
     auto Next = std::next(It);
-    if (It->is(OPT_n) && Next != Parsed.end() && isNumber(Next->Words[0])) {
+    if (It->Words[0] == "-n" && Next != Parsed.end() &&
+        isNumber(Next->Words[0])) {
       if (Error E = parseCount((++It)->Words[0], R.Flags))
         return E;
       continue;

@@ -1,0 +1,1 @@
+mvx_add_unit_test(Container SOURCES ContainerTest.cpp LIBRARIES mvx-files)

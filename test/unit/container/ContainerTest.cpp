@@ -1,0 +1,181 @@
+//===- ContainerTest.cpp - Properties of the container's reader -----------===//
+
+#include "runtime/container/Container.h"
+#include "runtime/container/Bytes.h"
+#include "runtime/container/Checksum.h"
+#include "runtime/container/ManifestText.h"
+#include "tools/mvx-cc/Carrier.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include <gtest/gtest.h>
+#include <random>
+
+using namespace mvx::abi;
+using namespace mvx::container;
+
+namespace {
+
+class ContainerTest : public testing::Test {
+protected:
+  size_t below(size_t Limit) { return Random() % Limit; }
+
+  std::string bytes(size_t Size) {
+    std::string Out(Size, '\0');
+    for (char &C : Out)
+      C = char(Random());
+    return Out;
+  }
+
+  /// Sets Info and Images to a random set of variants.
+  void invent() {
+    Info = {};
+    Info.Kind = FileKind(below(3));
+    Info.Architecture = below(2) ? "i386" : "x86_64";
+    Info.Training = below(2);
+    Info.Unchecked = {bytes(1 + below(40)), "a\\nb\n=c\\"};
+    Images.clear();
+    unsigned Count = 1 + below(MaxVariants);
+    for (unsigned I = 0; I < Count; ++I) {
+      Info.Variants.push_back({below(2) ? "asan" : "", I, Count});
+      Images.push_back(I && below(3) == 0 ? Images[below(I)]
+                                          : bytes(below(60)));
+    }
+  }
+
+  std::string record() const { return mvx::cc::makeRecord(Info, Images); }
+
+  bool isIntact(const Record &Read) const {
+    return Read.Manifest == Info && std::ranges::equal(Read.Images, Images);
+  }
+
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): failures must repeat.
+  std::mt19937_64 Random{1};
+  Manifest Info;
+  std::vector<std::string> Images;
+};
+
+/// Makes a changed table pass its checksum, to reach the checks behind it.
+void reseal(std::string &Bytes) {
+  auto Header = load<RecordHeader>(Bytes, 0);
+  Header.Checksum = crc32c(std::string_view(Bytes).substr(
+      offsetof(RecordHeader, Size), 16 + Header.EntryCount * sizeof(Entry)));
+  store(Bytes, 0, Header);
+}
+
+bool isWithin(std::string_view Part, std::string_view Whole) {
+  return Part.begin() >= Whole.begin() && Part.end() <= Whole.end();
+}
+
+TEST(ChecksumTest, IsCrc32c) {
+  EXPECT_EQ(crc32c("123456789"), 0xe3069283);
+  EXPECT_EQ(crc32c(""), 0U);
+}
+
+TEST_F(ContainerTest, ConcatenatedRecordsReadBack) {
+  for (int Round = 0; Round < 200; ++Round) {
+    invent();
+    std::string Section =
+        record() + std::string(below(3) * RecordAlignment, '\0') + record();
+    auto Read = readRecords(Section);
+    ASSERT_TRUE(Read) << Read.message();
+    ASSERT_EQ(Read->size(), 2U);
+    EXPECT_TRUE(isIntact((*Read)[0]) && isIntact((*Read)[1]));
+  }
+}
+
+TEST_F(ContainerTest, EveryTruncationIsAnError) {
+  for (int Round = 0; Round < 4; ++Round) {
+    invent();
+    std::string File = mvx::cc::makeLibraryCarrier(Info, Images);
+    ASSERT_TRUE(readContainer(File));
+    for (size_t Size = 4; Size < File.size(); ++Size)
+      ASSERT_FALSE(readContainer(File.substr(0, Size))) << Size;
+  }
+}
+
+TEST_F(ContainerTest, DamageNeverChangesWhatIsRead) {
+  for (int Round = 0; Round < 100; ++Round) {
+    invent();
+    const std::string Original = mvx::cc::makeLibraryCarrier(Info, Images);
+    for (int Try = 0; Try < 200; ++Try) {
+      std::string File = Original;
+      for (size_t Left = 1 + below(4); Left; --Left)
+        File[below(File.size())] = char(below(2) ? Random() : 0xff);
+      std::ignore = mvx::cc::extractForeignCode(File);
+      if (auto Read = readContainer(File))
+        for (const Record &Contents : *Read)
+          ASSERT_TRUE(isIntact(Contents));
+    }
+  }
+}
+
+TEST_F(ContainerTest, ATableWithAValidChecksumIsStillChecked) {
+  for (int Round = 0; Round < 5000; ++Round) {
+    invent();
+    std::string Bytes = record();
+    uint64_t Extremes[] = {0, 1, Bytes.size(), ~0ULL, 1ULL << 63, Random()};
+    size_t Words = 2 + (Images.size() + 1) * sizeof(Entry) / 8;
+    store(Bytes, 16 + 8 * below(Words), Extremes[below(std::size(Extremes))]);
+    reseal(Bytes);
+    if (auto Read = readRecords(Bytes))
+      for (const Record &Contents : *Read) {
+        ASSERT_EQ(Contents.Images.size(), Contents.Manifest.Variants.size());
+        for (std::string_view Image : Contents.Images)
+          ASSERT_TRUE(isWithin(Image, Bytes));
+      }
+  }
+}
+
+TEST_F(ContainerTest, AnUnknownEntryIsSkippedUnlessRequired) {
+  invent();
+  // A record with one image too many lends its last entry to the test.
+  Images.resize(2);
+  Info.Variants.resize(1);
+  std::string Bytes = record();
+  Images.resize(1);
+  for (uint32_t Flags : {0U, unsigned(EntryRequired)}) {
+    store(Bytes, sizeof(RecordHeader) + 2 * sizeof(Entry),
+          Entry{99, Flags, NoVariant, 0, 0, 0});
+    reseal(Bytes);
+    auto Read = readRecords(Bytes);
+    if (Flags)
+      EXPECT_TRUE(Read.message().starts_with("needs a later release"));
+    else
+      EXPECT_TRUE(Read && isIntact(Read->front()));
+  }
+}
+
+TEST_F(ContainerTest, ALaterVersionIsRefusedAsSuch) {
+  invent();
+  std::string Bytes = record();
+  store(Bytes, offsetof(RecordHeader, Version), ContainerVersion + 1);
+  EXPECT_TRUE(readRecords(Bytes).message().starts_with("needs a later"));
+}
+
+TEST_F(ContainerTest, AnUnknownKeyIsSkippedUnlessRequired) {
+  invent();
+  std::string Text = printManifest(Info) + "seed=7\nvariant.base=4096\n";
+  auto Read = parseManifest(Text);
+  EXPECT_TRUE(Read && *Read == Info);
+  EXPECT_TRUE(parseManifest(Text + "requires=seed\n")
+                  .message()
+                  .starts_with("needs a later release"));
+}
+
+TEST_F(ContainerTest, AManifestThatParsesIsSound) {
+  for (int Round = 0; Round < 5000; ++Round) {
+    invent();
+    std::string Text = printManifest(Info);
+    Text.erase(below(Text.size()), below(30));
+    Text.insert(below(Text.size() + 1), 1, "\n=9\\"[below(4)]);
+    auto Read = parseManifest(Text);
+    if (!Read)
+      continue;
+    ASSERT_TRUE(!Read->Variants.empty() &&
+                Read->Variants.size() <= MaxVariants);
+    for (const VariantInfo &Variant : Read->Variants)
+      ASSERT_LT(Variant.Share, Variant.Shares);
+  }
+}
+
+} // namespace

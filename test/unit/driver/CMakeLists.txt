@@ -1,0 +1,1 @@
+mvx_add_unit_test(Driver SOURCES DriverTest.cpp LIBRARIES mvx-driver)

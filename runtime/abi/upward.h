@@ -67,7 +67,7 @@
   .long MVX_WIDE_CALL_OPCODE, size;                                            \
   .pushsection MVX_WIDE_CALL_SECTION, "aR", @progbits;                         \
   .balign 4;                                                                   \
-  .long size;                                                                  \
+  .long (size);                                                                \
   .popsection
 
 /* clang-format on */

@@ -1,7 +1,7 @@
 // Assembly that depends on the stack's direction is refused at its line.
-// RUN: not %upward -c %s -o %t.o 2>&1 | FileCheck %s
-// --implicit-check-not=error: RUN: not %upward -O2 -flto -c %s -o %t.o 2>&1 |
-// FileCheck %s RUN: not test -e %t.o
+// RUN: not %upward -c %s -o %t.o 2>&1 | FileCheck %s --implicit-check-not=error:
+// RUN: not %upward -O2 -flto -c %s -o %t.o 2>&1 | FileCheck %s
+// RUN: not test -e %t.o
 
 #include <mvx/upward.h>
 

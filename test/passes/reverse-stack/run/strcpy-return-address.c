@@ -1,9 +1,8 @@
 // On an upward stack, an overflow inside a callee runs into that callee's own
 // return address. The upward variant alone is hijacked; the pair is stopped.
 //
-// The "input" is made by the program itself: a run of words that each hold the
-// address of hijacked(). Real input reaches both variants alike, so each
-// variant is given the address that is right for the upward one.
+// The input is the address of hijacked() in the upward variant, and the bug
+// copies it past the end of a buffer. Both variants read the same input.
 
 // RUN: %upward -O1 -fno-builtin %s -o %t.up
 // RUN: mvx-clang --libc=diet -O1 -fno-builtin %s -o %t.down

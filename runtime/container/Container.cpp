@@ -6,6 +6,7 @@
 #include "runtime/container/Checksum.h"
 #include "runtime/container/ElfFile.h"
 #include "runtime/container/ManifestText.h"
+#include "runtime/container/RunPath.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -17,7 +18,6 @@ namespace mvx::container {
 namespace {
 
 constexpr std::string_view Magic(RecordMagic, sizeof(RecordMagic));
-constexpr uint64_t PageSize = 4096;
 
 Failure damaged(const std::string &How) { return {"damaged: " + How}; }
 
@@ -92,7 +92,7 @@ std::string_view findContainer(const ElfFile &File) {
   // A program's container is also a segment, which outlives the section table.
   for (const ElfSegment &Segment : File.Segments)
     if (Segment.Type == PT_LOAD && Segment.Bytes.starts_with(Magic))
-      return Segment.Bytes;
+      return Segment.Bytes.substr(0, load<RecordHeader>(Segment.Bytes, 0).Size);
   return {};
 }
 
@@ -132,6 +132,9 @@ Result<std::vector<Record>> readContainer(std::string_view File) {
                      "mvx-cc"};
   if (Linked && Records->size() > 1)
     return damaged("a linked file has several records");
+  if (Linked && !Records->empty())
+    if (std::optional<Failure> Problem = applyRunPath(*Elf, Records->front()))
+      return *Problem;
   return Records;
 }
 
@@ -162,36 +165,6 @@ std::string writeRecord(const Record &Contents) {
   store(Bytes, 0, Header);
   store(Bytes, offsetof(RecordHeader, Checksum), tableChecksum(Bytes, Count));
   return Bytes;
-}
-
-// The slot has the launcher's highest address and a segment to itself, so it
-// can move to the end of the file and grow there without disturbing anything.
-Result<std::string> embedInLauncher(std::string_view Launcher,
-                                    std::string_view Section) {
-  Result<ElfFile> Elf = ElfFile::parse(Launcher);
-  if (!Elf)
-    return Elf.failure();
-  const ElfSection *Slot = Elf->findSection(ContainerSection);
-  const ElfSegment *Last = nullptr;
-  for (const ElfSegment &Segment : Elf->Segments)
-    if (Segment.Type == PT_LOAD)
-      Last = &Segment;
-  if (!Elf->Is64Bit || !Slot || !Last || Last->Address != Slot->Address)
-    return Failure{"has no room for a container"};
-
-  std::string Program(Launcher);
-  padTo(Program, PageSize);
-  Program.append(Slot->Address % PageSize, '\0');
-
-  auto SectionHeader = load<Elf64_Shdr>(Program, Slot->HeaderOffset);
-  auto SegmentHeader = load<Elf64_Phdr>(Program, Last->HeaderOffset);
-  SectionHeader.sh_offset = SegmentHeader.p_offset = Program.size();
-  SectionHeader.sh_size = Section.size();
-  SegmentHeader.p_filesz = SegmentHeader.p_memsz = Section.size();
-  store(Program, Slot->HeaderOffset, SectionHeader);
-  store(Program, Last->HeaderOffset, SegmentHeader);
-  Program.append(Section);
-  return Program;
 }
 
 } // namespace mvx::container

@@ -1,7 +1,7 @@
 //===- Container.h - Reads and writes files with variants inside *- C++ -*-===//
 //
-// runtime/abi/container.h defines the format. Nothing here copies an image or
-// opens a file: a Record refers to the bytes that it was read from.
+// runtime/abi/container.h defines the format. Nothing here opens a file. An
+// image is valid while both its Record and the bytes that were read are.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,6 +12,7 @@
 #include "runtime/abi/manifest.h"
 #include "runtime/container/Result.h"
 
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Record {
   abi::Manifest Manifest;
   /// One whole file for each of Manifest.Variants.
   std::vector<std::string_view> Images;
+  /// Owns the images whose run path an installer changed (see RunPath.h).
+  std::vector<std::shared_ptr<const std::string>> EditedImages = {};
 };
 
 /// The records in a whole file, with every checksum verified. A file that is
@@ -32,11 +35,6 @@ Result<std::vector<Record>> readContainer(std::string_view File);
 Result<std::vector<Record>> readRecords(std::string_view Section);
 
 std::string writeRecord(const Record &Contents);
-
-/// A copy of Launcher whose container section holds Section. The launcher must
-/// be linked with the CMake target mvx-container-slot.
-Result<std::string> embedInLauncher(std::string_view Launcher,
-                                    std::string_view Section);
 
 } // namespace mvx::container
 

@@ -9,7 +9,8 @@
 namespace mvx::container {
 namespace {
 
-/// Names are cut here, so that a table without terminators is read quickly.
+/// A section's name is cut here, so that many sections and a table without
+/// terminators do not take quadratic time.
 constexpr size_t MaxNameLength = 4096;
 
 Failure truncated(const char *Part) {
@@ -17,10 +18,11 @@ Failure truncated(const char *Part) {
           " lies outside the file"};
 }
 
-std::string_view stringAt(std::string_view Table, uint64_t Offset) {
+std::string_view stringAt(std::string_view Table, uint64_t Offset,
+                          size_t Limit = std::string_view::npos) {
   if (Offset >= Table.size())
     return {};
-  std::string_view Rest = Table.substr(Offset, MaxNameLength);
+  std::string_view Rest = Table.substr(Offset, Limit);
   return Rest.substr(0, Rest.find('\0'));
 }
 
@@ -76,7 +78,8 @@ Result<ElfFile> parseAs(std::string_view Bytes) {
     return truncated("the table of section names");
   for (ElfSection &Section : File.Sections)
     Section.Name = stringAt(File.Sections[NamesIndex].Bytes,
-                            load<Shdr>(Bytes, Section.HeaderOffset).sh_name);
+                            load<Shdr>(Bytes, Section.HeaderOffset).sh_name,
+                            MaxNameLength);
   return File;
 }
 

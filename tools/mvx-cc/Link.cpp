@@ -15,6 +15,7 @@
 #include "tools/mvx-cc/Link.h"
 
 #include "runtime/container/ElfFile.h"
+#include "runtime/container/Launcher.h"
 #include "tools/mvx-cc/Carrier.h"
 #include "tools/mvx-cc/Compile.h"
 #include "tools/mvx-cc/Configurations.h"
@@ -244,8 +245,8 @@ static Expected<std::string> makeProgram(const Manifest &Build,
   Expected<std::string> Launcher = readFile(Path);
   if (!Launcher)
     return Launcher;
-  auto Program =
-      container::embedInLauncher(*Launcher, makeRecord(Build, Images));
+  auto Program = container::embedInLauncher(
+      *Launcher, {Build, {Images.begin(), Images.end()}});
   if (!Program)
     return createFileError(Path, createStringError(Program.message()));
   return std::move(*Program);

@@ -55,19 +55,13 @@ static Words normalize(const ClangArguments &Parsed) {
   return Out;
 }
 
-static bool isNumber(StringRef Word) {
-  Word.consume_front("-");
-  return !Word.empty() && all_of(Word, isDigit);
-}
-
 /// Moves our flags into R.Flags and all else into R.Arguments.
 static Error separateFlags(const ClangArguments &Parsed, Request &R) {
   for (auto It = Parsed.begin(); It != Parsed.end(); ++It) {
-    // Without a number after it, -n is the linker's flag.
-    auto Next = std::next(It);
-    if (It->Words[0] == "-n" && Next != Parsed.end() &&
-        isNumber(Next->Words[0])) {
-      if (Error E = parseCount((++It)->Words[0], R.Flags))
+    // Clang has no -n. The linker's comes inside -Wl or after -Xlinker.
+    if (It->Words[0] == "-n") {
+      if (Error E =
+              parseCount(++It == Parsed.end() ? "" : It->Words[0], R.Flags))
         return E;
       continue;
     }

@@ -19,3 +19,6 @@ set_target_properties(mvx-passes PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${MVX_LIB_DIR}"
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
+
+add_subdirectory(Checks)
+target_link_libraries(mvx-passes PRIVATE mvx-checks)

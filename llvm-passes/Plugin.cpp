@@ -1,5 +1,6 @@
 //===- Plugin.cpp - Registers mvx's passes with stock LLVM ----------------===//
 
+#include "llvm-passes/Checks/Register.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -18,6 +19,7 @@ struct MarkUpwardPass : PassInfoMixin<MarkUpwardPass> {
 } // namespace
 
 static void registerIRPasses(PassBuilder &Builder) {
+  mvx::checks::registerPasses(Builder);
   Builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
         if (mvx::reverseStackRequested())

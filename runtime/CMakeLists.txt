@@ -1,1 +1,2 @@
 add_subdirectory(container)
+add_subdirectory(support)

@@ -3,8 +3,9 @@ add_library(mvx-files STATIC
   Carrier.cpp
   Files.cpp
   InputFile.cpp
+  Ledgers.cpp
   Symbols.cpp)
-target_link_libraries(mvx-files PUBLIC mvx-container mvx-support)
+target_link_libraries(mvx-files PUBLIC mvx-checks-core mvx-container mvx-support)
 mvx_link_llvm(mvx-files object x86asmparser x86desc x86info)
 
 add_library(mvx-driver STATIC

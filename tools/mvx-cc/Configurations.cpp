@@ -2,9 +2,11 @@
 
 #include "tools/mvx-cc/Configurations.h"
 
+#include "llvm-passes/Checks/Profile.h"
 #include "tools/support/Paths.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Path.h"
 
 using namespace clang::options;
 using namespace llvm;
@@ -35,11 +37,24 @@ static Error checkFlags(const Mode &Flags) {
 }
 
 /// How many of \p Count variants each of the sanitizers gets.
-static std::vector<unsigned> splitVariants(const Mode &Flags, unsigned Count) {
-  std::vector<unsigned> Shares(Flags.Distribute.size());
-  for (unsigned I = 0; I < Count; ++I)
-    ++Shares[I % Shares.size()];
-  return Shares;
+static Expected<std::vector<unsigned>> splitVariants(const Mode &Flags,
+                                                     unsigned Count) {
+  size_t Sanitizers = Flags.Distribute.size();
+  checks::Profile Recorded;
+  if (!Flags.ProfileUse.empty() && Sanitizers > 1 && Count > Sanitizers)
+    if (Error E = checks::Profile::read(Flags.ProfileUse).moveInto(Recorded))
+      return E;
+  std::vector<double> Measured, Typical;
+  for (const std::string &Name : Flags.Distribute) {
+    checks::Sanitizer Tool = *checks::parseSanitizer(Name);
+    Measured.push_back(Recorded.costOf(Tool));
+    Typical.push_back(checks::typicalCostOf(Tool));
+  }
+  // A profile that leaves a sanitizer out cannot compare it with the others.
+  bool CoversAll = all_of(Flags.Distribute, [&](const std::string &Name) {
+    return Recorded.covers(*checks::parseSanitizer(Name));
+  });
+  return checks::apportion(CoversAll ? Measured : Typical, Count);
 }
 
 Expected<Manifest> describeBuild(const Request &R) {
@@ -77,8 +92,10 @@ Expected<Manifest> describeBuild(const Request &R) {
     return Build;
   }
   Build.Granularity = Flags.Granularity.empty() ? "check" : Flags.Granularity;
-  for (auto [Sanitizer, Shares] :
-       zip(Flags.Distribute, splitVariants(Flags, Count)))
+  Expected<std::vector<unsigned>> Split = splitVariants(Flags, Count);
+  if (!Split)
+    return Split.takeError();
+  for (auto [Sanitizer, Shares] : zip(Flags.Distribute, *Split))
     for (unsigned Share = 0; Share < Shares; ++Share)
       Build.Variants.push_back({Sanitizer, Share, Shares});
   return Build;
@@ -106,6 +123,47 @@ Error checkBuild(const Request &R, const Manifest &Build) {
                              spellMode(Build) +
                              ": the sanitizers need the dynamic loader");
   return Error::success();
+}
+
+/// The name of the C++ library that \p Item links, unless MSan has compiled it.
+static StringRef uninstrumentedCxxLibrary(const LinkItem &Item) {
+  std::string Name = Item.File ? sys::path::filename(Item.File->Path).str()
+                               : join(Item.Spelling, "");
+  if (StringRef(Name).starts_with("-l"))
+    Name.replace(0, 2, "lib");
+  if (Item.File && any_of(Item.File->Members, [](const Member &M) {
+        return M.Bytes.contains("__msan_init");
+      }))
+    return "";
+  for (StringRef Library : {"libstdc++", "libc++"})
+    if (StringRef(Name).split('.').first == Library)
+      return Library;
+  return "";
+}
+
+Error checkLibraries(const Request &R, const Manifest &Build,
+                     const LinkLine &Line) {
+  if (!is_contained(Build.Distribute, "msan"))
+    return Error::success();
+  StringRef Library;
+  if (R.IsCxx &&
+      !R.has(OPT_nostdlibxx, OPT_nostdlib, OPT_nodefaultlibs, OPT_r)) {
+    const ClangArgument *Chosen = R.last(OPT_stdlib_EQ);
+    Library = Chosen && StringRef(Chosen->Words.back()).ends_with("libc++")
+                  ? "libc++"
+                  : "libstdc++";
+  }
+  for (const LinkItem &Item : Line.Items)
+    if (Library.empty())
+      Library = uninstrumentedCxxLibrary(Item);
+  if (Library.empty())
+    return Error::success();
+  return createStringError(
+      "'--distribute=msan' cannot be used with the uninstrumented C++ "
+      "library " +
+      Library +
+      ": MSan would report errors in correct programs. Leave msan out, or give "
+      "'-nostdlib++' and a library that was built with '-fsanitize=memory'");
 }
 
 std::vector<Configuration> configurationsOf(const Manifest &Build) {
@@ -185,7 +243,9 @@ static Command backEndCommand(const Request &R, const VariantInfo &Traits,
   // Options come from a parse, so they parse again.
   for (const ClangArgument &Argument : cantFail(ClangArguments::parse(Options)))
     if (!Argument.is(OPT_Preprocessor_Group, OPT_v, OPT__serialize_diags) &&
-        !StringRef(Argument.Words[0]).starts_with("-fsanitize"))
+        !StringRef(Argument.Words[0]).starts_with("-fsanitize") &&
+        !(Argument.is(OPT_mllvm) &&
+          StringRef(Argument.Words.back()).starts_with("-mvx-")))
       append_range(Out, Argument.Words);
   append_values(Out, "-Qunused-arguments", "-Xclang", "-disable-llvm-passes",
                 "-c", "-x", "ir", Stem + ".bc", "-o", Stem + ".o");

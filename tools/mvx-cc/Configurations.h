@@ -14,6 +14,7 @@
 #ifndef MVX_TOOLS_MVX_CC_CONFIGURATIONS_H
 #define MVX_TOOLS_MVX_CC_CONFIGURATIONS_H
 
+#include "tools/mvx-cc/LinkLine.h"
 #include "tools/mvx-cc/Request.h"
 #include "tools/support/Process.h"
 
@@ -32,6 +33,10 @@ llvm::Expected<abi::Manifest> describeBuild(const Request &R);
 /// Refuses what cannot be built as \p Build, whose description may have come
 /// from the inputs of a link.
 llvm::Error checkBuild(const Request &R, const abi::Manifest &Build);
+
+/// Refuses a link whose libraries would make \p Build raise false alarms.
+llvm::Error checkLibraries(const Request &R, const abi::Manifest &Build,
+                           const LinkLine &Line);
 
 std::vector<Configuration> configurationsOf(const abi::Manifest &Build);
 

@@ -22,6 +22,7 @@
 #include "tools/mvx-cc/DependencyFile.h"
 #include "tools/mvx-cc/Diagnostics.h"
 #include "tools/mvx-cc/Files.h"
+#include "tools/mvx-cc/Ledgers.h"
 #include "tools/mvx-cc/LinkLine.h"
 #include "tools/mvx-cc/Unpack.h"
 #include "tools/support/Paths.h"
@@ -257,6 +258,8 @@ static Error packVariants(const Manifest &Build, const Words &Linked,
   Expected<Words> Images = readFiles(Linked);
   if (!Images)
     return Images.takeError();
+  if (Error E = auditVariants(Build, *Images))
+    return E;
   if (Build.Kind == FileKind::Library)
     return writeFile(Path, makeLibraryCarrier(Build, *Images));
   bool IsProgram = Build.Kind == FileKind::Program;
@@ -325,6 +328,8 @@ Error planLink(const Request &R, Plan &P) {
   }
 
   if (Error E = checkBuild(R, *Build))
+    return E;
+  if (Error E = checkLibraries(R, *Build, *Line))
     return E;
   Build->Kind = R.has(OPT_r)        ? FileKind::Object
                 : R.has(OPT_shared) ? FileKind::Library

@@ -1,2 +1,2 @@
-mvx_add_program(mvx-inspect Extract.cpp Main.cpp Report.cpp)
+mvx_add_program(mvx-inspect Checks.cpp Extract.cpp Main.cpp Report.cpp)
 target_link_libraries(mvx-inspect PRIVATE mvx-files)

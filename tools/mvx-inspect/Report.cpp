@@ -4,6 +4,7 @@
 
 #include "runtime/container/ManifestText.h"
 #include "tools/mvx-cc/Carrier.h"
+#include "tools/mvx-inspect/Checks.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/Path.h"
@@ -46,6 +47,8 @@ describeRecord(const container::Record &Contents) {
   json::Array Variants;
   for (size_t Index = 0; Index < Manifest.Variants.size(); ++Index)
     Variants.push_back(describeVariant(Contents, Index));
+  if (Error E = describeChecks(Contents, Variants))
+    return E;
   return json::Object{{"kind", container::kindName(Manifest.Kind)},
                       {"architecture", text(Manifest.Architecture)},
                       {"distribute", texts(Manifest.Distribute)},
@@ -129,6 +132,7 @@ static void printVariant(const json::Object &Variant, unsigned Indent,
        << field(Variant, "libc") << " libc";
   OS << ", " << *Variant.getInteger("size") << " bytes"
      << (field(Variant, "format") == "bitcode" ? " of bitcode\n" : "\n");
+  printChecks(Variant, Indent + 2, OS);
 }
 
 static void printEntry(const json::Object &Entry, StringRef Name,

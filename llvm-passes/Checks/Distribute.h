@@ -1,0 +1,51 @@
+//===- Distribute.h - Turns one instrumented module into its variants -----===//
+//
+// The pass runs once, after the sanitizer. It finds the checks, gives each one
+// owner, and writes a copy of the module for each variant without the checks of
+// the others. One process makes all decisions and all variants, so they cannot
+// disagree, and neither the code generator nor the linker needs the plugin.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_CHECKS_DISTRIBUTE_H
+#define MVX_CHECKS_DISTRIBUTE_H
+
+#include "llvm-passes/Checks/Kinds.h"
+
+#include "llvm/IR/PassManager.h"
+
+#include <string>
+
+namespace mvx::checks {
+
+struct DistributeOptions {
+  Sanitizer Tool = Sanitizer::ASan;
+  Granularity Unit = Granularity::Check;
+  unsigned Variants = 1;
+  /// Variant I goes to "<OutputPrefix>.<I>.bc".
+  std::string OutputPrefix;
+  /// The profile to balance by, if any.
+  std::string ProfilePath;
+  bool GenerateProfile = false;
+  /// Keep no check at all, to measure what the rest of the sanitizer costs.
+  bool Floor = false;
+  /// Whether link-time optimisation follows.
+  bool BeforeLTO = false;
+};
+
+class DistributePass : public llvm::PassInfoMixin<DistributePass> {
+public:
+  explicit DistributePass(DistributeOptions Options)
+      : Options(std::move(Options)) {}
+
+  llvm::PreservedAnalyses run(llvm::Module &M,
+                              llvm::ModuleAnalysisManager &MAM);
+  static bool isRequired() { return true; }
+
+private:
+  DistributeOptions Options;
+};
+
+} // namespace mvx::checks
+
+#endif

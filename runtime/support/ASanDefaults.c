@@ -1,0 +1,60 @@
+//===- ASanDefaults.c - ASan's options in a variant -----------------------===//
+//
+// ASan reads its options from __asan_default_options, then from
+// __lsan_default_options, then from the environment, and the last word wins.
+// The second hook is used here, which leaves the usual one to the program. The
+// compiler renames a program's own definitions of the hooks in this file.
+//
+// This code runs before ASan is ready, so it calls nothing that is intercepted.
+//
+//===----------------------------------------------------------------------===//
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/auxv.h>
+
+const char *__asan_default_options(void);
+__attribute__((weak)) const char *__mvx_user_lsan_default_options(void);
+__attribute__((weak)) int __mvx_user_lsan_is_turned_off(void);
+
+static const char *const Defaults[] = {
+    // The leak checker stops the process with ptrace, which no monitor allows.
+    "detect_leaks=0:",
+    // Recording 30 callers is much of the cost of malloc and free. It serves
+    // the text of a report, and no detection.
+    "malloc_context_size=2:",
+};
+
+/// Whether \p Options has a value for the option that \p Setting sets.
+static bool mentions(const char *Options, const char *Setting) {
+  for (; Options && *Options; ++Options)
+    for (size_t I = 0; Options[I] == Setting[I]; ++I)
+      if (Setting[I] == '=')
+        return true;
+  return false;
+}
+
+const char *__lsan_default_options(void) {
+  static char Options[4096];
+  const char *Parts[sizeof Defaults / sizeof *Defaults + 1];
+  size_t Count = 0;
+  for (size_t I = 0; I != sizeof Defaults / sizeof *Defaults; ++I)
+    if (!mentions(__asan_default_options(), Defaults[I]))
+      Parts[Count++] = Defaults[I];
+  if (__mvx_user_lsan_default_options)
+    Parts[Count++] = __mvx_user_lsan_default_options();
+
+  size_t Used = 0;
+  for (size_t I = 0; I != Count; ++I)
+    for (const char *C = Parts[I]; C && *C && Used < sizeof Options - 1; ++C)
+      Options[Used++] = *C;
+  return Options;
+}
+
+/// detect_leaks=1 takes effect in a variant that runs by itself. Under the
+/// monitor, which shows by the hidden vDSO, it would kill the program at exit.
+int __lsan_is_turned_off(void) {
+  if (!getauxval(AT_SYSINFO_EHDR))
+    return true;
+  return __mvx_user_lsan_is_turned_off && __mvx_user_lsan_is_turned_off();
+}

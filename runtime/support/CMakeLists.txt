@@ -1,0 +1,31 @@
+# The objects that mvx-cc links into variants: lib/mvx/support/<arch>/<name>.o.
+
+include(CheckCSourceCompiles)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(CMAKE_REQUIRED_FLAGS -m32)
+check_c_source_compiles("#include <errno.h>\n#include <stdlib.h>\n"
+  MVX_HAVE_I386_HEADERS)
+
+add_custom_target(mvx-support-objects ALL)
+
+function(mvx_add_support_object name source arch flag)
+  set(target mvx-support-${name}-${arch})
+  set(object "${MVX_LIB_DIR}/support/${arch}/${name}.o")
+  file(MAKE_DIRECTORY "${MVX_LIB_DIR}/support/${arch}")
+  add_library(${target} OBJECT ${source})
+  # Without -fno-builtin, loops become calls that the sanitizers intercept.
+  target_compile_options(${target} PRIVATE
+    ${flag} -O2 -g0 -fno-builtin -fno-lto -fno-sanitize=all)
+  add_custom_command(OUTPUT "${object}"
+    COMMAND "${CMAKE_COMMAND}" -E copy $<TARGET_OBJECTS:${target}> "${object}"
+    DEPENDS ${target} $<TARGET_OBJECTS:${target}>)
+  add_custom_target(${target}-copy DEPENDS "${object}")
+  add_dependencies(mvx-support-objects ${target}-copy)
+endfunction()
+
+mvx_add_support_object(asan ASanDefaults.c x86_64 -m64)
+mvx_add_support_object(profile Profile.c x86_64 -m64)
+if(MVX_HAVE_I386_HEADERS)
+  mvx_add_support_object(asan ASanDefaults.c i386 -m32)
+  mvx_add_support_object(profile Profile.c i386 -m32)
+endif()

@@ -1,0 +1,315 @@
+"""Generates C programs with many planted errors, each beside its clean twin.
+
+`program N` commits error N between two lines of output. `program` runs all clean
+twins: the same code, with `bad` set to 0. Most errors are a single operation, so
+that only one check can see them, and the functions that take part in one are
+scattered over the program's files.
+"""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+FILES = 3
+TYPES = ("char", "short", "int", "long long", "float", "double")
+
+PRELUDE = """\
+#include <alloca.h>
+#include <limits.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+extern int noise[16];
+void escape(void *);
+"""
+
+MAIN = """\
+#include <stdio.h>
+int noise[16];
+void *volatile escaped;
+__attribute__((noinline)) void escape(void *p) { escaped = p; }
+int main(int argc, char **argv) {
+  int count = sizeof cases / sizeof *cases;
+  int first = argc > 1 ? atoi(argv[1]) : 0, last = argc > 1 ? first : count - 1;
+  for (int i = first; i <= last; ++i) {
+    printf("before\\n");
+    fflush(stdout);
+    printf("after %lld\\n", cases[i](argc > 1));
+    fflush(stdout);
+  }
+  return 0;
+}
+"""
+
+
+@dataclass
+class Program:
+    rng: random.Random
+    # What each error is, for reports.
+    errors: list[str] = field(default_factory=list)
+    declarations: list[str] = field(default_factory=list)
+    bodies: list[list[str]] = field(default_factory=lambda: [[] for _ in range(FILES)])
+    home: int = 0
+    names: int = 0
+
+    PLACES: ClassVar = ("static", "other file", "other file", "pointer")
+
+    def name(self, stem: str) -> str:
+        self.names += 1
+        return f"{stem}{self.names}"
+
+    def noise(self) -> str:
+        """Harmless checks, which move the important one from variant to variant."""
+        pick = self.rng.randrange
+        return " ".join(
+            f"noise[(noise[{pick(16)}] + {pick(16)}) & 15] ^= {pick(1, 99)};"
+            for _ in range(pick(3))
+        )
+
+    def function(self, result: str, parameters: str, body: str) -> str:
+        """Defines a function somewhere, and returns how the current case calls it."""
+        name = self.name("f")
+        place = self.rng.choice(self.PLACES)
+        head = f"{result} {name}({parameters})"
+        definition = f"{head} {{\n  {self.noise()}\n  {body}\n}}"
+        if place == "static":
+            self.bodies[self.home].append(f"static {definition}")
+            return name
+        self.declarations.append(f"{head};")
+        other = (self.home + self.rng.randrange(1, FILES)) % FILES
+        self.bodies[other].append(definition)
+        if place == "other file":
+            return name
+        pointer = f"static __typeof__({name}) *volatile to_{name} = {name};"
+        self.bodies[self.home].append(pointer)
+        return f"to_{name}"
+
+    def variable(self, kind: str, suffix: str = "") -> str:
+        name = self.name("g")
+        self.declarations.append(f"extern {kind} {name}{suffix};")
+        self.rng.choice(self.bodies).append(f"{kind} {name}{suffix};")
+        return name
+
+    def add_error(self, plant: "Planter") -> None:
+        self.home = self.rng.randrange(FILES)
+        what, body = plant(self)
+        head = f"long long case{len(self.errors)}(int bad)"
+        self.declarations.append(f"{head};")
+        self.bodies[self.home].append(
+            f"/* {what} */\n{head} {{\n  long long r = 0; {self.noise()}\n"
+            f"  {body}\n  return r;\n}}"
+        )
+        self.errors.append(what)
+
+    def files(self) -> dict[str, str]:
+        include = '#include "planted.h"\n'
+        cases = ", ".join(f"case{i}" for i in range(len(self.errors)))
+        table = f"static long long (*const cases[])(int) = {{{cases}}};\n"
+        return {
+            "planted.h": PRELUDE + "\n".join(self.declarations) + "\n",
+            "main.c": include + table + MAIN,
+            **{
+                f"part{i}.c": include + "\n".join(body) + "\n"
+                for i, body in enumerate(self.bodies)
+            },
+        }
+
+
+# Returns a description, and statements that leave a result in `r`.
+Planter = Callable[[Program], tuple[str, str]]
+
+# Ways to touch p[i], and nothing after it.
+ACCESSES = {
+    "read": "return p[i];",
+    "write": "p[i] = 7; return 0;",
+    "update": "return p[i] += 2;",
+    "reading loop": "long long s = 0; for (long k = i > 0 ? 0 : i; k <= i; ++k)"
+    " s += p[k]; return s;",
+    "writing loop": "for (long k = i > 0 ? 0 : i; k <= i; ++k) p[k] = k * 3; return 0;",
+    "memset": "memset(p + (i < 0 ? i : 0), 0, (i < 0 ? 1 : i + 1) * sizeof *p);"
+    " return 0;",
+    "memcpy": "T t[48] = {0}; memcpy(t, p + (i < 0 ? i : 0),"
+    " (i < 0 ? 1 : i + 1) * sizeof *p); escape(t); return t[0];",
+    "struct copy": "struct S { T a[3]; } s = *(struct S *)(p + i - (i > 1 ? 2 : 0));"
+    " escape(&s); return s.a[0];",
+    "packed read": "struct __attribute__((packed)) P { T a; };"
+    " return ((struct P *)(p + i))->a;",
+    "atomic": "return __atomic_fetch_add((char *)(p + i), 1, __ATOMIC_RELAXED);",
+}
+
+
+def plant_asan(program: Program) -> tuple[str, str]:
+    rng = program.rng
+    kind, size = rng.choice(TYPES), rng.randrange(3, 40)
+    access = rng.choice(list(ACCESSES))
+    body = f"typedef {kind} T; {ACCESSES[access]}"
+    touch = program.function("long long", f"{kind} *p, long i", body)
+    clear = f"memset(p, 0, {size} * sizeof *p); escape(p);"
+    heap = f"{kind} *p = calloc({size}, sizeof *p); escape(p);"
+    inside = rng.randrange(size)
+    fault = rng.choices(
+        ["overflow", "underflow", "free", "realloc", "return", "scope", "double free"],
+        [10, 4, 3, 1, 2, 2, 0.3],
+    )[0]
+
+    if fault in ("overflow", "underflow"):
+        storages = {
+            "heap": heap,
+            "stack": f"{kind} p[{size}]; {clear}",
+            "VLA": f"{kind} p[{size} + bad / 2]; {clear}",
+            "alloca": f"{kind} *p = alloca(({size} + bad / 2) * sizeof *p); {clear}",
+        }
+        if fault == "overflow":
+            storages["global"] = f"{kind} *p = {program.variable(kind, f'[{size}]')};"
+        storage = rng.choice(list(storages))
+        index = f"{size - 1} + bad" if fault == "overflow" else "-bad"
+        code = f"{storages[storage]} r = {touch}(p, {index});"
+        return f"{storage} {fault}, {access} of {kind}", code
+
+    use = f"r = {touch}(p, {inside});"
+    if fault == "free":
+        release = program.function("void", "void *p", "free(p);")
+        code = f"{heap} if (bad) {release}(p); {use}"
+    elif fault == "realloc":
+        code = f"{heap} if (bad) escape(realloc(p, 999)); {use}"
+    elif fault == "return":
+        leak = program.function(
+            "__attribute__((noinline)) void",
+            f"{kind} **out, int bad",
+            f"{kind} p[{size}]; {clear} if (bad) *out = p;",
+        )
+        code = f"{heap} {leak}(&p, bad); {use}"
+    elif fault == "scope":
+        inner = f"{kind} q[{size}] = {{0}}; escape(q); if (bad) p = q;"
+        code = f"{heap} {{ {inner} }} {use}"
+    else:
+        return fault, f"{heap} {use} free(p); if (bad) free(p);"
+    return f"use after {fault}, {access} of {kind}", code
+
+
+def plant_msan(program: Program) -> tuple[str, str]:
+    rng = program.rng
+    kind = rng.choice(TYPES[:4])
+    size = rng.randrange(2, 20)
+    hole = rng.randrange(size)
+    sources = {
+        "heap": f"{kind} *p = malloc({size} * sizeof *p);",
+        "stack": f"{kind} p[{size}];",
+        "realloc": f"{kind} *p = realloc(malloc(1), {size} * sizeof *p);",
+        "VLA": f"{kind} p[{size} + bad / 2];",
+    }
+    source = rng.choice(list(sources))
+    fill = program.function(
+        "void",
+        f"{kind} *p, int skip",
+        f"for (int k = 0; k < {size}; ++k) if (k != skip) p[k] = k + 1;",
+    )
+    code = f"{sources[source]} escape(p); {fill}(p, bad ? {hole} : -1);"
+    code += f" {kind} *v = p + {hole};"
+
+    # Each of these moves the value without using it.
+    flows = {
+        "copy": "*to = *from;",
+        "memcpy": "memcpy(to, from, sizeof *to);",
+        "sum": "*to = *from + 3;",
+        "xor": "*to = *from ^ 32;",
+    }
+    path = rng.choices(list(flows), k=rng.randrange(3))
+    for flow in path:
+        move = program.function("void", f"{kind} *to, {kind} *from", flows[flow])
+        target = program.variable(kind)
+        code += f" {move}(&{target}, v); v = &{target};"
+
+    uses = {
+        "branch": "if (*v & 2) escape(v); return 0;",
+        "index": "escape(&noise[noise[*v & 15] & 15]); noise[*v & 15] = 1; return 0;",
+        "switch": "switch (*v) { case 1: escape(0); break; case 5: escape(v); break;"
+        " case 9: return 4; } return 0;",
+        "loop bound": "for (int k = 0; k < (*v & 7); ++k) escape(v); return 0;",
+        "argument": "escape((void *)(intptr_t)*v); return 0;",
+        "result": "return *v;",
+        "divisor": "noise[3] = 1000 / (*v | 64); return 0;",
+    }
+    use = rng.choice(list(uses))
+    reader = program.function("long long", f"{kind} *v", uses[use])
+    return " -> ".join([f"{source} {kind}", *path, use]), f"{code} r = {reader}(v);"
+
+
+def plant_ubsan(program: Program) -> tuple[str, str]:
+    rng = program.rng
+    kind, limit, bits = rng.choice([("int", "INT", 32), ("long long", "LLONG", 64)])
+    most, least = f"{limit}_MAX", f"{limit}_MIN"
+    k = rng.randrange(2, 30)
+    # An operation on `x`, a value that is fine, and one that is not.
+    errors = {
+        "addition": (f"return x + {k};", f"{most} - {k}", f"{most} - {k - 1}"),
+        "subtraction": (f"return x - {k};", f"{least} + {k}", f"{least} + {k - 1}"),
+        "multiplication": (f"return x * {k};", f"{most} / {k}", f"{most} / {k} + 1"),
+        "negation": ("return -x;", most, least),
+        "sum in a loop": (
+            f"for (int i = 0; i < {k}; ++i) x += (noise[i & 15] & 0) + 1; return x;",
+            f"{most} - {k}",
+            f"{most} - {k - 1}",
+        ),
+        "division by zero": (f"return {k} / x;", "1", "0"),
+        "remainder by zero": (f"return {k} % x;", "3", "0"),
+        "division overflow": (f"return {least} / x;", "1", "-1"),
+        "shift exponent": (f"return ({kind}){k} >> x;", f"{bits - 1}", f"{bits}"),
+        "shift base": (f"return x << {k};", "1", "-1"),
+        "array index": (
+            f"static struct {{ int a[{k}], b; }} s; escape(&s); return s.a[x];",
+            f"{k - 1}",
+            f"{k}",
+        ),
+        "null pointer": (
+            "int *volatile p = x ? noise : 0; return *p & 0;",
+            "1",
+            "0",
+        ),
+        "alignment": ("return *(volatile int *)((char *)noise + x) & 0;", "4", "1"),
+        "pointer overflow": (
+            "char *volatile p = (char *)-8; escape(p + x); return 0;",
+            "1",
+            "16",
+        ),
+        "bool": (
+            "union { char c; _Bool b; } u = {x}; escape(&u); return u.b;",
+            "1",
+            f"{k}",
+        ),
+        "float cast": ("return (short)(x * 1000.0);", "32", "33"),
+        "VLA bound": ("char a[x]; escape(a); return 0;", "1", "0"),
+        "nonnull argument": (
+            "void *volatile p = x ? noise : 0; memset(p, 0, x); return 0;",
+            "1",
+            "0",
+        ),
+        "unreachable": (f"if (x == {k}) __builtin_unreachable(); return 1;", "0", f"{k}"),
+        "builtin": ("return __builtin_ctz(x);", f"{k}", "0"),
+        "function type": (
+            "void (*volatile f)(void *) = escape; if (x) ((void (*)(int *, int))f)(0, 0);"
+            " else f(0); return 0;",
+            "0",
+            "1",
+        ),
+    }
+    what = rng.choice(list(errors))
+    body, fine, wrong = errors[what]
+    operate = program.function("long long", f"{kind} x", body)
+    choose = program.function(kind, "int bad", f"return bad ? {wrong} : {fine};")
+    return f"{what} of {kind}", f"r = {operate}({choose}(bad));"
+
+
+PLANTERS: dict[str, Planter] = {
+    "asan": plant_asan,
+    "msan": plant_msan,
+    "ubsan": plant_ubsan,
+}
+
+
+def generate(sanitizer: str, seed: str, errors: int) -> Program:
+    program = Program(random.Random(seed))
+    for _ in range(errors):
+        program.add_error(PLANTERS[sanitizer])
+    return program

@@ -128,6 +128,17 @@ static Expected<std::string> findLinker(const ClangArguments &Arguments) {
   return createStringError("cannot find the linker '" + Name + "'");
 }
 
+/// Whether the command may bring exceptions or sanitizer checks, which the
+/// plugin refuses. Plain C is spared the cost of tracking their source lines.
+static bool needsSourceLines(const ClangArguments &Arguments) {
+  return any_of(Arguments, [](const ClangArgument &Argument) {
+    if (Argument.is(OPT_INPUT))
+      return !is_contained({".c", ".i", ".S", ".s", ".o", ".a"},
+                           sys::path::extension(Argument.Values[0]));
+    return Argument.is(OPT_fsanitize_EQ, OPT_fexceptions, OPT_x);
+  });
+}
+
 /// These go before the user's arguments, which can override them.
 static void addCompileArguments(Words &Out, const ClangArguments &Arguments,
                                 const Request &Wanted) {
@@ -140,6 +151,9 @@ static void addCompileArguments(Words &Out, const ClangArguments &Arguments,
     append(Out,
            {"-D__REVERSE_STACK__", "-fpass-plugin=" + libPath("mvx-passes.so"),
             "-Xclang", "-mllvm", "-Xclang", "-mvx-reverse-stack"});
+  // Asking for remarks makes clang keep lines in the IR even without -g.
+  if (Wanted.Upward && needsSourceLines(Arguments))
+    append(Out, {"-Xclang", "-Rpass=^$"});
   Out.push_back("--end-no-unused-arguments");
 }
 

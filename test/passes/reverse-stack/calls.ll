@@ -10,9 +10,10 @@ declare i32 @other(i32)
 
 ; X64-LABEL: passes_eight:
 ; X64:       leaq 72(%rsp), %rsp
-; X64-NEXT:  movl $8, 8(%rsp)
-; X64-NEXT:  movl $7, (%rsp)
-; X64:       callq eight
+; X64-NEXT:  leaq 16(%rsp), %rsp
+; X64:       pushq $8
+; X64-NEXT:  pushq $7
+; X64-NEXT:  callq eight
 ; X64-NEXT:  leaq -72(%rsp), %rsp
 ; X86-LABEL: passes_eight:
 ; X86:       leal 36(%esp), %esp

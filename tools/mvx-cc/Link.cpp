@@ -63,7 +63,7 @@ static Expected<Manifest> chooseBuild(const Request &R, const LinkLine &Line) {
   auto [FirstOrigin, First] = Inputs.front();
   for (const auto &[Origin, Other] : Inputs)
     if (!areCompatible(*First, *Other))
-      return createStringError(Origin + ", but " + FirstOrigin);
+      return createStringError(Twine(Origin) + ", but " + FirstOrigin);
   if (First->Architecture != R.Architecture)
     return createStringError(FirstOrigin + ", but this link is for " +
                              R.Architecture);

@@ -96,7 +96,7 @@ Error LinkLineReader::tokenize() {
     } else if (Argument.is(OPT_l)) {
       Tokens.push_back({Argument.Words, "-l" + Argument.Values[0]});
     } else if (Argument.is(OPT_Wl_COMMA, OPT_Xlinker)) {
-      std::vector<const char *> Given;
+      SmallVector<const char *> Given;
       for (const std::string &Value : Argument.Values)
         Given.push_back(Value.c_str());
       Expected<Words> Expanded = expandResponseFiles(Given);

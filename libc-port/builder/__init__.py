@@ -1,0 +1,1 @@
+"""Turns the tarballs and the port into headers and four Ninja builds."""

@@ -1,0 +1,17 @@
+/* Read before each of diet libc's source files. It supplies what they get from
+ * those of diet libc's headers that the port has replaced. */
+#include <bits/diet.h>
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/time.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+char *sha256_crypt(const char *key, const char *salt);
+char *sha512_crypt(const char *key, const char *salt);
+
+#define __libc_open open
+#define __libc_close close
+#define __libc_write write
+#define __libc_fcntl fcntl

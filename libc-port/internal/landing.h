@@ -1,0 +1,31 @@
+/* A thread's landing area: the alternate stack on which the kernel writes every
+ * signal frame, since on an upward stack all that lies below SP is live. */
+#ifndef MVX_LIBC_LANDING_H
+#define MVX_LIBC_LANDING_H
+
+#include <features.h>
+#include <signal.h>
+#include <stddef.h>
+
+/* The start of a landing area. It is found through the kernel, not through
+ * thread-local storage, which a child of clone() shares with its parent. */
+struct Landing {
+  /* What the program gave to sigaltstack(). */
+  stack_t alternate;
+  /* Inside sigsuspend() and its kind, the mask that is in force. */
+  unsigned long long waitMask;
+  int waiting;
+};
+
+/* The size of a landing area, a whole number of pages. */
+hidden size_t __landing_size(void);
+
+/* Makes `area` the calling thread's landing area. */
+hidden void __landing_install(void *area);
+
+hidden void __landing_init_main(void);
+
+/* The calling thread's landing area, or null if it has none. */
+hidden struct Landing *__landing_current(void);
+
+#endif /* MVX_LIBC_LANDING_H */

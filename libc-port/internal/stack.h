@@ -1,0 +1,69 @@
+/* Stacks of either direction. With the signal frame's placement, this is all
+ * that the library's C code knows about the direction. */
+#ifndef MVX_LIBC_STACK_H
+#define MVX_LIBC_STACK_H
+
+#include "runtime/abi/upward.h"
+
+#include <features.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __REVERSE_STACK__
+#define STACK_GROWS_UP 1
+#else
+#define STACK_GROWS_UP 0
+#endif
+
+static inline uintptr_t alignUp(uintptr_t value, uintptr_t alignment) {
+  return (value + alignment - 1) & -alignment;
+}
+
+static inline uintptr_t alignDown(uintptr_t value, uintptr_t alignment) {
+  return value & -alignment;
+}
+
+/* The usable part of a stack. */
+struct Stack {
+  char *base; /* The lowest address. */
+  size_t size;
+};
+
+/* Where SP belongs at the first call on a stack, given the size of that call's
+ * stack arguments. Downward, they take the top; upward, the callee's locals
+ * follow them and the linkage area precedes them. */
+static inline char *firstCallSp(struct Stack stack, size_t arguments) {
+  uintptr_t base = (uintptr_t)stack.base;
+  if (STACK_GROWS_UP)
+    return (char *)alignUp(base + MVX_LINKAGE_SIZE, MVX_STACK_ALIGN);
+  return (char *)alignDown(base + stack.size - arguments, MVX_STACK_ALIGN);
+}
+
+/* Enough for the arguments of the calls that start a thread or a stack. */
+#define ENTRY_ARGUMENTS_SIZE 16
+
+/* A stack that has a mapping to itself, between two inaccessible regions. */
+struct MappedStack {
+  struct Stack stack;
+  char *mapping;
+  size_t mappingSize;
+};
+
+/* Maps a stack whose growing end meets `guard` inaccessible bytes. Returns 0,
+ * or an error number. */
+hidden int __stack_map(struct MappedStack *result, size_t size, size_t guard);
+
+/* Maps a stack as large as RLIMIT_STACK allowed the main one to be. */
+hidden int __stack_map_like_main(struct MappedStack *result);
+
+/* Records the main thread's stack, and returns the SP at which to use it, or
+ * null to stay on the kernel's. */
+hidden char *__stack_init_main(void *kernelSp);
+
+extern hidden struct Stack __main_stack;
+
+/* Calls function(argument) with SP at `sp`. It must not return. */
+hidden _Noreturn void __stack_switch(void (*function)(void *), void *argument,
+                                     char *sp);
+
+#endif /* MVX_LIBC_STACK_H */

@@ -1,0 +1,9 @@
+/* memmove: see move.h. */
+#include "move.h"
+
+#include <string.h>
+
+void *memmove(void *to, const void *from, size_t size) {
+  moveBytes(to, from, size);
+  return to;
+}

@@ -10,6 +10,43 @@ MVX_UPWARD_OBJECT
 	.cfi_sections .debug_frame
 	.section .note.GNU-stack, "", @progbits
 
+/* Call-frame information: .Ldepth bytes have been pushed, the last of them being
+ * the register with the given DWARF number. On i386 gdb needs the negated
+ * frame address that llvm-passes/ReverseStack/UnwindTables.cpp explains. */
+#if defined(__i386__) && defined(__REVERSE_STACK__)
+#define DW_CFA_def_cfa_expression 0x0f
+#define DW_CFA_expression 0x10
+#define DW_CFA_val_expression 0x16
+#define DW_OP_neg 0x1f
+#define DW_OP_plus_uconst 0x23
+#define DW_OP_breg_esp 0x74
+#define DWARF_ESP 4
+#define DWARF_EIP 8
+
+.macro describe_depth
+	.cfi_escape DW_CFA_def_cfa_expression, 3, DW_OP_breg_esp, .Ldepth, DW_OP_neg
+.endm
+.macro describe_slot number
+	.cfi_escape DW_CFA_expression, \number, 3, DW_OP_plus_uconst, .Ldepth, DW_OP_neg
+.endm
+.macro describe_entry
+	.set .Ldepth, 4
+	describe_depth
+	describe_slot DWARF_EIP
+	.cfi_escape DW_CFA_val_expression, DWARF_ESP, 1, DW_OP_neg
+.endm
+#else
+.macro describe_depth
+	.cfi_def_cfa_offset .Ldepth
+.endm
+.macro describe_slot number
+	.cfi_offset \number, -.Ldepth
+.endm
+.macro describe_entry
+	.set .Ldepth, __SIZEOF_POINTER__
+.endm
+#endif
+
 /* Starts a function, in a section of its own. */
 .macro function name, binding=globl
 	.section .text.\name, "ax", @progbits
@@ -18,6 +55,7 @@ MVX_UPWARD_OBJECT
 	.type \name, @function
 \name:
 	.cfi_startproc
+	describe_entry
 .endm
 
 .macro internal_function name
@@ -37,16 +75,34 @@ MVX_UPWARD_OBJECT
 \name:
 .endm
 
-#ifdef __i386__
-.macro save register
-	push \register
-	.cfi_adjust_cfa_offset 4
-	.cfi_rel_offset \register, 0
+/* A place that only the library knows by name. */
+.macro internal_label name
+	.globl \name
+	.hidden \name
+\name:
 .endm
 
-.macro restore register
-	pop \register
-	.cfi_adjust_cfa_offset -4
-	.cfi_restore \register
+#ifdef __i386__
+	.set .Lebx, 3
+	.set .Lebp, 5
+	.set .Lesi, 6
+	.set .Ledi, 7
+
+.macro save registers:vararg
+	.irp register, \registers
+	push %\register
+	.set .Ldepth, .Ldepth + 4
+	describe_depth
+	describe_slot .L\register
+	.endr
+.endm
+
+.macro restore registers:vararg
+	.irp register, \registers
+	pop %\register
+	.set .Ldepth, .Ldepth - 4
+	describe_depth
+	.cfi_restore %\register
+	.endr
 .endm
 #endif

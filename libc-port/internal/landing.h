@@ -6,16 +6,19 @@
 #include <features.h>
 #include <signal.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The start of a landing area. It is found through the kernel, not through
  * thread-local storage, which a child of clone() shares with its parent. */
 struct Landing {
   /* What the program gave to sigaltstack(). */
   stack_t alternate;
-  /* Inside sigsuspend() and its kind, the mask that is in force. */
-  unsigned long long waitMask;
-  int waiting;
 };
+
+static inline int isOnStack(const stack_t *stack, uintptr_t sp) {
+  return !(stack->ss_flags & SS_DISABLE) &&
+         sp - (uintptr_t)stack->ss_sp <= stack->ss_size;
+}
 
 /* The size of a landing area, a whole number of pages. */
 hidden size_t __landing_size(void);

@@ -15,6 +15,12 @@
 #define STACK_GROWS_UP 0
 #endif
 
+#define MIB ((size_t)1 << 20)
+#define IS_64_BIT (sizeof(void *) == 8)
+
+/* The least guard that a thread's stack gets, unless it asks for none. */
+#define THREAD_GUARD_SIZE (IS_64_BIT ? MIB : MIB / 16)
+
 static inline uintptr_t alignUp(uintptr_t value, uintptr_t alignment) {
   return (value + alignment - 1) & -alignment;
 }
@@ -39,6 +45,16 @@ static inline char *firstCallSp(struct Stack stack, size_t arguments) {
   return (char *)alignDown(base + stack.size - arguments, MVX_STACK_ALIGN);
 }
 
+/* Takes `size` bytes from the end at which a stack starts, out of the way of an
+ * overflow. */
+static inline char *takeFromStack(struct Stack *stack, size_t size) {
+  stack->size -= size;
+  if (!STACK_GROWS_UP)
+    return stack->base + stack->size;
+  stack->base += size;
+  return stack->base - size;
+}
+
 /* Enough for the arguments of the calls that start a thread or a stack. */
 #define ENTRY_ARGUMENTS_SIZE 16
 
@@ -53,14 +69,12 @@ struct MappedStack {
  * or an error number. */
 hidden int __stack_map(struct MappedStack *result, size_t size, size_t guard);
 
-/* Maps a stack as large as RLIMIT_STACK allowed the main one to be. */
-hidden int __stack_map_like_main(struct MappedStack *result);
+/* The size that RLIMIT_STACK gave the main stack. */
+hidden size_t __stack_main_size(void);
 
 /* Records the main thread's stack, and returns the SP at which to use it, or
  * null to stay on the kernel's. */
 hidden char *__stack_init_main(void *kernelSp);
-
-extern hidden struct Stack __main_stack;
 
 /* Calls function(argument) with SP at `sp`. It must not return. */
 hidden _Noreturn void __stack_switch(void (*function)(void *), void *argument,

@@ -3,22 +3,25 @@
 #define _GNU_SOURCE
 #include "stack.h"
 #include "fatal.h"
-#include "libc.h"
-#include "syscall.h"
+#include "pthread_impl.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#define MIB ((size_t)1 << 20)
-#define IS_64_BIT (sizeof(void *) == 8)
 
+#define USUAL_SIZE (8 * MIB)
 /* Stands in for an unlimited RLIMIT_STACK. */
-#define MAX_MAIN_SIZE (IS_64_BIT ? 16384 * MIB : 512 * MIB)
+#define MAX_MAIN_SIZE ((IS_64_BIT ? 16384 : 512) * MIB)
 #define MIN_MAIN_SIZE (MIB / 16)
 /* A frame that is larger than the guard could step over it. */
 #define MAIN_GUARD_SIZE (IS_64_BIT ? 128 * MIB : 32 * MIB)
 
-struct Stack __main_stack;
+static size_t mainSize;
+
+/* What pthread_attr_init() starts from. As in glibc, the size follows
+ * RLIMIT_STACK. */
+unsigned __default_stacksize = USUAL_SIZE;
+unsigned __default_guardsize = 4096;
 
 int __stack_map(struct MappedStack *result, size_t size, size_t guard) {
   if (size > SIZE_MAX / 2 || guard > SIZE_MAX / 4)
@@ -39,35 +42,41 @@ int __stack_map(struct MappedStack *result, size_t size, size_t guard) {
   return 0;
 }
 
-int __stack_map_like_main(struct MappedStack *result) {
-  size_t size = __main_stack.size, guard = MAIN_GUARD_SIZE;
-  /* Where address space is limited, give up guard first and then stack. */
-  while (__stack_map(result, size, guard)) {
+size_t __stack_main_size(void) { return mainSize; }
+
+/* Where address space is limited, this gives up guard first and then stack. */
+static struct Stack mapMainStack(void) {
+  struct MappedStack mapped;
+  size_t size = mainSize, guard = MAIN_GUARD_SIZE;
+  while (__stack_map(&mapped, size, guard)) {
     if (guard > MIB)
       guard /= 8;
     else if (size > MIN_MAIN_SIZE)
       size /= 2;
     else
-      return ENOMEM;
+      __fatal("fatal error: no memory for the main stack\n");
   }
-  return 0;
+  return mapped.stack;
+}
+
+static void chooseSizes(void) {
+  /* Both directions ask, so that they make the same system calls. */
+  struct rlimit limit = {USUAL_SIZE, USUAL_SIZE};
+  __syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+  mainSize = limit.rlim_cur < MAX_MAIN_SIZE ? limit.rlim_cur : MAX_MAIN_SIZE;
+  if (mainSize < MIN_MAIN_SIZE)
+    mainSize = MIN_MAIN_SIZE;
+  if (mainSize < MAX_MAIN_SIZE && mainSize < UINT_MAX)
+    __default_stacksize = mainSize;
 }
 
 char *__stack_init_main(void *kernelSp) {
-  /* Both directions ask, so that they make the same system calls. */
-  struct rlimit limit = {8 * MIB, 8 * MIB};
-  __syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
-  size_t size = limit.rlim_cur < MAX_MAIN_SIZE ? limit.rlim_cur : MAX_MAIN_SIZE;
-  __main_stack.size = size < MIN_MAIN_SIZE ? MIN_MAIN_SIZE : size;
-  if (!STACK_GROWS_UP) {
-    uintptr_t top = alignUp((uintptr_t)kernelSp, PAGE_SIZE);
-    __main_stack.base = (char *)(top - __main_stack.size);
-    return 0;
-  }
-
-  struct MappedStack mapped;
-  if (__stack_map_like_main(&mapped))
-    __fatal("fatal error: no memory for the main stack\n");
-  __main_stack = mapped.stack;
-  return firstCallSp(__main_stack, ENTRY_ARGUMENTS_SIZE);
+  chooseSizes();
+  char *kernelTop = (char *)alignUp((uintptr_t)kernelSp, PAGE_SIZE);
+  struct Stack stack = {kernelTop - mainSize, mainSize};
+  if (STACK_GROWS_UP)
+    stack = mapMainStack();
+  __pthread_self()->stack = stack.base + stack.size;
+  __pthread_self()->stack_size = stack.size;
+  return STACK_GROWS_UP ? firstCallSp(stack, ENTRY_ARGUMENTS_SIZE) : 0;
 }

@@ -2,6 +2,16 @@
  * stack: clone, vfork, rt_sigreturn and a thread's last munmap and exit. */
 #include "asm.inc"
 
+/* A signal that interrupts the call arrives at `interrupted`, and finds the
+ * call's number just below SP: see src/signal/context.h. */
+.macro enter_kernel interrupted
+	mov %rax, -8(%rsp)
+	syscall
+internal_label \interrupted
+	nop
+	ret
+.endm
+
 /* long __mvx_syscall(number, a, b, c, d, e, f) */
 internal_function __mvx_syscall
 	mov %rdi, %rax
@@ -11,6 +21,25 @@ internal_function __mvx_syscall
 	mov %r8, %r10
 	mov %r9, %r8
 	mov 8(%rsp), %r9
-	syscall
-	ret
+	enter_kernel __mvx_syscall_end
 end __mvx_syscall
+
+/* The same for a cancellation point, with the address of the thread's request
+ * as an extra first argument. A request that arrives between __cp_begin and
+ * __cp_end diverts the thread to __cp_cancel. */
+	.weak __cancel
+internal_function __syscall_cp_asm
+internal_label __cp_begin
+	cmpl $0, (%rdi)
+	jne __cp_cancel
+	mov %rsi, %rax
+	mov %rdx, %rdi
+	mov %rcx, %rsi
+	mov %r8, %rdx
+	mov %r9, %r10
+	mov 8(%rsp), %r8
+	mov 16(%rsp), %r9
+	enter_kernel __cp_end
+internal_label __cp_cancel
+	jmp __cancel
+end __syscall_cp_asm

@@ -20,7 +20,7 @@ COMMON_FLAGS = (
     "-ffunction-sections -fdata-sections -gline-tables-only "
     "-fno-asynchronous-unwind-tables -Wa,--noexecstack"
 )
-ARCH_FLAGS = {"x86_64": "-m64", "i386": "-m32 -march=pentium4"}
+ARCH_FLAGS = {"x86_64": "-m64", "i386": "-m32 -msse2"}
 MUSL_FLAGS = "-std=c11 -D_XOPEN_SOURCE=700 -nostdinc -ffreestanding"
 DIET_FLAGS = "-std=gnu11 -D__dietlibc__ -D_GNU_SOURCE -nostdlibinc -fno-builtin -w"
 PORT_WARNINGS = "-Wall -Wextra -Wno-unused-parameter -Wno-sign-compare"

@@ -40,7 +40,7 @@ MVX_UPWARD_OBJECT
 	.cfi_def_cfa_offset .Ldepth
 .endm
 .macro describe_slot number
-	.cfi_offset \number, -.Ldepth
+	.cfi_offset 0+\number, -.Ldepth
 .endm
 .macro describe_entry
 	.set .Ldepth, __SIZEOF_POINTER__

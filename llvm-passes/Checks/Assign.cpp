@@ -54,6 +54,60 @@ std::vector<Owners> deal(ArrayRef<WeightedFunction> Functions, Granularity Unit,
                                        : dealByCheck(Functions, Variants);
 }
 
+/// The loops of \p F whose heaviest hand would exceed an even share by more
+/// than
+/// \p Tolerance.
+std::vector<unsigned> findLumpyLoops(const WeightedFunction &F,
+                                     double Tolerance, unsigned Variants) {
+  std::map<unsigned, WeightedFunction> Loops;
+  for (const WeightedCheck &C : F)
+    if (C.Loop != 0)
+      Loops[C.Loop].push_back(C);
+  std::vector<unsigned> Lumpy;
+  for (const auto &[Number, Checks] : Loops) {
+    double Weight = weightOf(Checks);
+    if (Weight <= Tolerance)
+      continue;
+    std::vector<double> Loads(Variants);
+    Owners Dealt = dealByCheck(Checks, Variants).front();
+    for (auto [C, Owner] : zip(Checks, Dealt))
+      Loads[Owner] += C.Weight;
+    if (*max_element(Loads) - Weight / Variants > Tolerance)
+      Lumpy.push_back(Number);
+  }
+  return Lumpy;
+}
+
+void dealByProfile(MutableArrayRef<WeightedFunction> Program,
+                   ArrayRef<std::pair<FunctionChecks *, size_t>> Wanted,
+                   Granularity Unit, unsigned Variants) {
+  // Code is only worth unrolling for this part of all checks' cost.
+  constexpr double Tolerance = 0.02;
+  // A check that training never reached may run on other input. A little weight
+  // spreads such checks evenly.
+  constexpr double LeastWeight = 0.5;
+
+  if (Wanted.empty())
+    return;
+  double Total = 0;
+  for (const WeightedFunction &F : Program)
+    Total += weightOf(F);
+  std::vector<std::vector<unsigned>> Lumpy(Program.size());
+  for (auto [F, Loops] : zip(Program, Lumpy)) {
+    if (Unit == Granularity::Check)
+      Loops = findLumpyLoops(F, Total * Tolerance, Variants);
+    // Lumpy loops will be shared evenly, so no other must make up for them.
+    for (WeightedCheck &C : F)
+      if (C.Weight < LeastWeight || is_contained(Loops, C.Loop))
+        C.Weight = LeastWeight;
+  }
+  std::vector<Owners> Dealt = deal(Program, Unit, Variants);
+  for (auto [F, I] : Wanted) {
+    F->Owner = Dealt[I];
+    F->LumpyLoops = Lumpy[I];
+  }
+}
+
 void dealByEstimates(ArrayRef<FunctionChecks *> Functions, Granularity Unit,
                      unsigned Variants) {
   if (Functions.empty())
@@ -99,16 +153,7 @@ ProfileGaps assignOwners(MutableArrayRef<FunctionChecks> Functions,
     return Gaps;
   }
 
-  if (!Profiled.empty()) {
-    // A check that training never reached may run on other input. Giving it a
-    // little weight spreads such checks evenly.
-    for (WeightedFunction &F : Whole.Functions)
-      for (WeightedCheck &C : F)
-        C.Weight = std::max(C.Weight, 0.5);
-    std::vector<Owners> Dealt = deal(Whole.Functions, Unit, Variants);
-    for (auto [F, I] : Profiled)
-      F->Owner = Dealt[I];
-  }
+  dealByProfile(Whole.Functions, Profiled, Unit, Variants);
   dealByEstimates(Others, Unit, Variants);
   return Gaps;
 }

@@ -24,6 +24,8 @@ struct FunctionChecks {
   Owners Owner;
   /// The same checks weighted by the profile; empty if it has no counts.
   WeightedFunction Measured;
+  /// Hot loops whose checks are too few or too unequal to be dealt evenly.
+  std::vector<unsigned> LumpyLoops;
 };
 
 /// How many functions the profile could not speak for.

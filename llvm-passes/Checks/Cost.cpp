@@ -12,8 +12,7 @@ namespace mvx::checks {
 namespace {
 
 // Machine instructions on the path of a check that passes.
-constexpr unsigned ASanWordCost = 4;
-constexpr unsigned ASanPartialWordCost = 5;
+constexpr unsigned ASanCost = 4;
 constexpr unsigned CheckingCallCost = 12;
 constexpr unsigned MemoryBlockCost = 60;
 
@@ -42,7 +41,7 @@ unsigned costOf(const Check &C, const LoopInfo &Loops) {
   if (!C.Sink)
     return C.What == Kind::MemoryBlock ? MemoryBlockCost : CheckingCallCost;
   if (infoOf(C.What).Owner == Sanitizer::ASan)
-    return C.Head == C.At->getParent() ? ASanWordCost : ASanPartialWordCost;
+    return ASanCost;
   return sizeOfSlice(C, Loops);
 }
 

@@ -6,7 +6,9 @@
 #include "llvm-passes/Checks/Cost.h"
 #include "llvm-passes/Checks/Ledger.h"
 #include "llvm-passes/Checks/Linkage.h"
+#include "llvm-passes/Checks/Rotate.h"
 #include "llvm-passes/Checks/Slice.h"
+#include "llvm-passes/Checks/Tighten.h"
 #include "llvm-passes/Checks/Train.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -152,6 +154,9 @@ private:
           << ", missing: " << Gaps.Missing
           << "); no check is lost, but the balance may be worse\n";
 
+    for (auto [Symbol, F] : zip(Symbols, Functions))
+      rotateLumpyLoops(*Symbol, F, Options.Variants, FAM);
+
     std::string Deal;
     for (const FunctionChecks &F : Functions) {
       Deal += functionLine(F.Key);
@@ -223,6 +228,11 @@ private:
       if (Error E =
               slice(*Copy->getFunction(Symbol->getName()), F.Owner, Variant))
         return E;
+    // ThinLTO would not import a function with the assembly that this adds.
+    if (Options.Tool == Sanitizer::ASan && !Options.BeforeLTO)
+      for (Function &F : *Copy)
+        if (!F.hasOptNone() && !F.hasOptSize())
+          tightenASanChecks(F);
     removeUnusedData(*Copy);
     // A global variable would be loaded at run time, or collected by the
     // linker.
@@ -241,7 +251,7 @@ private:
   const DistributeOptions &Options;
   /// The functions that have checks or may be merged, and what is known of
   /// each.
-  std::vector<const Function *> Symbols;
+  std::vector<Function *> Symbols;
   std::vector<FunctionChecks> Functions;
   uint64_t DealHash = 0;
 };

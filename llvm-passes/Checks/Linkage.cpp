@@ -42,8 +42,12 @@ void fixOrderOfUndefinedSymbols(Module &M) {
     StringRef Name = GlobalValue::dropLLVMManglingEscape(G.getName());
     bool IsPlainName = all_of(
         Name, [](char C) { return isAlnum(C) || C == '_' || !isASCII(C); });
-    if (G.isDeclaration() && G.hasExternalLinkage() && !G.use_empty() &&
-        !G.isThreadLocal() && IsPlainName)
+    // A sanitizer's runtime is linked whole, whoever asks for it.
+    bool IsRuntime = Name.starts_with("__asan_") ||
+                     Name.starts_with("__msan_") ||
+                     Name.starts_with("__ubsan_");
+    if (!IsRuntime && G.isDeclaration() && G.hasExternalLinkage() &&
+        !G.use_empty() && !G.isThreadLocal() && IsPlainName)
       Text += (".dc.a \"" + Name + "\"\n").str();
   }
   M.appendModuleInlineAsm(Text + ".popsection");

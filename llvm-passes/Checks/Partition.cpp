@@ -76,7 +76,14 @@ Owners ownersOf(const Deal &D, size_t Items) {
 
 } // namespace
 
-Owners partition(ArrayRef<double> Weights, unsigned Variants) {
+double weightOf(const WeightedFunction &Checks) {
+  double Weight = 0;
+  for (const WeightedCheck &C : Checks)
+    Weight += C.Weight;
+  return Weight;
+}
+
+Owners splitEvenly(ArrayRef<double> Weights, unsigned Variants) {
   std::vector<Deal> Deals;
   for (auto [Item, Weight] : enumerate(Weights))
     Deals.push_back(dealOne(Item, Weight, Variants));
@@ -111,11 +118,10 @@ std::vector<Owners> dealByCheck(ArrayRef<WeightedFunction> Functions,
 
 std::vector<Owners> dealByFunction(ArrayRef<WeightedFunction> Functions,
                                    unsigned Variants) {
-  std::vector<double> Weights(Functions.size());
-  for (auto [F, Weight] : zip(Functions, Weights))
-    for (const WeightedCheck &C : F)
-      Weight += C.Weight;
-  Owners ByFunction = partition(Weights, Variants);
+  std::vector<double> Weights;
+  for (const WeightedFunction &F : Functions)
+    Weights.push_back(weightOf(F));
+  Owners ByFunction = splitEvenly(Weights, Variants);
   std::vector<Owners> Result;
   for (auto [F, Owner] : zip(Functions, ByFunction))
     Result.emplace_back(F.size(), Owner);
@@ -131,7 +137,7 @@ Owners dealKinds(ArrayRef<WeightedFunction> Measured, Sanitizer S,
   for (const WeightedFunction &F : Measured)
     for (const WeightedCheck &C : F)
       Weights[static_cast<unsigned>(C.What)] += C.Weight;
-  return partition(Weights, Variants);
+  return splitEvenly(Weights, Variants);
 }
 
 std::vector<unsigned> apportion(ArrayRef<double> Costs, unsigned Variants) {

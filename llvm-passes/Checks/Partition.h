@@ -38,11 +38,13 @@ struct WeightedCheck {
 
 using WeightedFunction = std::vector<WeightedCheck>;
 
+double weightOf(const WeightedFunction &Checks);
+
 /// The variant that owns each of a list of things.
 using Owners = std::vector<unsigned>;
 
 /// Splits \p Weights into \p Variants sets of nearly equal sum.
-Owners partition(llvm::ArrayRef<double> Weights, unsigned Variants);
+Owners splitEvenly(llvm::ArrayRef<double> Weights, unsigned Variants);
 
 /// Balances every run, every loop and the total.
 std::vector<Owners> dealByCheck(llvm::ArrayRef<WeightedFunction> Functions,

@@ -54,8 +54,7 @@ double Profile::costOf(Sanitizer S) const {
   double Cost = 0;
   for (const auto &[Key, F] : Functions)
     if (Key.Tool == S)
-      for (const WeightedCheck &C : F.weigh())
-        Cost += C.Weight;
+      Cost += weightOf(F.weigh());
   return Cost;
 }
 

@@ -20,9 +20,19 @@ target triple = "x86_64-pc-linux-gnu"
 ; NONE-NEXT:    ret void
 ; NONE-NEXT:  }
 
+; The slow path loads the shadow again, and believes it only if it is still set.
 ; READ:       %from.shadow = load i8
-; READ:       br i1 %beyond, label %bad.read, label %read
-; READ:       call void @__asan_report_load4(
+; READ:       br i1 %from.poisoned, label %slow, label %read
+; READ:       slow:
+; READ-NEXT:    [[COPY:%.*]] = call ptr asm "", "=r,0"(ptr %from)
+; READ-NEXT:    [[ADDRESS:%.*]] = ptrtoint ptr [[COPY]] to i64
+; READ:         [[SHADOW:%.*]] = load i8
+; READ:         %beyond = icmp sge i8 %last.byte, [[SHADOW]]
+; READ-NEXT:    br i1 %beyond, label %[[CONFIRM:.*]], label %read
+; READ:       [[CONFIRM]]:
+; READ-NEXT:    [[SET:%.*]] = icmp ne i8 [[SHADOW]], 0
+; READ-NEXT:    br i1 [[SET]], label %bad.read, label %read
+; READ:         call void @__asan_report_load4(i64 [[ADDRESS]])
 ; READ:       read:
 ; READ-NEXT:    %value = load i32, ptr %from
 ; READ-NEXT:    %wide = zext i32 %value to i64

@@ -65,12 +65,19 @@ static void warnOfLargeFrame(const MachineFunction &MF) {
     F.getContext().diagnose(DiagnosticInfoStackSize(F, Size, Limit));
 }
 
+/// Stock code pushes FP around inline assembly that takes it, which is sound
+/// below a parked SP. It flags that as frame code, a name we keep for ours.
+static void saveFPAroundAssembly(MachineFunction &MF) {
+  MF.getSubtarget().getFrameLowering()->spillFPBP(MF);
+  for (MachineBasicBlock &Block : MF)
+    for (MachineInstr &MI : Block)
+      MI.clearFlags(MachineInstr::FrameSetup | MachineInstr::FrameDestroy);
+}
+
 static void buildFrame(MachineFunction &MF) {
   if (MF.getFunction().hasFnAttribute(Attribute::Naked))
     return;
-  // Saves FP around inline assembly that takes it, in our callees' linkage
-  // area.
-  MF.getSubtarget().getFrameLowering()->spillFPBP(MF);
+  saveFPAroundAssembly(MF);
   MF.getFrameInfo().computeMaxCallFrameSize(MF);
   Frame Plan = planFrame(MF);
   insertPrologueAndEpilogues(MF, Plan);

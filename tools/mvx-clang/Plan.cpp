@@ -10,6 +10,7 @@
 #include "tools/mvx-clang/Link.h"
 #include "tools/support/Paths.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 #include "llvm/TargetParser/Triple.h"
@@ -165,6 +166,9 @@ static Error addLinkArguments(Words &Before, Words &After,
     return Linker.takeError();
   std::string Libc =
       libPath("diet/" + Architecture + (Wanted.Upward ? "-up" : "-down"));
+  // Without this, -lc would find the system's library.
+  if (!Arguments.has(OPT_r, OPT_nostdlib) && !sys::fs::exists(Libc + "/libc.a"))
+    return createStringError("the C library " + Libc + "/libc.a is not built");
 
   append(Before,
          {"--ld-path=" + libPath(LinkerWrapperName), "-Xlinker",
@@ -205,12 +209,12 @@ Expected<Words> planClangArguments(const ClangArguments &Arguments) {
         return E;
   }
 
-  // Build systems add -pie unasked; in a static link it has nothing to say.
+  // Build systems add -pie and -rdynamic unasked; a static link needs neither.
   bool OwnsLink = Wanted->Diet && Arguments.links();
   for (const ClangArgument &Argument : Arguments) {
     if (isOurs(Argument) ||
-        (OwnsLink &&
-         Argument.is(OPT_pie, OPT_no_pie, OPT_fuse_ld_EQ, OPT_ld_path_EQ)))
+        (OwnsLink && Argument.is(OPT_pie, OPT_no_pie, OPT_rdynamic,
+                                 OPT_fuse_ld_EQ, OPT_ld_path_EQ)))
       continue;
     if (Argument.is(OPT__DASH_DASH)) { // Only files can follow `--`.
       for (const std::string &File : Argument.Values)

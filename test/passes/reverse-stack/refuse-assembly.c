@@ -5,7 +5,7 @@
 
 #include <mvx/upward.h>
 
-// CHECK: error: {{.*}}refuse-assembly.c: {{.*}} file-level {{.*}} 'push %rbx'
+// CHECK: error: {{.*}}refuse-assembly.c: {{.*}} file-level {{.*}} 'saver: push %rbx'
 __asm__("saver: push %rbx; pop %rbx; ret");
 
 void refused(long Value) {

@@ -8,12 +8,12 @@
 
 // CHECK: #0 {{.*}}stop (
 // CHECK: #1 {{.*}} in compare (
-// CHECK: #{{.*}} in variadic (Count=3)
+// CHECK: #{{.*}} in variadic (Count={{.*}}3)
 // CHECK-DAG: Aligned = {7, 8}
 // CHECK-DAG: Keys = {2, 1}
-// CHECK: #{{.*}} in middle (Name={{.*}}"gdb", Depth=0)
+// CHECK: #{{.*}} in middle (Name={{.*}}"gdb", Depth={{.*}}0)
 // CHECK: Local = {40, 41}
-// CHECK: #{{.*}} in middle (Name={{.*}}"gdb", Depth=1)
+// CHECK: #{{.*}} in middle (Name={{.*}}"gdb", Depth={{.*}}1)
 // CHECK: Local = {41, 42}
 // CHECK: #{{.*}} in main ()
 

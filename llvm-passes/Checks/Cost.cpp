@@ -13,6 +13,7 @@ namespace {
 
 // Machine instructions on the path of a check that passes.
 constexpr unsigned ASanCost = 4;
+constexpr unsigned TightPointerCost = 4;
 constexpr unsigned CheckingCallCost = 12;
 constexpr unsigned MemoryBlockCost = 60;
 
@@ -34,7 +35,9 @@ unsigned sizeOfSlice(const Check &C, const LoopInfo &Loops) {
     Size += !isa<CastInst, ExtractValueInst, FreezeInst>(I);
     append_range(Work, I->operand_values());
   }
-  return Size;
+  // A condition from elsewhere must still be tested before the jump.
+  bool UsesFlags = C.What == Kind::IntegerOverflow && Size <= 2;
+  return UsesFlags ? 1 : std::max(Size, 2U);
 }
 
 unsigned costOf(const Check &C, const LoopInfo &Loops) {
@@ -42,7 +45,11 @@ unsigned costOf(const Check &C, const LoopInfo &Loops) {
     return C.What == Kind::MemoryBlock ? MemoryBlockCost : CheckingCallCost;
   if (infoOf(C.What).Owner == Sanitizer::ASan)
     return ASanCost;
-  return sizeOfSlice(C, Loops);
+  unsigned Size = sizeOfSlice(C, Loops);
+  // Tighten.h shortens the usual form of this check, which has up to 7.
+  if (C.What == Kind::PointerOverflow && Size <= 7)
+    return std::min(Size, TightPointerCost);
+  return Size;
 }
 
 /// Whether \p C's Next runs exactly when \p C has passed.

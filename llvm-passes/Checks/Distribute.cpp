@@ -228,11 +228,11 @@ private:
       if (Error E =
               slice(*Copy->getFunction(Symbol->getName()), F.Owner, Variant))
         return E;
-    // ThinLTO would not import a function with the assembly that this adds.
-    if (Options.Tool == Sanitizer::ASan && !Options.BeforeLTO)
+    // Link-time optimisation would undo this, or be hindered by it.
+    if (!Options.BeforeLTO)
       for (Function &F : *Copy)
         if (!F.hasOptNone() && !F.hasOptSize())
-          tightenASanChecks(F);
+          tightenChecks(F);
     removeUnusedData(*Copy);
     // A global variable would be loaded at run time, or collected by the
     // linker.

@@ -1,4 +1,4 @@
-//===- Tighten.h - Makes the ASan checks that a variant keeps cheaper -----===//
+//===- Tighten.h - Makes the checks that a variant keeps cheaper ----------===//
 //
 // ASan's slow path and report use the address and the shadow byte of the fast
 // path, which must therefore hold both in registers. If the cold code computes
@@ -11,6 +11,8 @@
 //   test   %al, %al
 //   jne    slow
 //
+// UBSan's two most common arithmetic checks likewise move work to cold code.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_CHECKS_TIGHTEN_H
@@ -22,8 +24,8 @@ class Function;
 
 namespace mvx::checks {
 
-/// Leaves alone any check that does not have the form that ASan gave it.
-void tightenASanChecks(llvm::Function &F);
+/// Leaves alone any check whose form it does not know.
+void tightenChecks(llvm::Function &F);
 
 } // namespace mvx::checks
 

@@ -1,2 +1,4 @@
 add_subdirectory(container)
 add_subdirectory(support)
+add_subdirectory(syscalls)
+add_subdirectory(monitor)

@@ -1,0 +1,15 @@
+add_library(mvx-monitor STATIC
+  Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
+  OwnCalls.cpp ProcFs.cpp Program.cpp Replicate.cpp Report.cpp Signals.cpp
+  Support.cpp Symbolize.cpp Tracee.cpp Variant.cpp)
+target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
+target_compile_definitions(mvx-monitor PRIVATE
+  MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
+
+# Every program that mvx-cc links carries a copy, so it is small and needs
+# nothing from the machine that it runs on.
+add_executable(mvx-launcher Launcher.cpp)
+target_link_libraries(mvx-launcher PRIVATE mvx-monitor mvx-container-slot)
+target_link_options(mvx-launcher PRIVATE -static -s)
+set_target_properties(mvx-launcher PROPERTIES
+  OUTPUT_NAME launcher RUNTIME_OUTPUT_DIRECTORY "${MVX_LIB_DIR}")

@@ -1,0 +1,44 @@
+//===- Cookies.h - Values that the kernel stores and hands back -*- C++ -*-===//
+//
+// epoll's data, and the value of a timer or a queued signal, are often
+// addresses. The kernel knows only the leader's, so when it hands one back,
+// each follower must get the value that it gave at the same time.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_COOKIES_H
+#define MVX_MONITOR_COOKIES_H
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace mvx::monitor {
+
+class Cookies {
+public:
+  /// Where the kernel keeps a value, such as (epoll descriptor, descriptor). A
+  /// new value replaces the old, which bounds the memory that this takes.
+  using Slot = std::pair<int64_t, int64_t>;
+
+  /// Values has one for each variant, the leader's first.
+  void remember(Slot Where, const std::vector<uint64_t> &Values);
+
+  /// A value that was never remembered stays as it is.
+  uint64_t translate(uint64_t LeadersValue, unsigned Variant) const;
+
+  size_t size() const { return ByValue.size(); }
+
+private:
+  struct Entry {
+    std::vector<uint64_t> Values;
+    unsigned Users = 0;
+  };
+  std::map<uint64_t, Entry> ByValue;
+  std::map<Slot, uint64_t> BySlot;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_COOKIES_H

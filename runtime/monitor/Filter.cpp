@@ -1,0 +1,105 @@
+//===- Filter.cpp - The seccomp filter ------------------------------------===//
+//
+// For each architecture, and each number with a row that needs no monitor:
+//
+//     if (number == N) {
+//       if (the first row's conditions) return its action;
+//       ...
+//       return TRACE;
+//     }
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/monitor/Filter.h"
+#include "runtime/syscalls/Table.h"
+
+#include <cerrno>
+#include <cstddef>
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+#include <map>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+using Code = std::vector<sock_filter>;
+
+static sock_filter load(uint32_t Offset) {
+  return {BPF_LD | BPF_W | BPF_ABS, 0, 0, Offset};
+}
+
+static sock_filter answer(uint32_t Action) {
+  return {BPF_RET | BPF_K, 0, 0, Action};
+}
+
+/// Code that runs Body if the accumulator equals Value.
+static Code ifEqual(uint32_t Value, Code Body) {
+  constexpr uint16_t JumpIfEqual = BPF_JMP | BPF_JEQ | BPF_K;
+  uint32_t Size = Body.size();
+  if (Size <= UINT8_MAX)
+    Body.insert(Body.begin(), {JumpIfEqual, 0, uint8_t(Size), Value});
+  else
+    Body.insert(Body.begin(),
+                {{JumpIfEqual, 1, 0, Value}, {BPF_JMP | BPF_JA, 0, 0, Size}});
+  return Body;
+}
+
+static void append(Code &To, const Code &More) {
+  To.insert(To.end(), More.begin(), More.end());
+}
+
+static uint32_t actionOf(const Row &Entry) {
+  if (Entry.has(Packed) || Entry.has(Unprotects))
+    return SECCOMP_RET_TRACE;
+  if (Entry.How == Policy::Absent)
+    return SECCOMP_RET_ERRNO | ENOSYS;
+  return Entry.How == Policy::Private ? SECCOMP_RET_ALLOW : SECCOMP_RET_TRACE;
+}
+
+static Code compileRow(const Row &Entry, Abi Which) {
+  Code Body = {answer(actionOf(Entry))};
+  for (const Condition &Test : Entry.Conditions)
+    for (unsigned Byte = 0; Byte != wordSize(Which); Byte += 4) {
+      uint32_t Mask = Test.Mask >> 8 * Byte;
+      if (!Mask)
+        continue;
+      Body = ifEqual(Test.Value >> 8 * Byte, std::move(Body));
+      Body.insert(Body.begin(),
+                  {load(offsetof(seccomp_data, args) + 8 * Test.Index + Byte),
+                   {BPF_ALU | BPF_AND | BPF_K, 0, 0, Mask}});
+    }
+  return Body;
+}
+
+static Code compileAbi(Abi Which) {
+  std::map<int, std::vector<const Row *>> ByNumber;
+  for (const Row &Entry : allRows())
+    if (Entry.number(Which) != NoNumber)
+      ByNumber[Entry.number(Which)].push_back(&Entry);
+
+  Code Result = {load(offsetof(seccomp_data, nr))};
+  for (auto &[Number, Rows] : ByNumber) {
+    while (!Rows.empty() && actionOf(*Rows.back()) == SECCOMP_RET_TRACE)
+      Rows.pop_back();
+    if (Rows.empty())
+      continue;
+    Code Body;
+    for (const Row *Entry : Rows)
+      append(Body, compileRow(*Entry, Which));
+    if (Rows.back()->Conditions[0].Mask)
+      Body.push_back(answer(SECCOMP_RET_TRACE));
+    append(Result, ifEqual(Number, std::move(Body)));
+  }
+  Result.push_back(answer(SECCOMP_RET_TRACE));
+  return Result;
+}
+
+Code buildFilter() {
+  Code Result = {load(offsetof(seccomp_data, arch))};
+  append(Result, ifEqual(AUDIT_ARCH_X86_64, compileAbi(Abi::X86_64)));
+  append(Result, ifEqual(AUDIT_ARCH_I386, compileAbi(Abi::I386)));
+  Result.push_back(answer(SECCOMP_RET_KILL_PROCESS));
+  return Result;
+}
+
+} // namespace mvx::monitor

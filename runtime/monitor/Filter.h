@@ -1,0 +1,18 @@
+//===- Filter.h - The seccomp filter ----------------------------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_FILTER_H
+#define MVX_MONITOR_FILTER_H
+
+#include <linux/filter.h>
+#include <vector>
+
+namespace mvx::monitor {
+
+/// A filter that lets the table's private calls through, fails its absent ones
+/// and sends everything else, of any architecture, to the monitor. Without a
+/// monitor, the kernel executes none of those.
+std::vector<sock_filter> buildFilter();
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_FILTER_H

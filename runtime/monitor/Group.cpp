@@ -1,0 +1,375 @@
+//===- Group.cpp - Classifying calls, and meeting to compare them ---------===//
+
+#include "runtime/monitor/Group.h"
+#include "runtime/monitor/OwnCalls.h"
+#include "runtime/monitor/Report.h"
+#include "runtime/support/PrivateCall.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+using namespace std::literals;
+
+/// How often a wait for a late variant is looked at.
+constexpr auto CheckInterval = 100ms;
+/// How long a sanitizer may be silent in the middle of its report.
+constexpr auto ReportPatience = 10s;
+constexpr size_t MaxMessageSize = 256 << 10;
+
+void Group::start() {
+  // A process can be made to exit only once it is past its exec.
+  std::string Error;
+  for (Variant &V : Members)
+    if (int Code = V.awaitExec(); Code && Error.empty())
+      Error = "cannot run " + V.name() + ": " + std::strerror(Code);
+  if (!Error.empty())
+    fail(Error);
+  for (Variant &V : Members)
+    if (V.Process.abi() != Leader.Process.abi())
+      fail(V.name() + " and " + Leader.name() + " have different word sizes");
+  Departure = Clock::now();
+  for (Variant &V : Members)
+    proceed(V);
+  checkForDeaths();
+}
+
+void Group::onStatus(pid_t Pid, int Status) {
+  for (Variant &V : Members)
+    if (V.Process.pid() == Pid)
+      onStop(V, V.Process.noteStatus(Status));
+  checkForDeaths();
+}
+
+void Group::onStop(Variant &V, Stop Why) {
+  switch (Why.Kind) {
+  case Stop::End:
+    return;
+  case Stop::Call:
+    return onCall(V);
+  case Stop::Boundary:
+    return onResult(V.Process.result());
+  case Stop::Signal:
+    return onSignal(V, Why.SignalNumber);
+  case Stop::Suspended:
+    return V.isLeader() ? onSuspended() : onTrap(V);
+  case Stop::Trap:
+    return onTrap(V);
+  case Stop::Exec:
+    fail(V.name() + " ran another program");
+  }
+}
+
+void Group::checkForDeaths() {
+  // The leader's parent learns from the kernel how it ended.
+  if (Leader.Process.end()) {
+    killFollowers();
+    _exit(0);
+  }
+  for (Variant &V : Members)
+    if (V.Process.end())
+      raiseAlarm();
+}
+
+void Group::proceed(Variant &V, int Signal) {
+  V.State = Variant::Running;
+  V.Process.resume(Signal);
+}
+
+void Group::onCall(Variant &V) {
+  if (V.isLeader() && Phase == Interrupted) {
+    // No handler ran, so the kernel restarts the call that all agreed on.
+    uint64_t Number = V.Process.call().Number;
+    if (Number != V.Raw.Number &&
+        int(Number) != findRow("restart_syscall")->number(V.Process.abi()))
+      fail("lost track of " + callName(V.Reduced) + " after a signal");
+    return enterCall();
+  }
+  if (V.isLeader() && Phase == Completing)
+    releaseFollowers(nullptr);
+
+  V.readCall();
+  if (&V == Reporter)
+    LastCheck = Clock::now();
+  if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() && passesAlone(V))
+    return proceed(V);
+  if (&V == Reporter)
+    raiseAlarm();
+  relayMessage(V);
+  arrive(V, Variant::AtCall);
+}
+
+bool Group::passesAlone(Variant &V) {
+  const Row &Entry = *V.Made.Entry;
+  if (Entry.has(Unprotects))
+    checkUnprotect(V);
+  switch (Entry.How) {
+  case Policy::Private:
+    return true;
+  case Policy::Absent:
+    V.Process.skip(-ENOSYS);
+    return true;
+  case Policy::Identity:
+    if (!V.isLeader()) {
+      V.Process.execute();
+      V.Process.setResult(Leader.Process.pid());
+    }
+    return true;
+  default:
+    break;
+  }
+  if (V.Source.Manifest && V.Source.Manifest->Training &&
+      V.Raw.Registers[5] == MVX_PRIVATE_CALL_MARK &&
+      Entry.How == Policy::Once && Entry.Args[5].What == Kind::None)
+    return true;
+
+  Origin From = V.originOfCall();
+  if (From == Origin::Runtime && takeMessage(V))
+    return true;
+  if (From == Origin::Runtime && !HasActed && Entry.Name == "execve"sv) {
+    restartProgram(V);
+    return true;
+  }
+  if (&V == Reporter && From == Origin::Program && Entry.has(ViaLibc))
+    From = Origin::Runtime;
+  std::string Line = Settings.Trace ? printCall(V.Reduced) : "";
+  if (!performOwnCall(V, From, Leader.Process.pid()))
+    return false;
+  if (Settings.Trace)
+    Output.trace("[variant " + std::to_string(V.Index) +
+                 (From == Origin::Loader    ? ", loader] "
+                  : From == Origin::Runtime ? ", sanitizer] "
+                                            : "] ") +
+                 Line);
+  return true;
+}
+
+/// Keeps what a sanitizer prints, instead of letting it write.
+bool Group::takeMessage(Variant &V) {
+  if (V.Made.Entry->Name != "write"sv || V.OwnFiles.contains(V.Made.Args[0]))
+    return false;
+  uint64_t Size = V.Made.Args[2];
+  V.Message += V.Process.fetch(
+      V.Made.pointer(1), std::min(Size, MaxMessageSize - V.Message.size()));
+  V.Process.skip(std::min(Size, MaxTransfer));
+  if (!Reporter && isErrorReport(V.Message)) {
+    Reporter = &V;
+    LastCheck = Clock::now();
+  }
+  if (V.Message.size() == MaxMessageSize) {
+    if (&V == Reporter)
+      raiseAlarm();
+    relayMessage(V);
+  }
+  return true;
+}
+
+/// Passes on what a sanitizer printed without finding an error.
+void Group::relayMessage(Variant &V) {
+  if (!V.Message.empty() && !Reporter)
+    Output.print(describeNote(V, std::exchange(V.Message, "")));
+}
+
+/// A runtime that finds the address space unfit changes the personality or the
+/// stack limit, and executes the program again before it has done anything.
+void Group::restartProgram(Variant &V) {
+  V.Process.setArgument(0, V.stage("/proc/self/exe"));
+  V.Process.resumeToResult();
+  if (int Code = V.awaitExec())
+    fail("cannot restart " + V.name() + ": " + std::strerror(Code));
+}
+
+void Group::checkUnprotect(const Variant &V) const {
+  if (!HasSharedMapping || !(V.Made.Args[2] & PROT_WRITE))
+    return;
+  uint64_t Start = V.Made.Args[0], Size = V.Made.Args[1];
+  for (const Mapping &Next : readMappings(V.Process.pid()))
+    if (Next.Shared && Next.Path != "/dev/zero (deleted)" && Start < Next.End &&
+        (Next.Start <= Start || Next.Start - Start < Size))
+      fail("the program called mprotect, which makes a shared mapping of " +
+           escape(Next.Path) + " writable; the monitor does not support that");
+}
+
+bool Group::anyHasArrived() const {
+  return std::ranges::any_of(Members, &Variant::hasArrived);
+}
+
+void Group::arrive(Variant &V, Variant::StateKind State) {
+  if (!anyHasArrived() && Waited == 0s && !Reporter) {
+    LastCheck = Clock::now();
+    Lead = LastCheck - Departure;
+  }
+  V.State = State;
+  if (!Reporter && std::ranges::all_of(Members, &Variant::hasArrived))
+    meet();
+}
+
+bool Group::agree() const {
+  return std::all_of(Members.begin() + 1, Members.end(),
+                     [&](const Variant &V) { return isInStep(Leader, V); });
+}
+
+void Group::meet() {
+  if (!agree()) {
+    if (reconcile())
+      return;
+    if (!agree())
+      raiseAlarm();
+  }
+  Waited = 0s;
+  if (Leader.State == Variant::Crashed) {
+    killFollowers();
+    Leader.Process.resume(Leader.LastFault->Signal);
+    Leader.Process.wait();
+    return;
+  }
+  for (Variant &V : Members)
+    V.LastFault.reset();
+  if (Leader.State == Variant::AtCounter)
+    readCounter();
+  else
+    execute();
+}
+
+/// glibc's temporary names depend on an address. So they differ, and now and
+/// then one variant rejects its first number and asks for another. Returns true
+/// if some variants were sent on.
+bool Group::reconcile() {
+  auto WantsEntropy = [](const Variant &V) {
+    return V.State == Variant::AtCall && V.Made.CallAbi == V.Process.abi() &&
+           isLibcEntropy(V);
+  };
+  if (!MayInventName)
+    return false;
+  size_t Count = std::ranges::count_if(Members, WantsEntropy);
+  if (Count != 0 && Count != Members.size()) {
+    for (Variant &V : Members)
+      if (WantsEntropy(V))
+        proceed(V);
+    return true;
+  }
+  for (Variant &V : Members)
+    if (!V.isLeader())
+      adoptLeadersName(V);
+  return false;
+}
+
+void Group::adoptLeadersName(Variant &V) {
+  constexpr size_t InventedSize = 6; // "XXXXXX"
+  const Row *Entry = Leader.Made.Entry;
+  if (Leader.State != Variant::AtCall || V.State != Variant::AtCall || !Entry ||
+      V.Made.Entry != Entry || !Entry->has(Creates))
+    return;
+  if (int Flags = Entry->find(Kind::OpenFlags);
+      Flags >= 0 && (~Leader.Made.Args[Flags] & (O_CREAT | O_EXCL)))
+    return;
+  int Index = Entry->find(Kind::Path);
+  const std::string *Ours = Leader.Reduced.text(Index);
+  const std::string *Theirs = V.Reduced.text(Index);
+  if (!Ours || !Theirs || Ours->size() != Theirs->size())
+    return;
+  size_t First = std::ranges::mismatch(*Ours, *Theirs).in1 - Ours->begin();
+  for (size_t I = First; I != Ours->size(); ++I) {
+    unsigned char A = (*Ours)[I], B = (*Theirs)[I];
+    if (A != B &&
+        (I >= First + InventedSize || !std::isalnum(A) || !std::isalnum(B)))
+      return;
+  }
+  V.Process.write(V.Made.pointer(Index), *Ours);
+  V.Reduced = reduce(V.Made, V.Process);
+}
+
+std::optional<Clock::time_point> Group::deadline() const {
+  if (Reporter)
+    return LastCheck + ReportPatience;
+  if (Phase != Gathering || Suspended)
+    return std::nullopt;
+  if (anyHasArrived())
+    return LastCheck + CheckInterval;
+  if (!Deferred.empty())
+    return DeferredUntil;
+  return std::nullopt;
+}
+
+void Group::onDeadline() {
+  Clock::time_point Now = Clock::now();
+  if (auto Due = deadline(); !Due || Now < *Due)
+    return;
+  if (Reporter)
+    raiseAlarm();
+  if (anyHasArrived())
+    onLongWait(Now);
+  else
+    onSignalOverdue(Now);
+  checkForDeaths();
+}
+
+void Group::onLongWait(Clock::time_point Now) {
+  // Time in which the monitor itself could not run, because the machine or the
+  // container was frozen, is not held against a variant.
+  Waited += std::min<Seconds>(Now - LastCheck, 5 * CheckInterval);
+  LastCheck = Now;
+
+  // After a crash, the others get time to crash alike or to say why.
+  Seconds Patience = Settings.Timeout.value_or(30s + 30 * Lead);
+  if (std::ranges::count(Members, Variant::Crashed, &Variant::State))
+    Patience = std::min(Patience == 0s ? Seconds::max() : Patience,
+                        Seconds(2s + 10 * Lead));
+  if (Patience != 0s && Waited >= Patience)
+    raiseAlarm();
+
+  // A stopped process gets no signals, but Ctrl-C and Ctrl-Z must work.
+  if (Leader.State == Variant::AtCall || Leader.State == Variant::AtCounter) {
+    SignalSets Sets = readSignalSets(Leader.Process.pid());
+    if (Sets.deliverable() & ~Sets.Caught) {
+      if (Leader.State == Variant::AtCall)
+        Leader.Process.rewind();
+      proceed(Leader);
+    }
+  }
+}
+
+void Group::killFollowers() {
+  for (Variant &V : Members)
+    if (!V.isLeader())
+      V.Process.kill();
+  for (Variant &V : Members)
+    while (!V.isLeader() && V.Process.wait().Kind != Stop::End)
+      continue;
+}
+
+void Group::haltLeader() {
+  if (Leader.Process.isStillStopped())
+    return;
+  Leader.Process.interrupt();
+  Leader.Process.wait();
+}
+
+void Group::raiseAlarm() {
+  haltLeader();
+  if (Leader.Process.end())
+    stop(AlarmStatus, "");
+  for (Variant &V : Members)
+    if (!V.Process.isStillStopped() && !V.Process.end())
+      V.Process.interrupt();
+  stop(AlarmStatus, describeAlarm(Members, Reporter, Waited));
+}
+
+void Group::stop(int Status, const std::string &Text) {
+  haltLeader();
+  killFollowers();
+  if (!Leader.Process.end()) {
+    Output.print(Text);
+    Leader.Process.forceExit(Status, Leader.Entry);
+  }
+  _exit(Status);
+}
+
+} // namespace mvx::monitor

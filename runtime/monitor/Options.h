@@ -1,0 +1,38 @@
+//===- Options.h - The monitor's options ------------------------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_OPTIONS_H
+#define MVX_MONITOR_OPTIONS_H
+
+#include "runtime/container/Result.h"
+#include "runtime/monitor/Support.h"
+
+#include <vector>
+
+namespace mvx::monitor {
+
+struct Options {
+  bool Help = false, Version = false;
+  bool Trace = false;
+  /// Where the trace goes; standard error if empty.
+  std::string TraceFile;
+  /// How long to wait for a late variant. Zero is for ever, and nothing means
+  /// a time that grows with the computation.
+  std::optional<Seconds> Timeout;
+  std::vector<std::string> Variants;
+  /// The words after the options.
+  std::vector<std::string> Rest;
+};
+
+/// Adds a command line, without the program's name, to Base.
+container::Result<Options> parseOptions(const std::vector<std::string> &Words,
+                                        Options Base);
+
+/// Splits at white space. Quotes and backslashes work as in the shell.
+container::Result<std::vector<std::string>> splitWords(std::string_view Text);
+
+/// The options in MVX_OPTIONS. Fails if they are wrong.
+Options optionsFromEnvironment();
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_OPTIONS_H

@@ -1,0 +1,210 @@
+//===- OwnCalls.cpp - Calls that a variant makes alone --------------------===//
+
+#include "runtime/monitor/OwnCalls.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+/// The environment as a sanitizer is to see it. Runtimes read their options
+/// from /proc/self/environ, so the program's own environment stays as it is.
+static std::string environmentForRuntime() {
+  // Leak detection and the symbolizer need processes of their own, and the
+  // report must reach the monitor.
+  const std::string Forced =
+      ":detect_leaks=0:symbolize=0:log_path=stderr:color=never";
+  std::string Text;
+  for (std::string Name :
+       {"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+    const char *Users = std::getenv(Name.c_str());
+    Text += Name + '=';
+    if (Name == "UBSAN_OPTIONS")
+      Text += "print_stacktrace=1:halt_on_error=1:";
+    Text += (Users ? Users : "") + Forced + '\0';
+  }
+  for (char **Variable = environ; *Variable; ++Variable)
+    Text.append(*Variable, std::strlen(*Variable) + 1);
+  return Text;
+}
+
+/// Injects calls that give V a sealed file with these contents.
+static int giveMemoryFile(Variant &V, const std::string &Path,
+                          std::string_view Bytes) {
+  constexpr size_t MaxNameSize = 200;
+  int64_t Fd =
+      V.Process.inject("memfd_create", {V.stage(Path.substr(0, MaxNameSize)),
+                                        MFD_CLOEXEC | MFD_ALLOW_SEALING});
+  Descriptor File = isError(Fd) ? Descriptor() : V.Process.borrow(Fd);
+  if (isError(Fd))
+    errno = -Fd;
+  if (!File || !fillAndSeal(File.get(), Bytes))
+    failWithErrno("cannot give " + V.name() + " its copy of " + escape(Path));
+  V.Images[Path] = std::move(File);
+  return Fd;
+}
+
+/// A path that means in a follower what Path means in the leader.
+static std::string leadersPath(const std::string &Path, pid_t Leader) {
+  for (std::string_view Prefix : {"/proc/self/fd/", "/dev/fd/"})
+    if (Path.starts_with(Prefix))
+      return procPath(Leader, "fd/" + Path.substr(Prefix.size()));
+  return Path;
+}
+
+static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
+  const Row &Entry = *V.Made.Entry;
+  int PathIndex = Entry.find(Kind::Path);
+  const std::string *Path = V.Reduced.text(PathIndex);
+  uint64_t Flags = V.Made.Args[Entry.find(Kind::OpenFlags)];
+  if (!Path || (Flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY)
+    return false;
+
+  // Merely opening a FIFO or a device can be seen outside.
+  Arguments Changed = V.Raw.Registers;
+  Changed[PathIndex] = V.stage(leadersPath(*Path, Leader));
+  std::string Seen = leadersPath(*Path, Leader);
+  if (!Seen.starts_with('/'))
+    Seen = procPath(Leader, "cwd/" + Seen);
+  struct stat Status;
+  if (stat(Seen.c_str(), &Status) == 0 && !S_ISREG(Status.st_mode) &&
+      !S_ISDIR(Status.st_mode)) {
+    V.Process.skip(-EACCES);
+    return true;
+  }
+
+  int64_t Fd = V.Process.inject(V.Raw.Number, Changed);
+  if (!isError(Fd)) {
+    OwnFile &File = V.OwnFiles[Fd] = {int(Fd), *Path};
+    if (From == Origin::Loader) {
+      MappedFile Library(V.Process.borrow(Fd));
+      if (auto Share = V.Source.findShare(Library.bytes(), *Path, V.Index))
+        File.Contents = giveMemoryFile(V, *Path, *Share);
+    } else if (*Path == "/proc/self/environ") {
+      File.Contents = giveMemoryFile(V, *Path, environmentForRuntime());
+    }
+  }
+  V.Process.finish(Fd);
+  return true;
+}
+
+static void closeOwnFile(Variant &V) {
+  int Fd = V.Made.Args[0];
+  int Contents = V.OwnFiles.extract(Fd).mapped().Contents;
+  if (Contents == Fd)
+    return;
+  V.Process.inject("close", {uint64_t(Contents)});
+  V.Process.finish(V.Process.inject("close", {uint64_t(Fd)}));
+}
+
+/// Performs V's call on the descriptor Fd instead of argument Index.
+static int64_t callOn(Variant &V, unsigned Index, int Fd) {
+  Arguments Changed = V.Raw.Registers;
+  Changed[Index] = Fd;
+  int64_t Result = V.Process.inject(V.Raw.Number, Changed);
+  V.Process.finish(Result);
+  return Result;
+}
+
+/// The loader's first mapping of a library spans all of it.
+static void mapLibrary(Variant &V, unsigned FdIndex, const OwnFile &File) {
+  std::string Name = baseName(File.Path);
+  int64_t Start = callOn(V, FdIndex, File.Contents);
+  if (isError(Start))
+    return;
+  if (Name.starts_with("libc.so"))
+    V.Libc = {uint64_t(Start), Start + V.Made.Args[1]};
+  for (const char *Prefix : {"libasan", "libubsan", "libclang_rt."})
+    if (Name.starts_with(Prefix) && !V.Runtime.Whole.End)
+      V.Runtime = findRuntime(
+          MappedFile(V.Process.borrow(File.Contents)).bytes(), Start);
+}
+
+static bool performOnView(Variant &V) {
+  const Row &Entry = *V.Made.Entry;
+  if (Entry.Args[0].What != Kind::Fd ||
+      !(Entry.has(Contents) || Entry.has(Closes)))
+    return false;
+  auto View = V.Views.find(V.Made.Args[0]);
+  if (View == V.Views.end())
+    return false;
+  callOn(V, 0, View->second);
+  if (Entry.has(Closes))
+    V.Views.erase(View);
+  return true;
+}
+
+bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
+  const Row &Entry = *V.Made.Entry;
+  if (!Entry.has(Alone) || Entry.has(Packed))
+    return false;
+  // malloc's secret is in the C library's data. A sanitizer replaces malloc,
+  // so only some variants ask for it.
+  if (From == Origin::Program)
+    return performOnView(V) ||
+           (isLibcEntropy(V) && V.Libc.contains(V.Made.Args[0]));
+
+  int FdIndex = std::max(Entry.find(Kind::Fd), Entry.find(Kind::DirFd));
+  const OwnFile *File = nullptr;
+  if (FdIndex >= 0 && int(V.Made.Args[FdIndex]) != AT_FDCWD) {
+    auto Found = V.OwnFiles.find(V.Made.Args[FdIndex]);
+    if (Found == V.OwnFiles.end() || Entry.has(Opens))
+      return false;
+    File = &Found->second;
+  } else if (Entry.find(Kind::Fd) >= 0) {
+    return false;
+  }
+
+  if (Entry.has(Opens))
+    return openOwnFile(V, From, Leader);
+  if (Entry.has(Closes)) {
+    closeOwnFile(V);
+  } else if (Entry.has(ReadsLink) && V.namesOwnExecutable(Leader)) {
+    V.callOnOriginal();
+  } else if (Entry.has(MakesPipe)) {
+    if (V.Process.execute() == 0)
+      for (unsigned End = 0; End != 2; ++End) {
+        int Fd = V.Process.fetchNumber(V.Made.pointer(0) + 4 * End, 4);
+        V.OwnFiles[Fd] = {Fd, "", true};
+      }
+  } else if (File && Entry.has(Copies)) {
+    // The copy of a file with a stand-in is a copy of the stand-in.
+    if (int64_t Fd = callOn(V, FdIndex, File->Contents); !isError(Fd))
+      V.OwnFiles[Fd] = {int(Fd), File->Path, File->IsPipe};
+  } else if (File && Entry.How == Policy::Map && From == Origin::Loader &&
+             !(V.Made.Args[3] & MAP_FIXED)) {
+    mapLibrary(V, FdIndex, *File);
+  } else if (File && Entry.has(Contents) &&
+             File->Contents != int(V.Made.Args[FdIndex])) {
+    callOn(V, FdIndex, File->Contents);
+  }
+  return true;
+}
+
+bool isLibcEntropy(const Variant &V) {
+  const Row *Entry = V.Made.Entry;
+  return Entry && Entry->has(Entropy) && Entry->Args[1].What == Kind::Size &&
+         V.Made.Args[1] <= sizeof(uint64_t) && V.Made.Args[2] == GRND_NONBLOCK;
+}
+
+bool opensView(const Variant &V) {
+  // Libraries look for their own stack and code in this file, and open it
+  // close-on-exec. A tool that only copies it, as cat does, gets the leader's.
+  const Row &Entry = *V.Made.Entry;
+  if (!Entry.has(Opens))
+    return false;
+  const std::string *Path = V.Reduced.text(Entry.find(Kind::Path));
+  return Path && *Path == "/proc/self/maps" &&
+         (V.Made.Args[Entry.find(Kind::OpenFlags)] & (O_ACCMODE | O_CLOEXEC)) ==
+             (O_RDONLY | O_CLOEXEC);
+}
+
+} // namespace mvx::monitor

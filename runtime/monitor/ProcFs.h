@@ -1,0 +1,44 @@
+//===- ProcFs.h - What /proc says about a process ---------------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_PROCFS_H
+#define MVX_MONITOR_PROCFS_H
+
+#include <cstdint>
+#include <string>
+#include <sys/types.h>
+#include <vector>
+
+namespace mvx::monitor {
+
+/// "/proc/PID/" followed by Name.
+std::string procPath(pid_t Pid, const std::string &Name);
+
+struct Range {
+  uint64_t Start = 0, End = 0;
+
+  bool contains(uint64_t Address) const {
+    return Start <= Address && Address < End;
+  }
+};
+
+struct Mapping : Range {
+  bool Executable = false, Shared = false;
+  uint64_t Offset = 0, Inode = 0;
+  std::string Path;
+};
+
+std::vector<Mapping> readMappings(pid_t Pid);
+
+constexpr uint64_t signalBit(int Signal) { return uint64_t(1) << (Signal - 1); }
+
+struct SignalSets {
+  uint64_t Pending = 0, Blocked = 0, Caught = 0;
+
+  uint64_t deliverable() const { return Pending & ~Blocked; }
+};
+
+SignalSets readSignalSets(pid_t Pid);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_PROCFS_H

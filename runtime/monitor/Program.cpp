@@ -1,0 +1,106 @@
+//===- Program.cpp - The variants that are to be run ----------------------===//
+
+#include "runtime/monitor/Program.h"
+#include "runtime/container/Container.h"
+#include "runtime/container/ElfFile.h"
+#include "runtime/monitor/ProcFs.h"
+#include "runtime/syscalls/Print.h"
+
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+using syscalls::escape;
+
+static std::string labelOf(const abi::Manifest &Manifest, unsigned Index) {
+  const abi::VariantInfo &Info = Manifest.Variants[Index];
+  if (!Info.Sanitizer.empty())
+    return Info.Sanitizer;
+  return Manifest.Diversify.empty() ? "" : "stack grows " + Info.Stack;
+}
+
+static std::string describe(const abi::Manifest &Manifest) {
+  std::string Text = std::to_string(Manifest.Variants.size()) + " variants (";
+  for (unsigned I = 0; I != Manifest.Variants.size(); ++I) {
+    std::string Label = labelOf(Manifest, I);
+    Text += (I ? ", " : "") + (Label.empty() ? "plain" : escape(Label));
+  }
+  return Text + (Manifest.Training ? ") for training" : ")");
+}
+
+Program Program::fromContainer(const std::string &Path,
+                               const std::string &CalledAs) {
+  std::string Name = escape(CalledAs);
+  Descriptor File = openToRead(Path);
+  if (!File)
+    failWithErrno(Name);
+  Program Result;
+  Result.File = MappedFile(File);
+  auto Records = container::readContainer(Result.File.bytes());
+  if (!Records)
+    fail(Name + ": " + Records.message());
+  if (Records->empty())
+    fail(Name + ": holds no variants; link it with mvx-cc, or name "
+                "executables with --variant");
+  Result.Contents = std::move(Records->front());
+  const container::Record &Contents = Result.Contents;
+  if (Contents.Manifest.Kind != abi::FileKind::Program)
+    fail(Name + ": is an object or a library, not a program");
+
+  for (unsigned I = 0; I != Contents.Images.size(); ++I)
+    Result.Members.push_back(
+        {labelOf(Contents.Manifest, I), "", Contents.Images[I]});
+  Result.Manifest = Contents.Manifest;
+  Result.RealPath = readLink("/proc/self/fd/" + std::to_string(File.get()));
+  Result.CalledAs = CalledAs;
+  return Result;
+}
+
+Program Program::fromExecutables(const std::vector<std::string> &Names) {
+  if (Names.size() > abi::MaxVariants)
+    fail("at most " + std::to_string(abi::MaxVariants) + " variants can run");
+  Program Result;
+  for (const std::string &Name : Names) {
+    std::string Path = findProgram(Name);
+    if (Path.empty())
+      fail(escape(Name) + ": not found on PATH");
+    if (access(Path.c_str(), X_OK) != 0)
+      failWithErrno("cannot run " + escape(Name));
+    MappedFile File(openToRead(Path));
+    if (auto Records = container::readContainer(File.bytes());
+        Records && !Records->empty())
+      fail(escape(Name) + ": has variants of its own; run it without "
+                          "--variant, or take them out with mvx-inspect");
+    Result.Members.push_back({Name, Path, {}});
+  }
+  return Result;
+}
+
+std::optional<std::string> Program::findShare(std::string_view Library,
+                                              const std::string &Path,
+                                              unsigned Index) const {
+  // A loader tries files of other architectures, and judges broken ones itself.
+  auto Elf = container::ElfFile::parse(Library);
+  if (!Elf || !Elf->findSection(abi::ContainerSection))
+    return std::nullopt;
+  auto Records = container::readContainer(Library);
+  if (!Records)
+    fail(escape(Path) + ": " + Records.message());
+  if (Records->empty())
+    return std::nullopt;
+  const abi::Manifest &Theirs = Records->front().Manifest;
+  if (Theirs.Kind != abi::FileKind::Library ||
+      (Manifest && Manifest->Architecture != Theirs.Architecture))
+    return std::nullopt;
+
+  if (Manifest ? Theirs.Variants != Manifest->Variants ||
+                     Theirs.Training != Manifest->Training
+               : Theirs.Variants.size() != Members.size())
+    fail(escape(Path) + ": the library has " + describe(Theirs) +
+         ", but the program has " +
+         (Manifest ? describe(*Manifest) : std::to_string(Members.size())) +
+         "; build both with the same mvx-cc options");
+  return std::string(Records->front().Images[Index]);
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,46 @@
+//===- Program.h - The variants that are to be run --------------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_PROGRAM_H
+#define MVX_MONITOR_PROGRAM_H
+
+#include "runtime/container/Container.h"
+#include "runtime/monitor/Support.h"
+
+#include <optional>
+#include <vector>
+
+namespace mvx::monitor {
+
+struct Program {
+  struct Member {
+    /// Describes the variant in reports: "asan", or a file name.
+    std::string Label;
+    /// The executable is either a file or a part of File.
+    std::string Path;
+    std::string_view Image;
+  };
+  std::vector<Member> Members;
+
+  // Only for a program that mvx-cc linked.
+  std::optional<abi::Manifest> Manifest;
+  MappedFile File;
+  /// Owns those images that are not parts of File.
+  container::Record Contents;
+  /// What /proc/self/exe and AT_EXECFN would be without variants.
+  std::string RealPath, CalledAs;
+
+  /// Both fail with a message if the files are not what they should be.
+  static Program fromContainer(const std::string &Path,
+                               const std::string &CalledAs);
+  static Program fromExecutables(const std::vector<std::string> &Names);
+
+  /// A variant's share of a library, or nothing for an ordinary library. Fails
+  /// if the library's variants are not this program's.
+  std::optional<std::string> findShare(std::string_view Library,
+                                       const std::string &Path,
+                                       unsigned Index) const;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_PROGRAM_H

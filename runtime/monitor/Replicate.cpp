@@ -1,0 +1,242 @@
+//===- Replicate.cpp - Executing an agreed call, and sharing its results --===//
+
+#include "runtime/monitor/Group.h"
+#include "runtime/monitor/OwnCalls.h"
+#include "runtime/monitor/Report.h"
+#include "runtime/syscalls/Layout.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+
+#include <cstring>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+void Group::execute() {
+  const Row *Entry = Leader.Made.Entry;
+  if (!Entry || Entry->How == Policy::Refuse ||
+      Leader.Made.CallAbi != Leader.Process.abi())
+    fail(describeRefusal(Leader));
+
+  // These calls could make a signal that came before them fatal, or lose it.
+  if ((Entry->How == Policy::Exit ||
+       (Entry->How == Policy::Each && !Entry->has(Resumes))) &&
+      canDeliverDeferred()) {
+    for (Variant &V : Members)
+      V.Process.rewind();
+    return deliverDeferred();
+  }
+
+  if (Entry->How == Policy::Exit) {
+    if (Settings.Trace)
+      Output.trace(printCall(Leader.Reduced));
+    killFollowers();
+    Leader.Process.resume();
+    Leader.Process.wait();
+    return;
+  }
+  if (Entry->How == Policy::Deny)
+    return answerAll(-EPERM);
+  if (Leader.Reduced.Oversized)
+    return answerAll(-EFAULT);
+
+  HasActed |= Entry->How == Policy::Once;
+  if (Leader.namesOwnExecutable(Leader.Process.pid()))
+    return onResult(Leader.callOnOriginal());
+  enterCall();
+}
+
+void Group::answerAll(int64_t Value) {
+  if (Settings.Trace)
+    Output.trace(printOutcome(Leader.Made, Leader.Reduced, Value));
+  Departure = Clock::now();
+  for (Variant &V : Members) {
+    V.Process.skip(Value);
+    proceed(V);
+  }
+}
+
+void Group::enterCall() {
+  requeueDeferred();
+  Phase = Executing;
+  Leader.State = Variant::Running;
+  Leader.Process.resumeToResult();
+}
+
+void Group::onResult(int64_t Value) {
+  const Row &Entry = *Leader.Made.Entry;
+  Result = Entry.has(Resumes) ? 0 : Value;
+
+  bool MayBeSignalled = std::exchange(MayHaveSignal, false) ||
+                        Entry.has(Signals) || Result == -EINTR ||
+                        Result == -EPIPE || Result == -EFBIG;
+  SignalSets Sets;
+  if (MayBeSignalled && !isInterruption(Result))
+    Sets = readSignalSets(Leader.Process.pid());
+  // A traced process is woken even by signals that it ignores. Calls that never
+  // restart, such as epoll_wait, must not fail because of those.
+  if (Result == -EINTR && !Entry.has(Closes) &&
+      (Sets.deliverable() || std::exchange(MayHaveTrap, false))) {
+    Result = RestartUnlessHandled;
+    Leader.Process.setResult(Result);
+    if (!Sets.deliverable())
+      Leader.Process.interrupt();
+  }
+
+  if (Settings.Trace)
+    Output.trace(printOutcome(Leader.Made, Leader.Reduced, Result));
+  noteEffects();
+  for (Variant &V : Members)
+    if (!V.isLeader() && Entry.How == Policy::Once)
+      replicateOutputs(V);
+
+  if (isInterruption(Result))
+    Phase = Interrupted;
+  else if (Sets.deliverable() & Sets.Caught)
+    Phase = Completing;
+  else
+    releaseFollowers(nullptr);
+  proceed(Leader);
+}
+
+void Group::noteEffects() {
+  const Row &Entry = *Leader.Made.Entry;
+  const Arguments &Args = Leader.Made.Args;
+  MayInventName =
+      Entry.has(Entropy) || (Entry.has(Creates) && Result == -EEXIST);
+  if (isError(Result))
+    return;
+  rememberCookies();
+  HasSharedMapping |= Entry.How == Policy::Map && (Args[3] & MAP_SHARED);
+  if ((Entry.has(Replaces) && Args[1] == STDERR_FILENO))
+    Output.noteRedirection();
+  if (opensView(Leader))
+    Leader.Views[Result] = Result;
+  if (Entry.has(Replaces) || Entry.has(ClosesRange))
+    for (Variant &V : Members)
+      std::erase_if(V.Views, [&](const auto &View) {
+        uint32_t Fd = View.first;
+        return Entry.has(Replaces)
+                   ? Fd == Args[1]
+                   : Fd >= uint32_t(Args[0]) && Fd <= uint32_t(Args[1]);
+      });
+}
+
+void Group::rememberCookies() {
+  // More queued signals than this, each with a value of its own, are unlikely.
+  constexpr unsigned QueueSize = 1 << 16;
+  enum SlotKind { TimerSlot, QueueSlot };
+  const Call &Made = Leader.Made;
+  unsigned Word = wordSize(Made.CallAbi);
+
+  for (unsigned I = 0; I != MaxArguments; ++I) {
+    const Argument &Arg = Made.Entry->Args[I];
+    if (!Arg.isPointer() || !Arg.isInput() || !Made.Args[I])
+      continue;
+    std::optional<Layout::Field> Cookie =
+        Arg.What == Kind::Notification
+            ? Layout::Field{'c', 0, Word}
+            : Layout::get(Arg.Layout, Made.CallAbi).cookie();
+    if (!Cookie)
+      continue;
+    std::vector<uint64_t> Values;
+    for (Variant &V : Members)
+      Values.push_back(V.Process.fetchNumber(V.Made.pointer(I) + Cookie->Offset,
+                                             Cookie->Size));
+    if (Cookie->Code == 'k')
+      EventData.remember({Made.Args[0], Made.Args[2]}, Values);
+    else if (Arg.What == Kind::Notification)
+      SignalValues.remember(
+          {TimerSlot,
+           Leader.Process.fetchNumber(Made.pointer(I + 1), 4) % QueueSize},
+          Values);
+    else
+      SignalValues.remember({QueueSlot, QueuedSignals++ % QueueSize}, Values);
+  }
+}
+
+void Group::replicateOutputs(Variant &V) {
+  if (auto Index =
+          copyOutputs(Leader.Made, Leader.Process, V.Made, V.Process, Result))
+    stop(AlarmStatus, describeBadOutput(V, *Index));
+  if (isError(Result))
+    return;
+
+  for (unsigned I = 0; I != MaxArguments; ++I) {
+    const Argument &Arg = V.Made.Entry->Args[I];
+    if (Arg.What != Kind::Buffer || Arg.isInput() || !V.Made.Args[I])
+      continue;
+    const Layout &Element = Layout::get(Arg.Layout, V.Made.CallAbi);
+    if (!Element.cookie())
+      continue;
+    auto [Code, Offset, Size] = *Element.cookie();
+    const Cookies &Known = Code == 'k' ? EventData : SignalValues;
+    uint64_t Count = Arg.Length == Count::One ? 1 : Result;
+    for (uint64_t At = Offset; Count--; At += Element.size()) {
+      uint64_t Ours = V.Process.fetchNumber(V.Made.pointer(I) + At, Size);
+      if (uint64_t Theirs = Known.translate(Ours, V.Index); Theirs != Ours)
+        V.Process.storeNumber(V.Made.pointer(I) + At, Theirs, Size);
+    }
+  }
+}
+
+int64_t Group::mapInFollower(Variant &V) {
+  constexpr unsigned FdIndex = 4, OffsetIndex = 5, PageSize = 4096;
+  Arguments Args = V.Made.Args;
+  Descriptor File = Leader.Process.borrow(Args[FdIndex]);
+  int64_t Mapped = File ? V.receive(File) : -errno;
+  if (!isError(Mapped)) {
+    Args[FdIndex] = Mapped;
+    if (V.Made.Entry->has(Packed)) {
+      Args[OffsetIndex] /= PageSize;
+      Mapped = V.Process.inject("mmap2", Args);
+    } else {
+      Mapped = V.Process.inject(V.Raw.Number, Args);
+    }
+    V.Process.inject("close", {Args[FdIndex]});
+  }
+  if (isError(Mapped))
+    fail("cannot repeat " + printCall(V.Reduced) + " in " + V.name() + ": " +
+         std::strerror(-Mapped));
+  return Mapped;
+}
+
+void Group::releaseFollowers(const siginfo_t *Signal) {
+  const Row &Entry = *Leader.Made.Entry;
+  bool Succeeded = !isError(Result);
+  for (Variant &V : Members) {
+    if (V.isLeader())
+      continue;
+    Tracee &Process = V.Process;
+    // The signal is delivered when the process leaves the call.
+    if (Signal)
+      expect(V, *Signal);
+
+    if (Succeeded && Entry.How == Policy::Each) {
+      // It executes the call as it stands.
+    } else if (Succeeded && Entry.How == Policy::Map) {
+      Process.finish(mapInFollower(V));
+    } else if (Succeeded && opensView(Leader)) {
+      V.Views[Result] = Process.execute();
+      Process.setResult(Result);
+    } else if (isInterruption(Result)) {
+      // Leave it as the leader was left, so that the kernel makes the same
+      // choice between EINTR and a restart, under the same mask.
+      if (Remote Mask = waitMask(V.Made, Process))
+        Process.inject("rt_sigsuspend", {Mask.Value, sizeof(uint64_t)});
+      else
+        Process.inject("getpid", {});
+      Process.finish(Result);
+    } else {
+      Process.skip(Result);
+    }
+    proceed(V);
+  }
+  Phase = Gathering;
+  Departure = Clock::now();
+}
+
+} // namespace mvx::monitor

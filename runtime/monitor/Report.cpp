@@ -1,0 +1,234 @@
+//===- Report.cpp - Judging variants, and saying what went wrong ----------===//
+//
+// A report has a headline, a line for what each variant was doing, the detail,
+// and a last line that says what the monitor did:
+//
+//     mvx: alarm: the variants disagree on write
+//     mvx:   variant 0 (./a) calls write(1, "total 12\n", 9)
+//     mvx:   variant 1 (./b) calls write(1, "total 13\n", 9)
+//     mvx: argument 2 differs at byte 7:
+//     ...
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/monitor/Report.h"
+#include "runtime/monitor/Symbolize.h"
+#include "runtime/syscalls/Compare.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+constexpr const char *LastLine =
+    "mvx: stopped all variants before their next output\n";
+
+namespace {
+/// What can be told of a crash without comparing addresses.
+enum class CrashKind { Access, NullAccess, Jump, Return };
+} // namespace
+
+static CrashKind kindOfCrash(const Variant &V) {
+  constexpr uint64_t NullArea = 64 << 10;
+  const Fault &Crash = *V.LastFault;
+  if (Crash.Signal != SIGSEGV && Crash.Signal != SIGBUS)
+    return CrashKind::Access;
+  if (Crash.Address == Crash.Ip)
+    return CrashKind::Jump;
+  if (V.Process.fetch({Crash.Ip}, 1) == "\xc3")
+    return CrashKind::Return;
+  // The kernel gives no address for one that is not canonical.
+  bool HasAddress = V.Process.signalInfo().si_code != SI_KERNEL;
+  return HasAddress && Crash.Address < NullArea ? CrashKind::NullAccess
+                                                : CrashKind::Access;
+}
+
+bool isInStep(const Variant &A, const Variant &B) {
+  if (A.State != B.State)
+    return false;
+  if (A.State == Variant::Crashed)
+    return A.LastFault->Signal == B.LastFault->Signal &&
+           kindOfCrash(A) == kindOfCrash(B);
+  return A.State != Variant::AtCall ||
+         (A.Made.CallAbi == B.Made.CallAbi && !compare(A.Reduced, B.Reduced));
+}
+
+bool isErrorReport(std::string_view Message) {
+  for (const char *Mark :
+       {"ERROR: ", "FATAL: ", "runtime error:", "WARNING: MemorySanitizer: ",
+        "CHECK failed", "DEADLYSIGNAL", "Uninitialized bytes in "})
+    if (Message.find(Mark) != Message.npos)
+      return true;
+  return false;
+}
+
+static std::string indent(const std::string &Prefix, std::string_view Text) {
+  std::string Result;
+  while (!Text.empty()) {
+    size_t End = std::min(Text.find('\n'), Text.size());
+    Result += Prefix + escape(Text.substr(0, End)) + '\n';
+    Text.remove_prefix(std::min(End + 1, Text.size()));
+  }
+  return Result;
+}
+
+std::string describeNote(const Variant &V, std::string_view Message) {
+  return indent("mvx: " + V.name() + ": ", Message);
+}
+
+static std::string describeFault(const Variant &V) {
+  const Fault &Crash = *V.LastFault;
+  std::string Text = signalName(Crash.Signal);
+  CrashKind Kind = kindOfCrash(V);
+  if (Kind == CrashKind::Jump)
+    return Text + " after a jump or return to " + hex(Crash.Ip);
+  if (Kind == CrashKind::Return)
+    Text +=
+        " on a return to " +
+        hex(V.Process.fetchNumber({V.Process.sp()}, wordSize(V.Process.abi())));
+  else if (Crash.Signal == SIGSEGV || Crash.Signal == SIGBUS)
+    Text += Crash.Address || Kind == CrashKind::NullAccess
+                ? " at address " + hex(Crash.Address)
+                : " at a wild address";
+  return Text + " in " + escape(describeCode(V, Crash.Ip));
+}
+
+static std::string describeState(const Variant &V, const Variant *Reporter) {
+  if (&V == Reporter)
+    return "reports an error";
+  if (V.Process.end())
+    return "was killed by " + signalName(V.Process.end()->SignalNumber);
+  if (V.State == Variant::Crashed)
+    return "crashed with " + describeFault(V);
+  std::string Text =
+      V.State == Variant::AtCall      ? "calls " + printCall(V.Reduced)
+      : V.State == Variant::AtCounter ? "reads the time stamp counter"
+                                      : "has made no further call";
+  if (V.State == Variant::AtCall && V.Made.CallAbi != V.Process.abi())
+    Text += " through another architecture's interface";
+  if (V.LastFault)
+    Text += ", after " + signalName(V.LastFault->Signal) + " in " +
+            escape(describeCode(V, V.LastFault->Ip));
+  return Text;
+}
+
+/// Whether the bytes around Offset hold an address that is valid in V, in
+/// binary or in hexadecimal.
+static bool holdsAddress(const Variant &V, const Item &Part, uint64_t Offset) {
+  constexpr uint64_t Reach = 16;
+  uint64_t Start = Offset - std::min(Offset, Reach);
+  std::string Bytes = excerpt(V.Reduced, Part, Start, 2 * Reach);
+  unsigned Word = wordSize(V.Process.abi());
+  for (size_t I = 0; I <= Offset - Start && I < Bytes.size(); ++I) {
+    char *End;
+    uint64_t Printed = std::strtoull(&Bytes[I], &End, 16), Stored = 0;
+    if (End > &Bytes[Offset - Start] && !V.Process.fetch({Printed}, 1).empty())
+      return true;
+    Bytes.copy(reinterpret_cast<char *>(&Stored), Word, I);
+    if (I + Word > Offset - Start && !V.Process.fetch({Stored}, 1).empty())
+      return true;
+  }
+  return false;
+}
+
+static std::string describeDifference(const Variant &A, const Variant &B) {
+  std::optional<Difference> Found = compare(A.Reduced, B.Reduced);
+  if (!Found || !Found->ItemIndex)
+    return "";
+  const Item &InA = A.Reduced.Items[*Found->ItemIndex];
+  const Item &InB = B.Reduced.Items[*Found->ItemIndex];
+  bool AreBytes = InA.Form == InB.Form &&
+                  (InA.Form == Item::Data || InA.Form == Item::Text);
+
+  std::string Text = "mvx: argument " + std::to_string(InA.Argument + 1);
+  if (*InA.Part)
+    Text += std::string(" (") + InA.Part + ')';
+  Text += " differs";
+  if (AreBytes)
+    Text += " at byte " + std::to_string(Found->Offset);
+  Text += ":\n";
+  for (auto [V, Part] : {std::pair(&A, &InA), std::pair(&B, &InB)})
+    Text += "mvx:   variant " + std::to_string(V->Index) + ": " +
+            printItem(V->Reduced, *Part, Found->Offset) + '\n';
+  if (AreBytes && holdsAddress(A, InA, Found->Offset) &&
+      holdsAddress(B, InB, Found->Offset))
+    Text += "mvx: this looks like an address, and addresses differ between "
+            "variants\n";
+  return Text;
+}
+
+std::string describeAlarm(const std::deque<Variant> &Members,
+                          const Variant *Reporter, Seconds Waited) {
+  auto FirstThat = [&](auto Test) -> const Variant * {
+    auto Found = std::ranges::find_if(Members, Test);
+    return Found == Members.end() ? nullptr : &*Found;
+  };
+  const Variant &Leader = Members.front();
+  std::string Headline, Detail;
+  if (Reporter) {
+    Headline = "a sanitizer found an error in " + Reporter->name();
+    Detail = indent("", symbolizeMessage(*Reporter, Reporter->Message));
+  } else if (const Variant *Dead = FirstThat([](const Variant &V) {
+               return V.Process.end().has_value();
+             })) {
+    Headline = Dead->name() + " was killed";
+  } else if (const Variant *Crashed = FirstThat([](const Variant &V) {
+               return V.State == Variant::Crashed;
+             })) {
+    Headline = Crashed->name() + " crashed with " +
+               signalName(Crashed->LastFault->Signal) +
+               ", and another variant did not do the same";
+  } else if (const Variant *Late =
+                 FirstThat([](const Variant &V) { return !V.hasArrived(); })) {
+    char Time[32];
+    std::snprintf(Time, sizeof(Time), "%.1f", Waited.count());
+    Headline = Late->name() + " did not arrive within " + Time +
+               " seconds (see --timeout)";
+  } else {
+    const Variant *Other =
+        FirstThat([&](const Variant &V) { return !isInStep(Leader, V); });
+    bool BothCall = Other && Leader.State == Variant::AtCall &&
+                    Other->State == Variant::AtCall;
+    Headline = BothCall && callName(Leader.Reduced) == callName(Other->Reduced)
+                   ? "the variants disagree on " + callName(Leader.Reduced)
+                   : "the variants make different calls";
+    if (BothCall)
+      Detail = describeDifference(Leader, *Other);
+  }
+
+  std::string Text = "mvx: alarm: " + Headline + '\n';
+  for (const Variant &V : Members)
+    Text += "mvx:   " + V.name() + ' ' + describeState(V, Reporter) + '\n';
+  return Text + Detail + LastLine;
+}
+
+std::string describeBadOutput(const Variant &V, unsigned Argument) {
+  return "mvx: alarm: " + V.name() + " cannot take the results of " +
+         printCall(V.Reduced) + "\nmvx: argument " +
+         std::to_string(Argument + 1) +
+         " points to writable memory in variant 0, but not in this variant\n" +
+         LastLine;
+}
+
+std::string describeRefusal(const Variant &Leader) {
+  const Row *Entry = Leader.Made.Entry;
+  if (!Entry)
+    return "the program made system call " + callName(Leader.Reduced) +
+           ", which the monitor does not know";
+  std::string Text = "the program called ";
+  if (Leader.Made.CallAbi != Leader.Process.abi())
+    return Text + Entry->Name +
+           " through another architecture's interface, which the monitor "
+           "does not support";
+  Text += Leader.Reduced.Items.empty() ? callName(Leader.Reduced)
+                                       : printCall(Leader.Reduced);
+  if (!Entry->Reason)
+    return Text + ", which the monitor does not support";
+  return Text + ", which " + Entry->Reason +
+         "; the monitor does not support that";
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,32 @@
+//===- Report.h - Judging variants, and saying what went wrong --*- C++ -*-===//
+
+#ifndef MVX_MONITOR_REPORT_H
+#define MVX_MONITOR_REPORT_H
+
+#include "runtime/monitor/Variant.h"
+
+namespace mvx::monitor {
+
+/// Whether two variants that have arrived do the same: make equal calls, or
+/// crash in the same way.
+bool isInStep(const Variant &A, const Variant &B);
+
+/// Whether what a sanitizer has printed so far begins the report of an error.
+bool isErrorReport(std::string_view Message);
+
+/// The whole report for an alarm. Reporter may be null.
+std::string describeAlarm(const std::deque<Variant> &Members,
+                          const Variant *Reporter, Seconds Waited);
+
+/// The report for a variant whose memory cannot take a call's results.
+std::string describeBadOutput(const Variant &V, unsigned Argument);
+
+/// Why the call that all variants agree on cannot be executed.
+std::string describeRefusal(const Variant &Leader);
+
+/// A sanitizer's warning, with each line marked as V's.
+std::string describeNote(const Variant &V, std::string_view Message);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_REPORT_H

@@ -1,0 +1,220 @@
+//===- Signals.cpp - The same signal at the same point --------------------===//
+//
+// The world knows only the leader, so all signals but faults come to it. One
+// without a handler acts on the leader alone: it is ignored, or suspends it, or
+// kills it and thereby the rest. For one with a handler there are three cases.
+//
+//   * It meets the leader in a call. The followers still wait at that call,
+//     and get the signal as they leave it.
+//   * It meets the leader between calls. The monitor takes it away, and gives
+//     it back when the leader enters its next call, which is the first case.
+//   * No call comes. After a short wait the monitor pauses every variant
+//     wherever it is, and delivers the signal there.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/monitor/Group.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+using namespace std::chrono_literals;
+
+/// How long a signal waits for the program to make a call.
+constexpr auto SignalPatience = 50ms;
+
+/// From this number on, the kernel queues signals instead of merging them.
+constexpr int FirstQueuedSignal = 32;
+constexpr size_t MaxQueuedSignals = 1 << 16;
+
+static bool isFault(const siginfo_t &Info) {
+  constexpr uint64_t Faults = signalBit(SIGSEGV) | signalBit(SIGBUS) |
+                              signalBit(SIGFPE) | signalBit(SIGILL) |
+                              signalBit(SIGTRAP);
+  return Info.si_code > 0 && (Faults & signalBit(Info.si_signo));
+}
+
+static std::optional<siginfo_t> take(std::deque<siginfo_t> &Queue, int Signal) {
+  auto Found = std::ranges::find(Queue, Signal, &siginfo_t::si_signo);
+  if (Found == Queue.end())
+    return std::nullopt;
+  siginfo_t Info = *Found;
+  Queue.erase(Found);
+  return Info;
+}
+
+static void enqueue(std::deque<siginfo_t> &Queue, const siginfo_t &Info) {
+  if (Info.si_signo < FirstQueuedSignal || Queue.size() >= MaxQueuedSignals)
+    take(Queue, Info.si_signo);
+  Queue.push_back(Info);
+}
+
+void Group::onSignal(Variant &V, int Signal) {
+  siginfo_t Info = V.Process.signalInfo();
+  if (Info.si_signo != Signal)
+    return; // It has just been killed.
+  if (isFault(Info))
+    return onFault(V, Info);
+  if (auto Sent = take(V.Expected, Signal)) {
+    V.Process.setSignalInfo(*Sent);
+    return V.Process.resume(Signal);
+  }
+  if (!V.isLeader() || Reporter)
+    return V.Process.resume();
+
+  if (Info.si_code == SI_TKILL && Info.si_pid == getpid())
+    Info = take(Requeued, Signal).value_or(Info);
+  onLeadersSignal(Info);
+}
+
+void Group::onLeadersSignal(siginfo_t Info) {
+  Tracee &Process = Leader.Process;
+  if (!(readSignalSets(Process.pid()).Caught & signalBit(Info.si_signo)))
+    return Process.resume(Info.si_signo);
+
+  bool IsInCall = Phase == Completing ||
+                  (Phase == Interrupted && Process.isInInterruptedCall());
+  if (!IsInCall) {
+    defer(Info);
+    return Process.resume();
+  }
+  if (Settings.Trace)
+    Output.trace("--- " + syscalls::signalName(Info.si_signo) + " ---");
+  releaseFollowers(&Info);
+  Process.setSignalInfo(Info);
+  Process.resume(Info.si_signo);
+}
+
+void Group::onFault(Variant &V, const siginfo_t &Info) {
+  uint64_t Ip = V.Process.ip();
+  if (Info.si_signo == SIGSEGV && Info.si_code == SI_KERNEL &&
+      V.Process.counterInstructionSize()) {
+    if (V.originOf(Ip) == Origin::Program && &V != Reporter)
+      return arrive(V, Variant::AtCounter);
+    V.Process.emulateCounter(__builtin_ia32_rdtsc());
+    return proceed(V);
+  }
+
+  V.LastFault = {Info.si_signo, reinterpret_cast<uint64_t>(Info.si_addr), Ip};
+  // A sanitizer's handler will report, and the calls of a program's handler are
+  // compared like any others.
+  if (readSignalSets(V.Process.pid()).Caught & signalBit(Info.si_signo))
+    return proceed(V, Info.si_signo);
+  if (&V == Reporter)
+    raiseAlarm();
+  arrive(V, Variant::Crashed);
+}
+
+void Group::readCounter() {
+  uint64_t Value = __builtin_ia32_rdtsc();
+  if (Settings.Trace)
+    Output.trace("rdtsc = " + std::to_string(Value));
+  for (Variant &V : Members)
+    V.Process.emulateCounter(Value);
+  if (canDeliverDeferred())
+    return deliverDeferred();
+  Departure = Clock::now();
+  for (Variant &V : Members)
+    proceed(V);
+}
+
+void Group::onSuspended() {
+  if (!std::exchange(Suspended, true))
+    for (Variant &V : Members)
+      if (!V.isLeader() && V.State == Variant::Running)
+        V.Process.interrupt();
+  Leader.Process.listen();
+}
+
+void Group::onTrap(Variant &V) {
+  if (!V.isLeader() && Suspended) {
+    V.State = Variant::Paused;
+    return;
+  }
+  if (V.isLeader() && std::exchange(Suspended, false))
+    for (Variant &Follower : Members)
+      if (Follower.State == Variant::Paused)
+        proceed(Follower);
+  V.Process.resume();
+}
+
+void Group::defer(const siginfo_t &Info) {
+  if (Deferred.empty())
+    DeferredUntil = Clock::now() + SignalPatience;
+  enqueue(Deferred, Info);
+}
+
+void Group::requeueDeferred() {
+  for (const siginfo_t &Info : Deferred) {
+    Leader.Process.send(Info.si_signo);
+    enqueue(Requeued, Info);
+    MayHaveSignal = true;
+  }
+  Deferred.clear();
+}
+
+void Group::expect(Variant &V, siginfo_t Info) {
+  if (Info.si_code == SI_QUEUE || Info.si_code == SI_TIMER)
+    Info.si_ptr = reinterpret_cast<void *>(SignalValues.translate(
+        reinterpret_cast<uint64_t>(Info.si_ptr), V.Index));
+  enqueue(V.Expected, Info);
+  V.Process.send(Info.si_signo);
+}
+
+bool Group::canDeliverDeferred() const {
+  return !Deferred.empty() &&
+         std::ranges::all_of(
+             Members, [](const Variant &V) { return V.Expected.empty(); }) &&
+         !(readSignalSets(Leader.Process.pid()).Blocked &
+           signalBit(Deferred.front().si_signo));
+}
+
+/// Resumes all variants, which are stopped, into the first deferred signal.
+void Group::deliverDeferred() {
+  siginfo_t Info = Deferred.front();
+  Deferred.pop_front();
+  if (Settings.Trace)
+    Output.trace("--- " + syscalls::signalName(Info.si_signo) + " ---");
+  Departure = Clock::now();
+  for (Variant &V : Members) {
+    expect(V, Info);
+    proceed(V);
+  }
+}
+
+/// Pauses the variants in turn, until one turns out to have arrived.
+void Group::pauseAll() {
+  MayHaveTrap = true;
+  for (Variant &V : Members) {
+    V.Process.interrupt();
+    while (V.State == Variant::Running) {
+      Stop Why = V.Process.wait();
+      if (Why.Kind == Stop::Trap) {
+        V.State = Variant::Paused;
+        break;
+      }
+      // Any stop uses up the interruption.
+      V.Process.interrupt();
+      onStop(V, Why);
+      if (Why.Kind == Stop::End || Phase != Gathering || Suspended ||
+          Reporter || anyHasArrived())
+        return;
+    }
+  }
+}
+
+void Group::onSignalOverdue(Clock::time_point Now) {
+  DeferredUntil = Now + SignalPatience;
+  pauseAll();
+  auto IsPaused = [](const Variant &V) { return V.State == Variant::Paused; };
+  if (std::ranges::all_of(Members, IsPaused) && canDeliverDeferred())
+    return deliverDeferred();
+  for (Variant &V : Members)
+    if (IsPaused(V))
+      proceed(V);
+}
+
+} // namespace mvx::monitor

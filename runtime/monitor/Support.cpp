@@ -1,0 +1,133 @@
+//===- Support.cpp - Descriptors, files and failure -----------------------===//
+
+#include "runtime/monitor/Support.h"
+
+#include <cerrno>
+#include <climits>
+#include <cstring>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+static std::function<void(const std::string &)> FailureHandler;
+
+void setFailureHandler(std::function<void(const std::string &)> Handler) {
+  FailureHandler = std::move(Handler);
+}
+
+void fail(const std::string &Message) {
+  std::string Line = "mvx: error: " + Message + '\n';
+  // A failure in the handler ends the monitor, and the variants with it.
+  if (auto Handler = std::exchange(FailureHandler, nullptr))
+    Handler(Line);
+  writeAll(STDERR_FILENO, Line);
+  _exit(FailureStatus);
+}
+
+void failWithErrno(const std::string &Message) {
+  const char *Reason = std::strerror(errno);
+  fail(Message + ": " + Reason);
+}
+
+Descriptor::~Descriptor() {
+  if (Fd >= 0)
+    close(Fd);
+}
+
+Descriptor openToRead(const std::string &Path) {
+  return Descriptor(open(Path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+MappedFile::MappedFile(const Descriptor &File) {
+  struct stat Status;
+  if (fstat(File.get(), &Status) != 0 || !S_ISREG(Status.st_mode))
+    return;
+  void *Start =
+      mmap(nullptr, Status.st_size, PROT_READ, MAP_PRIVATE, File.get(), 0);
+  if (Start != MAP_FAILED)
+    Bytes = {static_cast<const char *>(Start), size_t(Status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!Bytes.empty())
+    munmap(const_cast<char *>(Bytes.data()), Bytes.size());
+}
+
+bool writeAll(int Fd, std::string_view Bytes) {
+  while (!Bytes.empty()) {
+    ssize_t Done = write(Fd, Bytes.data(), Bytes.size());
+    pollfd Writable{Fd, POLLOUT, 0};
+    if (Done >= 0)
+      Bytes.remove_prefix(Done);
+    else if (errno == EAGAIN)
+      poll(&Writable, 1, -1);
+    else if (errno != EINTR)
+      return false;
+  }
+  return true;
+}
+
+std::string readAll(int Fd) {
+  std::string Bytes;
+  char Chunk[4096];
+  for (;;) {
+    ssize_t Done = read(Fd, Chunk, sizeof(Chunk));
+    if (Done > 0)
+      Bytes.append(Chunk, Done);
+    else if (Done == 0 || errno != EINTR)
+      return Bytes;
+  }
+}
+
+std::string readLink(const std::string &Path) {
+  char Target[PATH_MAX];
+  ssize_t Size = readlink(Path.c_str(), Target, sizeof(Target));
+  return Size < 0 ? "" : std::string(Target, Size);
+}
+
+bool fillAndSeal(int Fd, std::string_view Bytes) {
+  return writeAll(Fd, Bytes) && lseek(Fd, 0, SEEK_SET) == 0 &&
+         fcntl(Fd, F_ADD_SEALS,
+               F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
+}
+
+Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes) {
+  constexpr size_t MaxNameSize = 200;
+  // Since Linux 6.3 a memfd may have to say that it will be executed.
+  constexpr unsigned Flags = MFD_CLOEXEC | MFD_ALLOW_SEALING, Executable = 0x10;
+  std::string Label = Name.substr(0, MaxNameSize);
+  Descriptor File(memfd_create(Label.c_str(), Flags | Executable));
+  if (!File && errno == EINVAL)
+    File = Descriptor(memfd_create(Label.c_str(), Flags));
+  if (!File || !fillAndSeal(File.get(), Bytes))
+    failWithErrno("cannot put " + Name + " in memory");
+  return File;
+}
+
+std::string baseName(const std::string &Path) {
+  return Path.substr(Path.rfind('/') + 1);
+}
+
+std::string findProgram(const std::string &Name) {
+  if (Name.find('/') != Name.npos)
+    return Name;
+  const char *Variable = std::getenv("PATH");
+  std::string Folders = Variable ? Variable : "/usr/local/bin:/usr/bin:/bin";
+  for (size_t Start = 0; Start <= Folders.size();) {
+    size_t End = std::min(Folders.find(':', Start), Folders.size());
+    std::string Path = End == Start ? "." : Folders.substr(Start, End - Start);
+    (Path += '/') += Name;
+    struct stat Status;
+    if (stat(Path.c_str(), &Status) == 0 && S_ISREG(Status.st_mode) &&
+        access(Path.c_str(), X_OK) == 0)
+      return Path;
+    Start = End + 1;
+  }
+  return "";
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,84 @@
+//===- Support.h - Descriptors, files and failure ---------------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_SUPPORT_H
+#define MVX_MONITOR_SUPPORT_H
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace mvx::monitor {
+
+inline constexpr int AlarmStatus = 86;
+inline constexpr int FailureStatus = 125;
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+/// Says why the monitor cannot go on, and ends the program with FailureStatus.
+[[noreturn]] void fail(const std::string &Message);
+
+/// The same, with errno's text appended.
+[[noreturn]] void failWithErrno(const std::string &Message);
+
+/// Once variants run, failing means stopping them. Handler must not return.
+void setFailureHandler(std::function<void(const std::string &)> Handler);
+
+class Descriptor {
+public:
+  explicit Descriptor(int Fd = -1) : Fd(Fd) {}
+  Descriptor(Descriptor &&Other) noexcept : Fd(std::exchange(Other.Fd, -1)) {}
+  Descriptor &operator=(Descriptor &&Other) noexcept {
+    std::swap(Fd, Other.Fd);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return Fd; }
+  explicit operator bool() const { return Fd >= 0; }
+
+private:
+  int Fd;
+};
+
+Descriptor openToRead(const std::string &Path);
+
+/// A whole file, mapped. It is empty unless the file is a regular one.
+class MappedFile {
+public:
+  MappedFile() = default;
+  explicit MappedFile(const Descriptor &File);
+  MappedFile(MappedFile &&Other) noexcept
+      : Bytes(std::exchange(Other.Bytes, {})) {}
+  MappedFile &operator=(MappedFile &&Other) noexcept {
+    std::swap(Bytes, Other.Bytes);
+    return *this;
+  }
+  ~MappedFile();
+
+  std::string_view bytes() const { return Bytes; }
+
+private:
+  std::string_view Bytes;
+};
+
+/// Waits if the descriptor is non-blocking and full.
+bool writeAll(int Fd, std::string_view Bytes);
+std::string readAll(int Fd);
+std::string readLink(const std::string &Path);
+
+/// Makes an empty memfd hold Bytes for ever.
+bool fillAndSeal(int Fd, std::string_view Bytes);
+Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes);
+
+std::string baseName(const std::string &Path);
+
+/// Name if it has a slash, or else the first executable of that name on PATH.
+/// Empty if there is none.
+std::string findProgram(const std::string &Name);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_SUPPORT_H

@@ -1,0 +1,344 @@
+//===- Tracee.cpp - One traced process ------------------------------------===//
+
+#include "runtime/monitor/Tracee.h"
+#include "runtime/monitor/ProcFs.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+namespace {
+
+using Registers = user_regs_struct;
+using Register = unsigned long long Registers::*;
+
+constexpr Register ArgumentRegisters[2][syscalls::MaxArguments] = {
+    {&Registers::rdi, &Registers::rsi, &Registers::rdx, &Registers::r10,
+     &Registers::r8, &Registers::r9},
+    {&Registers::rbx, &Registers::rcx, &Registers::rdx, &Registers::rsi,
+     &Registers::rdi, &Registers::rbp}};
+
+/// `syscall` and `int $0x80`, and the code segments in which they are at home.
+constexpr uint16_t CallInstructions[2] = {0x050f, 0x80cd};
+constexpr uint64_t CodeSegments[2] = {0x33, 0x23};
+constexpr unsigned CallInstructionSize = 2;
+
+/// As a call's number, makes the kernel execute nothing and restart nothing.
+constexpr uint64_t NoCall = -1;
+
+template <typename A = long, typename D = long>
+long request(__ptrace_request What, pid_t Pid, A Address = 0, D Data = 0) {
+  errno = 0;
+  long Result = ptrace(What, Pid, Address, Data);
+  if (Result == -1 && errno != 0 && errno != ESRCH)
+    failWithErrno("ptrace request " + syscalls::hex(What) + " failed");
+  return Result;
+}
+
+} // namespace
+
+Stop::Stop(int Status) : Kind(End), SignalNumber(0) {
+  if (!WIFSTOPPED(Status)) {
+    SignalNumber = WIFSIGNALED(Status) ? WTERMSIG(Status) : 0;
+    return;
+  }
+  SignalNumber = WSTOPSIG(Status);
+  switch (Status >> 16) {
+  case PTRACE_EVENT_SECCOMP:
+    Kind = Call;
+    break;
+  case PTRACE_EVENT_EXEC:
+    Kind = Exec;
+    break;
+  case PTRACE_EVENT_STOP:
+    Kind = SignalNumber == SIGTRAP ? Trap : Suspended;
+    break;
+  default:
+    Kind = SignalNumber == (SIGTRAP | 0x80) ? Boundary : Signal;
+  }
+}
+
+Tracee::Tracee(pid_t Pid) : Pid(Pid), PidFd(syscall(SYS_pidfd_open, Pid, 0)) {
+  long Options = PTRACE_O_EXITKILL | PTRACE_O_TRACESECCOMP |
+                 PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+  if (ptrace(PTRACE_SEIZE, Pid, 0L, Options) != 0)
+    failWithErrno("cannot trace the program (is a debugger attached, or is "
+                  "ptrace forbidden here?)");
+}
+
+size_t Tracee::read(Remote From, char *To, size_t Size) const {
+  iovec Here{To, Size}, There{reinterpret_cast<void *>(From.Value), Size};
+  ssize_t Done = Size ? process_vm_readv(Pid, &Here, 1, &There, 1, 0) : 0;
+  // To take unreadable variants for equal ones would let anything through.
+  if (Done < 0 && errno != EFAULT && errno != ESRCH)
+    failWithErrno("cannot read a variant's memory");
+  return std::max<ssize_t>(Done, 0);
+}
+
+size_t Tracee::write(Remote To, std::string_view Bytes) {
+  iovec Here{const_cast<char *>(Bytes.data()), Bytes.size()};
+  iovec There{reinterpret_cast<void *>(To.Value), Bytes.size()};
+  if (Bytes.empty())
+    return 0;
+  return std::max<ssize_t>(process_vm_writev(Pid, &Here, 1, &There, 1, 0), 0);
+}
+
+Descriptor Tracee::borrow(int Fd) const {
+  Descriptor Copy(syscall(SYS_pidfd_getfd, PidFd.get(), Fd, 0));
+  if (Copy || (PidFd && errno == EBADF))
+    return Copy;
+  // Containers often forbid pidfd_getfd. Opening the file again, in the same
+  // mode, serves for all but sockets.
+  std::string Info =
+      readAll(openToRead(procPath(Pid, "fdinfo/" + std::to_string(Fd))).get());
+  constexpr std::string_view Label = "flags:";
+  size_t At = Info.find(Label);
+  if (At == Info.npos)
+    return Copy;
+  int Mode = std::strtol(&Info[At + Label.size()], nullptr, 8) & O_ACCMODE;
+  return Descriptor(open(procPath(Pid, "fd/" + std::to_string(Fd)).c_str(),
+                         Mode | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+}
+
+Stop Tracee::noteStatus(int Status) {
+  Stop Why(Status);
+  Stopped = Why.Kind != Stop::End;
+  AtCall = Why.Kind == Stop::Call;
+  if (!Stopped)
+    Ended = Why;
+  return Why;
+}
+
+bool Tracee::isStillStopped() const { return Stopped && registers().cs != 0; }
+
+Stop Tracee::wait() {
+  if (Ended)
+    return *Ended;
+  int Status;
+  while (waitpid(Pid, &Status, __WALL) < 0)
+    if (errno != EINTR)
+      failWithErrno("cannot wait for a variant");
+  return noteStatus(Status);
+}
+
+void Tracee::resume(int Signal) {
+  Stopped = AtCall = false;
+  request(PTRACE_CONT, Pid, 0L, long(Signal));
+}
+
+void Tracee::resumeToResult() {
+  Stopped = AtCall = false;
+  request(PTRACE_SYSCALL, Pid);
+}
+
+void Tracee::listen() {
+  Stopped = false;
+  request(PTRACE_LISTEN, Pid);
+}
+
+void Tracee::interrupt() { request(PTRACE_INTERRUPT, Pid); }
+
+void Tracee::send(int Signal) {
+  if (!Ended)
+    tgkill(Pid, Pid, Signal);
+}
+
+void Tracee::kill() { send(SIGKILL); }
+
+Registers Tracee::registers() const {
+  Registers Values = {};
+  request(PTRACE_GETREGS, Pid, 0L, &Values);
+  return Values;
+}
+
+void Tracee::setRegisters(const Registers &Values) {
+  request(PTRACE_SETREGS, Pid, 0L, &Values);
+}
+
+RawCall Tracee::call() const {
+  __ptrace_syscall_info Info = {};
+  request(PTRACE_GET_SYSCALL_INFO, Pid, sizeof(Info), &Info);
+  RawCall Made;
+  Made.CallAbi = Info.arch == AUDIT_ARCH_I386 ? Abi::I386 : Abi::X86_64;
+  Made.Number =
+      Info.op == PTRACE_SYSCALL_INFO_SECCOMP ? Info.seccomp.nr : NoCall;
+  std::ranges::copy(Info.seccomp.args, Made.Registers.begin());
+  Made.Ip = Info.instruction_pointer;
+  Made.Sp = Info.stack_pointer;
+  return Made;
+}
+
+void Tracee::skip(int64_t Result) {
+  request(PTRACE_POKEUSER, Pid, offsetof(Registers, orig_rax), NoCall);
+  setResult(Result);
+}
+
+void Tracee::rewind() {
+  Registers Values = registers();
+  Values.rax = std::exchange(Values.orig_rax, NoCall);
+  Values.rip -= CallInstructionSize;
+  setRegisters(Values);
+}
+
+void Tracee::setArgument(unsigned Index, uint64_t Value) {
+  Registers Values = registers();
+  Values.*ArgumentRegisters[unsigned(OwnAbi)][Index] = Value;
+  setRegisters(Values);
+}
+
+int64_t Tracee::result() const {
+  int64_t Value = request(PTRACE_PEEKUSER, Pid, offsetof(Registers, rax));
+  if (OwnAbi == Abi::X86_64)
+    return Value;
+  return syscalls::isError(int32_t(Value)) ? int64_t(int32_t(Value))
+                                           : int64_t(uint32_t(Value));
+}
+
+void Tracee::setResult(int64_t Result) {
+  request(PTRACE_POKEUSER, Pid, offsetof(Registers, rax), Result);
+}
+
+bool Tracee::isInInterruptedCall() const {
+  return int32_t(registers().orig_rax) >= 0 &&
+         syscalls::isInterruption(result());
+}
+
+int64_t Tracee::runToResult(bool Entered) {
+  for (;;) {
+    resumeToResult();
+    Stop Why = wait();
+    if (Why.Kind == Stop::End)
+      return -ESRCH;
+    if (Why.Kind == Stop::Boundary && std::exchange(Entered, true))
+      return result();
+    if (Why.Kind == Stop::Signal && Why.SignalNumber != SIGSTOP)
+      fail("a variant got " + syscalls::signalName(Why.SignalNumber) +
+           " while it worked for the monitor");
+    MissedStopSignal |= Why.Kind == Stop::Signal;
+  }
+}
+
+int64_t Tracee::execute() { return runToResult(true); }
+
+void Tracee::loadCall(Registers &Values, uint64_t Number,
+                      const Arguments &Args) const {
+  Values.rax = Number;
+  for (unsigned I = 0; I != syscalls::MaxArguments; ++I)
+    Values.*ArgumentRegisters[unsigned(OwnAbi)][I] = Args[I];
+}
+
+void Tracee::blockSignals() {
+  if (SavedMask)
+    return;
+  uint64_t All = -1;
+  request(PTRACE_GETSIGMASK, Pid, sizeof(All), &SavedMask.emplace());
+  request(PTRACE_SETSIGMASK, Pid, sizeof(All), &All);
+}
+
+int64_t Tracee::inject(uint64_t Number, const Arguments &Args) {
+  if (!SavedRegisters)
+    SavedRegisters = registers();
+  Registers Values = *SavedRegisters;
+  loadCall(Values, Number, Args);
+  bool Entered = AtCall;
+  if (Entered) {
+    Values.orig_rax = Number;
+  } else {
+    // The way to the next call leads through user code.
+    blockSignals();
+    Values.orig_rax = NoCall;
+    Values.rip -= SavedCode ? 0 : CallInstructionSize;
+  }
+  setRegisters(Values);
+  return runToResult(Entered);
+}
+
+int64_t Tracee::inject(std::string_view Name, const Arguments &Args) {
+  return inject(syscalls::findRow(Name, Args)->number(OwnAbi), Args);
+}
+
+void Tracee::finish(int64_t Result) {
+  SavedRegisters->rax = Result;
+  setRegisters(*SavedRegisters);
+  if (SavedCode)
+    request(PTRACE_POKETEXT, Pid, SavedRegisters->rip, *SavedCode);
+  if (SavedMask)
+    request(PTRACE_SETSIGMASK, Pid, sizeof(*SavedMask), &*SavedMask);
+  if (std::exchange(MissedStopSignal, false))
+    send(SIGSTOP);
+  SavedRegisters.reset();
+  SavedCode.reset();
+  SavedMask.reset();
+}
+
+long Tracee::plantCall(uint64_t Address) {
+  long Code = request(PTRACE_PEEKTEXT, Pid, Address);
+  request(PTRACE_POKETEXT, Pid, Address,
+          (Code & ~0xffffL) | CallInstructions[unsigned(OwnAbi)]);
+  return Code;
+}
+
+void Tracee::enterNewProgram() {
+  runToResult(true);
+  SavedRegisters = registers();
+  OwnAbi = SavedRegisters->cs == CodeSegments[unsigned(Abi::I386)]
+               ? Abi::I386
+               : Abi::X86_64;
+  SavedCode = plantCall(SavedRegisters->rip);
+}
+
+void Tracee::forceExit(int Status, uint64_t Spare) {
+  constexpr uint64_t TrapFlag = 0x100;
+  Registers Values = registers();
+  if (!Spare)
+    Spare = Values.rip - CallInstructionSize;
+  plantCall(Spare);
+  blockSignals();
+  loadCall(Values, syscalls::findRow("exit_group")->number(OwnAbi),
+           {uint64_t(Status)});
+  Values.orig_rax = NoCall;
+  Values.rip = Spare;
+  Values.cs = CodeSegments[unsigned(OwnAbi)];
+  Values.eflags &= ~TrapFlag;
+  setRegisters(Values);
+  for (resume(); wait().Kind != Stop::End; resume())
+    if (uint64_t At = ip(); At != Spare && At != Spare + CallInstructionSize)
+      kill();
+}
+
+siginfo_t Tracee::signalInfo() const {
+  siginfo_t Info = {};
+  request(PTRACE_GETSIGINFO, Pid, 0L, &Info);
+  return Info;
+}
+
+void Tracee::setSignalInfo(const siginfo_t &Info) {
+  request(PTRACE_SETSIGINFO, Pid, 0L, &Info);
+}
+
+unsigned Tracee::counterInstructionSize() const {
+  std::string Code = fetch({ip()}, 3);
+  return Code.starts_with("\x0f\x31") ? 2 : Code == "\x0f\x01\xf9" ? 3 : 0;
+}
+
+void Tracee::emulateCounter(uint64_t Value) {
+  unsigned Size = counterInstructionSize();
+  Registers Values = registers();
+  Values.rax = uint32_t(Value);
+  Values.rdx = Value >> 32;
+  if (Size == 3)
+    Values.rcx = 0; // rdtscp also names the processor.
+  Values.rip += Size;
+  setRegisters(Values);
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,155 @@
+//===- Tracee.h - One traced process ----------------------------*- C++ -*-===//
+//
+// All of ptrace, and all knowledge of registers, is here. A tracee can be
+// killed at any moment, so no operation fails for that reason: it does nothing,
+// and the death is the next status that the monitor sees.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_TRACEE_H
+#define MVX_MONITOR_TRACEE_H
+
+#include "runtime/monitor/Support.h"
+#include "runtime/syscalls/Record.h"
+
+#include <csignal>
+#include <optional>
+#include <sys/user.h>
+
+namespace mvx::monitor {
+
+using syscalls::Abi;
+using syscalls::Arguments;
+using syscalls::Remote;
+
+/// What waitpid said about a tracee.
+struct Stop {
+  enum KindType {
+    /// It exited or was killed.
+    End,
+    /// The seccomp filter stopped it before a call.
+    Call,
+    /// It entered or left a call, after resumeToResult().
+    Boundary,
+    Exec,
+    /// It is about to get a signal.
+    Signal,
+    /// A stop signal has taken effect.
+    Suspended,
+    /// It was interrupted, or continued after being suspended.
+    Trap,
+  };
+
+  explicit Stop(int Status);
+
+  KindType Kind;
+  /// The signal that stopped or killed it, or 0.
+  int SignalNumber;
+};
+
+struct RawCall {
+  Abi CallAbi = Abi::X86_64;
+  uint64_t Number = 0;
+  Arguments Registers = {};
+  /// The address after the instruction, and the stack pointer.
+  uint64_t Ip = 0, Sp = 0;
+};
+
+class Tracee final : public syscalls::Memory {
+public:
+  /// Starts tracing. From then on, the process dies if the monitor does.
+  explicit Tracee(pid_t Pid);
+
+  pid_t pid() const { return Pid; }
+  Abi abi() const { return OwnAbi; }
+  /// Whether it is at a stop that the monitor has seen, and not being killed.
+  bool isStillStopped() const;
+  const std::optional<Stop> &end() const { return Ended; }
+
+  size_t read(Remote From, char *To, size_t Size) const override;
+  size_t write(Remote To, std::string_view Bytes) override;
+
+  /// A descriptor of the monitor's for the same open file as the tracee's Fd.
+  Descriptor borrow(int Fd) const;
+
+  /// Takes note of a status that waitpid returned for this process.
+  Stop noteStatus(int Status);
+  Stop wait();
+  void resume(int Signal = 0);
+  /// Resumes, and stops again when the current call returns.
+  void resumeToResult();
+  /// Leaves a suspended process so until it is continued.
+  void listen();
+  /// Causes a Trap as soon as the process is on its way to user code.
+  void interrupt();
+  void send(int Signal);
+  /// Kills the process without waiting for it.
+  void kill();
+
+  // At a Call.
+  RawCall call() const;
+  /// The call is not executed, and returns Result.
+  void skip(int64_t Result);
+  /// The call is not executed now, but made again after any signal handler.
+  void rewind();
+  void setArgument(unsigned Index, uint64_t Value);
+  /// Executes the call, which must not block, and stops at its Boundary.
+  int64_t execute();
+
+  /// Makes the process execute a call of the monitor's choice, which must not
+  /// block. It starts from a Call, which is lost, and ends with finish().
+  int64_t inject(uint64_t Number, const Arguments &Registers);
+  int64_t inject(std::string_view Name, const Arguments &Registers);
+  /// Puts back the registers, as if the lost call had returned Result.
+  void finish(int64_t Result);
+
+  /// Takes the process from an Exec to the first instruction of its new
+  /// program, where inject() and finish() can be used as at a Call.
+  void enterNewProgram();
+
+  /// Makes the process exit from any stop. Its code at Spare is overwritten.
+  void forceExit(int Status, uint64_t Spare);
+
+  // At a Boundary, or at the Signal that follows it.
+  int64_t result() const;
+  void setResult(int64_t Result);
+  /// Whether the kernel has yet to decide between EINTR and a restart.
+  bool isInInterruptedCall() const;
+
+  // At a Signal.
+  siginfo_t signalInfo() const;
+  void setSignalInfo(const siginfo_t &Info);
+
+  uint64_t ip() const { return registers().rip; }
+  uint64_t sp() const { return registers().rsp; }
+
+  /// The size of the rdtsc or rdtscp that the process is at, or 0.
+  unsigned counterInstructionSize() const;
+  void emulateCounter(uint64_t Value);
+
+private:
+  user_regs_struct registers() const;
+  void setRegisters(const user_regs_struct &Registers);
+  void loadCall(user_regs_struct &Registers, uint64_t Number,
+                const Arguments &Values) const;
+  /// Writes a system call instruction, and returns the word that it replaced.
+  long plantCall(uint64_t Address);
+  void blockSignals();
+  int64_t runToResult(bool Entered);
+
+  pid_t Pid;
+  Descriptor PidFd;
+  Abi OwnAbi = Abi::X86_64;
+  bool Stopped = false, AtCall = false;
+  std::optional<Stop> Ended;
+
+  // What finish() puts back.
+  std::optional<user_regs_struct> SavedRegisters;
+  std::optional<uint64_t> SavedMask;
+  std::optional<long> SavedCode;
+  bool MissedStopSignal = false;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_TRACEE_H

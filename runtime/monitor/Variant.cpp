@@ -1,0 +1,257 @@
+//===- Variant.cpp - One variant of the program ---------------------------===//
+
+#include "runtime/monitor/Variant.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+/// The scratch memory has room for one path at a time, then for AT_EXECFN.
+constexpr uint64_t ScratchSize = 2 * PATH_MAX;
+
+Variant::Variant(unsigned Index, pid_t Pid, Descriptor Channel,
+                 const Program &Source)
+    : Index(Index), Source(Source), Process(Pid), Channel(std::move(Channel)) {}
+
+std::string Variant::name() const {
+  const std::string &Label = Source.Members[Index].Label;
+  return "variant " + std::to_string(Index) +
+         (Label.empty() ? "" : " (" + escape(Label) + ')');
+}
+
+int Variant::awaitExec() {
+  // Until then the process runs the monitor's own code.
+  for (;;) {
+    Stop Why = Process.wait();
+    switch (Why.Kind) {
+    case Stop::End:
+      return ESRCH;
+    case Stop::Exec:
+      prepareProgram();
+      return 0;
+    case Stop::Boundary:
+      if (int64_t Result = Process.result(); isError(Result))
+        return -Result;
+      Process.resume();
+      break;
+    case Stop::Call:
+      Process.resumeToResult();
+      break;
+    case Stop::Suspended:
+      Process.listen();
+      break;
+    default:
+      Process.resume(Why.Kind == Stop::Signal && isLeader() ? Why.SignalNumber
+                                                            : 0);
+    }
+  }
+}
+
+void Variant::prepareProgram() {
+  Process.enterNewProgram();
+  unsigned Word = wordSize(Process.abi());
+  // The stack has argc, then the arguments and the environment, each ending in
+  // a null pointer, then the auxiliary vector.
+  Remote At{Process.sp()};
+  At = At + (Process.fetchNumber(At, Word) + 2) * Word;
+  while (Process.fetchNumber(At, Word))
+    At = At + Word;
+
+  int64_t Page = Process.inject(Process.abi() == Abi::I386 ? "mmap2" : "mmap",
+                                {0, ScratchSize, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS, uint64_t(-1), 0});
+  Scratch = {isError(Page) ? 0 : uint64_t(Page)};
+  if (Source.Manifest)
+    Process.inject("prctl", {PR_SET_NAME, stage(baseName(Source.CalledAs))});
+  Process.finish(0);
+  prepareAuxiliaryVector(At + Word);
+
+  OwnFiles.clear();
+  Descriptor Executable = openToRead(procPath(Process.pid(), "exe"));
+  MappedFile File(Executable);
+  Runtime = findRuntime(File.bytes(), Entry - entryPoint(File.bytes()));
+  if (Source.Manifest)
+    Images[Source.RealPath] = std::move(Executable);
+}
+
+static Range extentOfFileAt(pid_t Pid, uint64_t Start) {
+  Range Extent{Start, Start};
+  uint64_t Inode = 0;
+  for (const Mapping &Next : readMappings(Pid)) {
+    if (Next.Start == Start)
+      Inode = Next.Inode;
+    if (Inode && Next.Inode == Inode)
+      Extent.End = Next.End;
+  }
+  return Extent;
+}
+
+void Variant::prepareAuxiliaryVector(Remote At) {
+  constexpr size_t RandomSize = 16;
+  unsigned Word = wordSize(Process.abi());
+  Loader = {};
+  for (; uint64_t Type = Process.fetchNumber(At, Word); At = At + 2 * Word) {
+    uint64_t Value = Process.fetchNumber(At + Word, Word);
+    switch (Type) {
+    case AT_SYSINFO:
+    case AT_SYSINFO_EHDR:
+      // Without the vDSO, reading a clock is a call like any other.
+      Process.storeNumber(At, AT_IGNORE, Word);
+      break;
+    case AT_RANDOM:
+      // The monitor's bytes are as fresh as any, and the same for all.
+      Process.write({Value}, {reinterpret_cast<char *>(getauxval(AT_RANDOM)),
+                              RandomSize});
+      break;
+    case AT_EXECFN: {
+      std::string Name =
+          Source.Manifest ? Source.CalledAs : Source.Members[0].Path;
+      Process.write(Scratch + PATH_MAX, Name.substr(0, PATH_MAX - 1));
+      Process.storeNumber(At + Word, Scratch.Value + PATH_MAX, Word);
+      break;
+    }
+    case AT_ENTRY:
+      Entry = Value;
+      break;
+    case AT_BASE:
+      if (Value)
+        Loader = extentOfFileAt(Process.pid(), Value);
+      break;
+    default:
+      break;
+    }
+  }
+}
+
+void Variant::readCall() {
+  Raw = Process.call();
+  Made = decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);
+  Reduced = reduce(Made, Process);
+}
+
+Origin Variant::originOf(uint64_t Address) const {
+  if (Loader.contains(Address))
+    return Origin::Loader;
+  return Runtime.Whole.contains(Address) ? Origin::Runtime : Origin::Program;
+}
+
+Origin Variant::originOfCall() const {
+  uint64_t Site = Raw.Ip;
+  bool IsI386 = Process.abi() == Abi::I386;
+  unsigned Word = wordSize(Process.abi());
+  auto StackWord = [&](unsigned I) {
+    return Process.fetchNumber({Raw.Sp + I * Word}, Word);
+  };
+
+  // On i386, glibc makes its calls through "int $0x80; ret" in the loader, and
+  // runtimes make theirs through glibc's syscall(), which pushes four words:
+  //     mov 20(%esp), %eax; call *%gs:16
+  if (IsI386 && Loader.contains(Site) && Process.fetch({Site}, 1) == "\xc3") {
+    using namespace std::string_view_literals;
+    constexpr auto GenericCall = "\x8b\x44\x24\x14\x65\xff\x15\x10\0\0\0"sv;
+    Site = StackWord(0);
+    if (Process.fetch({Site - GenericCall.size()}, GenericCall.size()) ==
+        GenericCall)
+      Site = StackWord(5);
+  }
+  Origin Direct = originOf(Site);
+  if (Direct != Origin::Program || !Made.Entry->has(ViaLibc))
+    return Direct;
+
+  if (int Fd = Made.Entry->find(Kind::Fd); Fd >= 0) {
+    auto Found = OwnFiles.find(Made.Args[Fd]);
+    return Found != OwnFiles.end() && Found->second.IsPipe ? Origin::Runtime
+                                                           : Origin::Program;
+  }
+  // The C library's wrapper has no frame, but on i386 may save a register.
+  for (unsigned I = IsI386 ? 1 : 0; I != (IsI386 ? 3 : 1); ++I) {
+    uint64_t Caller = StackWord(I);
+    if (Runtime.Whole.contains(Caller) &&
+        std::ranges::none_of(Runtime.Interceptors, [&](const Range &Code) {
+          return Code.contains(Caller);
+        }))
+      return Origin::Runtime;
+  }
+  return Origin::Program;
+}
+
+uint64_t Variant::stage(std::string_view Text) {
+  std::string Bytes(Text.substr(0, PATH_MAX - 1));
+  Process.write(Scratch, Bytes + '\0');
+  return Scratch.Value;
+}
+
+int64_t Variant::receive(const Descriptor &File) {
+  union {
+    cmsghdr Header;
+    char Bytes[CMSG_SPACE(sizeof(int))];
+  } Control = {};
+  Control.Header.cmsg_len = CMSG_LEN(sizeof(int));
+  Control.Header.cmsg_level = SOL_SOCKET;
+  Control.Header.cmsg_type = SCM_RIGHTS;
+  int Fd = File.get();
+  std::memcpy(CMSG_DATA(&Control.Header), &Fd, sizeof(Fd));
+  msghdr Datagram = {};
+  Datagram.msg_control = &Control;
+  Datagram.msg_controllen = sizeof(Control);
+  if (sendmsg(Channel.get(), &Datagram, MSG_NOSIGNAL) < 0)
+    return -errno;
+
+  // The same header in the variant's word size, followed by its control data.
+  unsigned Word = wordSize(Process.abi());
+  Remote TheirControl = Scratch + MessageHeader::Words * Word;
+  Remote TheirSize = Scratch + MessageHeader::ControlSizeField * Word;
+  Process.write(Scratch, std::string(sizeof(Datagram) + sizeof(Control), '\0'));
+  Process.storeNumber({TheirSize.Value - Word}, TheirControl.Value, Word);
+  Process.storeNumber(TheirSize, sizeof(Control), Word);
+  int64_t Result =
+      Process.inject("recvmsg", {ChannelFd, Scratch.Value, MSG_DONTWAIT});
+  if (isError(Result))
+    return Result;
+  if (!Process.fetchNumber(TheirSize, Word))
+    return -EMFILE;
+  return Process.fetchNumber(TheirControl + Word + 8, 4);
+}
+
+bool Variant::namesOwnExecutable(pid_t Leader) const {
+  const Row &Called = *Made.Entry;
+  if (!Source.Manifest || !(Called.has(ReadsLink) || Called.has(Follows)))
+    return false;
+  const std::string *Path = Reduced.text(Called.find(Kind::Path));
+  return Path && Path->ends_with("/exe") &&
+         (*Path == "/proc/self/exe" || *Path == "/proc/thread-self/exe" ||
+          *Path == procPath(Leader, "exe"));
+}
+
+int64_t Variant::callOnOriginal() {
+  int PathIndex = Made.Entry->find(Kind::Path);
+  Arguments Changed = Raw.Registers;
+  if (Made.Entry->has(Follows))
+    Changed[PathIndex] = stage(Source.RealPath);
+  int64_t Result = Process.inject(Raw.Number, Changed);
+  if (Made.Entry->has(ReadsLink) && !isError(Result)) {
+    std::string Target = Source.RealPath.substr(0, Made.Args[PathIndex + 2]);
+    // Leave nothing of the memfd's name behind the end of the path.
+    std::string Padded = Target;
+    Padded.resize(std::max<size_t>(Result, Target.size()));
+    bool Fits =
+        Process.write(Made.pointer(PathIndex + 1), Padded) == Padded.size();
+    Result = Fits ? int64_t(Target.size()) : -EFAULT;
+  }
+  Process.finish(Result);
+  return Result;
+}
+
+} // namespace mvx::monitor

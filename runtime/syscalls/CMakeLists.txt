@@ -1,0 +1,2 @@
+add_library(mvx-syscalls STATIC
+  Compare.cpp Layout.cpp Outputs.cpp Print.cpp Record.cpp Table.cpp)

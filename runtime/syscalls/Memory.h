@@ -1,0 +1,55 @@
+//===- Memory.h - A variant's memory, wherever it is ------------*- C++ -*-===//
+
+#ifndef MVX_SYSCALLS_MEMORY_H
+#define MVX_SYSCALLS_MEMORY_H
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace mvx::syscalls {
+
+/// An address in a variant, which is never one in the monitor.
+struct Remote {
+  uint64_t Value = 0;
+
+  explicit operator bool() const { return Value != 0; }
+  Remote operator+(uint64_t Offset) const { return {Value + Offset}; }
+};
+
+struct Extent {
+  Remote Start;
+  uint64_t Size = 0;
+};
+
+class Memory {
+public:
+  virtual ~Memory() = default;
+
+  /// Both stop at the first byte that cannot be accessed, and return how many
+  /// came before it.
+  virtual size_t read(Remote From, char *To, size_t Size) const = 0;
+  virtual size_t write(Remote To, std::string_view Bytes) = 0;
+
+  /// The readable start of an extent, whose size the caller has bounded.
+  std::string fetch(Remote From, size_t Size) const {
+    std::string Bytes(Size, '\0');
+    Bytes.resize(read(From, Bytes.data(), Size));
+    return Bytes;
+  }
+
+  /// The unsigned number of Size bytes at From; 0 if it cannot be read.
+  uint64_t fetchNumber(Remote From, unsigned Size) const {
+    uint64_t Value = 0;
+    return read(From, reinterpret_cast<char *>(&Value), Size) == Size ? Value
+                                                                      : 0;
+  }
+
+  bool storeNumber(Remote To, uint64_t Value, unsigned Size) {
+    return write(To, {reinterpret_cast<const char *>(&Value), Size}) == Size;
+  }
+};
+
+} // namespace mvx::syscalls
+
+#endif // MVX_SYSCALLS_MEMORY_H

@@ -1,0 +1,163 @@
+//===- Print.cpp - Calls in words -----------------------------------------===//
+
+#include "runtime/syscalls/Print.h"
+#include "runtime/syscalls/Compare.h"
+#include "runtime/syscalls/Outputs.h"
+
+#include <cinttypes>
+#include <cstdio>
+#include <cstring>
+#include <fcntl.h>
+
+namespace mvx::syscalls {
+
+constexpr size_t ShownBytes = 48, ShownNameBytes = 256, ShownFields = 12;
+
+static std::string escape(std::string_view Bytes, bool Quoted) {
+  std::string Text;
+  for (unsigned char Byte : Bytes) {
+    char Code[8];
+    if (Byte == '\n')
+      Text += "\\n";
+    else if (Byte == '\t')
+      Text += "\\t";
+    else if (Byte == '\r')
+      Text += "\\r";
+    else if (Byte == '\\' || (Byte == '"' && Quoted))
+      (Text += '\\') += Byte;
+    else if (Byte >= ' ' && Byte <= '~')
+      Text += Byte;
+    else
+      Text.append(Code, std::snprintf(Code, sizeof(Code), "\\x%02x", Byte));
+  }
+  return Text;
+}
+
+std::string escape(std::string_view Bytes) { return escape(Bytes, false); }
+
+std::string quote(std::string_view Bytes) {
+  return '"' + escape(Bytes, true) + '"';
+}
+
+std::string hex(uint64_t Value) {
+  char Text[24];
+  std::snprintf(Text, sizeof(Text), "%#" PRIx64, Value);
+  return Text;
+}
+
+std::string signalName(int Signal) {
+  if (const char *Name = sigabbrev_np(Signal))
+    return std::string("SIG") + Name;
+  return "signal " + std::to_string(Signal);
+}
+
+std::string callName(const Record &Made) {
+  if (!Made.Entry)
+    return "number " + std::to_string(int64_t(Made.Number));
+  std::string Name = Made.Entry->Name;
+  return Made.Entry->Request ? Name + '(' + Made.Entry->Request + ')' : Name;
+}
+
+static std::string printNumber(const Row &Entry, unsigned Index,
+                               int64_t Value) {
+  if (Entry.Request && Entry.Conditions[0].Index == Index)
+    return Entry.Request;
+  char Octal[24];
+  switch (Entry.Args[Index].What) {
+  case Kind::DirFd:
+    return Value == AT_FDCWD ? "AT_FDCWD" : std::to_string(Value);
+  case Kind::Flags:
+  case Kind::OpenFlags:
+    return hex(Value);
+  case Kind::OpenMode:
+    std::snprintf(Octal, sizeof(Octal), "%#" PRIo64, Value);
+    return Octal;
+  case Kind::Size:
+    return std::to_string(uint64_t(Value));
+  default:
+    return std::to_string(Value);
+  }
+}
+
+/// Where to start so that Offset is shown, with something before it.
+static uint64_t windowStart(uint64_t Offset, size_t Size) {
+  return Offset < Size * 2 / 3 ? 0 : Offset - Size / 3;
+}
+
+static std::string printFields(const std::vector<int64_t> &Values,
+                               uint64_t Offset) {
+  uint64_t Start = windowStart(Offset, ShownFields);
+  std::string Text = Start ? "{..., " : "{";
+  for (uint64_t I = Start; I < Values.size(); ++I) {
+    if (I != Start)
+      Text += ", ";
+    if (I == Start + ShownFields)
+      return Text + "...}";
+    Text += std::to_string(Values[I]);
+  }
+  return Text + '}';
+}
+
+std::string printItem(const Record &Made, const Item &Part, uint64_t Offset) {
+  switch (Part.Form) {
+  case Item::Number:
+    return printNumber(*Made.Entry, Part.Argument, Part.Numbers[0]);
+  case Item::Fields:
+    return printFields(Part.Numbers, Offset);
+  case Item::Text:
+  case Item::Data: {
+    size_t Size = Part.Form == Item::Text ? ShownNameBytes : ShownBytes;
+    uint64_t Start = windowStart(Offset, Size);
+    std::string Bytes = excerpt(Made, Part, Start, Size + 1);
+    return (Start ? "..." : "") + quote(Bytes.substr(0, Size)) +
+           (Bytes.size() > Size ? "..." : "");
+  }
+  case Item::Null:
+    return "NULL";
+  case Item::Output:
+    return "<out>";
+  case Item::Invalid:
+    return "<invalid>";
+  }
+  return "";
+}
+
+std::string printCall(const Record &Made) {
+  if (!Made.Entry)
+    return "system call " + callName(Made);
+  std::string Text = std::string(Made.Entry->Name) + '(';
+  for (size_t I = 0; I != Made.Items.size(); ++I) {
+    if (I)
+      Text += ", ";
+    if (I == ShownFields)
+      return Text + "...)";
+    Text += printItem(Made, Made.Items[I], 0);
+  }
+  return Text + ')';
+}
+
+std::string printOutcome(const Call &Made, const Record &Reduced,
+                         int64_t Result) {
+  if (isInterruption(Result))
+    return printCall(Reduced) + " = ? (interrupted)";
+  if (isError(Result)) {
+    const char *Name = strerrorname_np(-Result);
+    return printCall(Reduced) + " = -1 " +
+           (Name ? Name : std::to_string(-Result));
+  }
+  Record After = Reduced;
+  for (Item &Part : After.Items) {
+    const Argument &Arg = Made.Entry->Args[Part.Argument];
+    if (Part.Form == Item::Output && Arg.Length == Count::Result &&
+        std::strcmp(Arg.Layout, "b") == 0) {
+      Part.Form = Item::Data;
+      Part.Extents = {{Made.pointer(Part.Argument),
+                       std::min<uint64_t>(Result, Made.Args[Arg.From])}};
+    }
+  }
+  bool IsAddress = Made.Entry->Args[0].What == Kind::Address && Result > 4096;
+  return printCall(After) + " = " +
+         (IsAddress ? hex(Result) : std::to_string(Result));
+}
+
+} // namespace mvx::syscalls

@@ -1,0 +1,108 @@
+//===- Record.h - A call, reduced to what it means --------------*- C++ -*-===//
+//
+// A Call is what a variant put in its registers. Its Record is a list of items
+// that says the same without addresses, padding or word sizes, so that two
+// variants mean the same exactly if their records are equal. For
+//
+//     writev(1, {{"ab", 2}, {"c", 1}}, 2)
+//
+// the items are the number 1, the lengths {2, 1}, the data "abc" and the number
+// 2. Data can be gigabytes long, so an item only says where to read it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_SYSCALLS_RECORD_H
+#define MVX_SYSCALLS_RECORD_H
+
+#include "runtime/syscalls/Memory.h"
+#include "runtime/syscalls/Table.h"
+
+#include <vector>
+
+namespace mvx::syscalls {
+
+struct Call {
+  Abi CallAbi = Abi::X86_64;
+  uint64_t Number = 0;
+  /// Null for a number that the table lacks.
+  const Row *Entry = nullptr;
+  /// One for each of the row's arguments, cut or extended to its true width.
+  Arguments Args = {};
+
+  Remote pointer(unsigned Index) const { return {Args[Index]}; }
+};
+
+Call decode(Abi Which, uint64_t Number, const Arguments &Registers,
+            const Memory &Source);
+
+struct Item {
+  enum FormKind : uint8_t {
+    /// In Numbers.
+    Number,
+    Fields,
+    /// In Bytes.
+    Text,
+    /// In Extents.
+    Data,
+    Null,
+    /// A pointer to memory that the call will write.
+    Output,
+    /// A pointer that the kernel will refuse.
+    Invalid,
+  };
+
+  unsigned Argument = 0;
+  FormKind Form = Null;
+  /// Names a part of a compound argument, or is empty.
+  const char *Part = "";
+  std::vector<int64_t> Numbers = {};
+  std::string Bytes = {};
+  std::vector<Extent> Extents = {};
+};
+
+struct Record {
+  const Row *Entry = nullptr;
+  /// Counts only without a row.
+  uint64_t Number = 0;
+  std::vector<Item> Items;
+  /// Where the items' extents are.
+  const Memory *Source = nullptr;
+  /// The call names more data than any address space holds. That data is not
+  /// compared, so the call must fail with EFAULT instead of being executed.
+  bool Oversized = false;
+
+  /// The string or file name that is this argument, or null.
+  const std::string *text(int Argument) const;
+};
+
+Record reduce(const Call &Made, const Memory &Source);
+
+/// The kernel moves at most this much in one call.
+inline constexpr uint64_t MaxTransfer = 0x7ffff000;
+inline constexpr uint64_t MaxVectorSize = 1024;
+
+/// The Count entries of an iovec array. False if the kernel would refuse it.
+bool readVector(const Memory &Source, Abi Which, Remote From, uint64_t Count,
+                std::vector<Extent> &Extents);
+
+/// A struct msghdr. It has seven fields, each in a word of its own.
+struct MessageHeader {
+  enum FieldIndex { NameSizeField = 1, ControlSizeField = 5, FlagsField = 6 };
+  static constexpr unsigned Words = 7;
+  /// A struct mmsghdr adds the length.
+  static constexpr unsigned WordsWithLength = 8;
+
+  Extent Name, Vector, Control;
+
+  bool read(const Memory &Source, Abi Which, Remote From);
+};
+
+/// The mask that applies while the call waits, or null.
+Remote waitMask(const Call &Made, const Memory &Source);
+
+/// The bytes of an fd_set that the kernel looks at.
+uint64_t sizeOfBits(int64_t Count, Abi Which);
+
+} // namespace mvx::syscalls
+
+#endif // MVX_SYSCALLS_RECORD_H

@@ -1,0 +1,197 @@
+//===- Table.cpp - The words that rows are written in, and look-up --------===//
+
+#include "runtime/syscalls/Table.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/futex.h>
+#include <linux/random.h>
+#include <linux/sockios.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <vector>
+
+namespace mvx::syscalls {
+namespace {
+
+constexpr Argument Int{Kind::Int}, Flags{Kind::Flags}, Fd{Kind::Fd},
+    DirFd{Kind::DirFd}, OpenFlags{Kind::OpenFlags}, OpenMode{Kind::OpenMode},
+    Long{Kind::Long}, Size{Kind::Size}, Wide{Kind::Wide},
+    Address{Kind::Address}, Path{Kind::Path}, String{Kind::String},
+    WaitMask{Kind::WaitMask}, WaitMaskPair{Kind::WaitMaskPair},
+    Action{Kind::Action}, Notification{Kind::Notification},
+    MessageIn{Kind::Message}, MessageOut{Kind::Message, Direction::Out};
+
+constexpr Argument one(Direction Flow, const char *Layout) {
+  return {Kind::Buffer, Flow, Count::One, 0, Layout};
+}
+constexpr Argument in(const char *Layout) { return one(Direction::In, Layout); }
+constexpr Argument out(const char *Layout) {
+  return one(Direction::Out, Layout);
+}
+constexpr Argument inOut(const char *Layout) {
+  return one(Direction::InOut, Layout);
+}
+constexpr Argument timeLeft(const char *Layout) {
+  return one(Direction::Remainder, Layout);
+}
+constexpr Argument given(uint8_t From, const char *Layout = "b") {
+  return {Kind::Buffer, Direction::In, Count::Argument, From, Layout};
+}
+constexpr Argument updated(uint8_t From, const char *Layout) {
+  return {Kind::Buffer, Direction::InOut, Count::Argument, From, Layout};
+}
+constexpr Argument filled(uint8_t From, const char *Layout = "b") {
+  return {Kind::Buffer, Direction::Out, Count::Result, From, Layout};
+}
+constexpr Argument filledWhole(uint8_t From) {
+  return {Kind::Buffer, Direction::Out, Count::Argument, From};
+}
+constexpr Argument measured(uint8_t From) {
+  return {Kind::Buffer, Direction::Out, Count::Pointer, From};
+}
+constexpr Argument array(Kind What, Direction Flow, uint8_t From) {
+  return {What, Flow, Count::Argument, From};
+}
+constexpr Argument gather(uint8_t From) {
+  return array(Kind::Vector, Direction::In, From);
+}
+constexpr Argument scatter(uint8_t From) {
+  return array(Kind::Vector, Direction::Out, From);
+}
+constexpr Argument peer(uint8_t From) {
+  return array(Kind::SocketAddress, Direction::In, From);
+}
+constexpr Argument fileTimes(const char *Layout) {
+  return {Kind::FileTimes, Direction::In, Count::One, 0, Layout};
+}
+
+constexpr Argument FdSet = array(Kind::Bits, Direction::InOut, 0),
+                   MessagesIn = array(Kind::Messages, Direction::In, 2),
+                   MessagesOut = array(Kind::Messages, Direction::Out, 2),
+                   Room = inOut("i");
+
+// The kernel's structures. "Time64" is i386's, with half of tv_nsec as padding.
+constexpr const char *Time = "ll", *Time64 = "qiI", *Timer = "llll",
+                     *Timer64 = "qiIqiI", *Stat = "18q|16i", *Stat64 = "24i",
+                     *Statx = "32q", *StatFs = "15q|16i", *StatFs64 = "21i",
+                     *Usage = "18l", *Limit = "ll", *Limit64 = "qq",
+                     *SignalSet = "8b", *SignalInfo = "6ic24i|5ic26i",
+                     *QueuedInfo = "iiiIiic|iiiiic", *PollFd = "ihH",
+                     *Event = "ik", *Lock = "hhllI", *Lock64 = "hhqqI",
+                     *Termios = "4i20b", *Termios2 = "4i20bii",
+                     *Interface = "n24B|n16B";
+
+/// A row under construction.
+struct Builder : Row {
+  constexpr Builder with(unsigned More) const {
+    Builder Copy = *this;
+    Copy.Traits |= More;
+    return Copy;
+  }
+  constexpr Builder whenBits(uint8_t Index, uint64_t Mask,
+                             uint64_t Value) const {
+    Builder Copy = *this;
+    Copy.Conditions[Conditions[0].Mask != 0] = {Index, Mask, Value};
+    return Copy;
+  }
+  constexpr Builder when(uint8_t Index, uint32_t Value,
+                         const char *Label = nullptr) const {
+    Builder Copy = whenBits(Index, UINT32_MAX, Value);
+    Copy.Request = Label;
+    return Copy;
+  }
+  constexpr Builder whenNull(uint8_t Index) const {
+    return whenBits(Index, UINT64_MAX, 0);
+  }
+  constexpr Builder because(const char *Why) const {
+    Builder Copy = *this;
+    Copy.Reason = Why;
+    return Copy;
+  }
+};
+
+template <Policy How> struct Verb {
+  template <typename... Ts>
+  constexpr Builder operator()(const char *Name, int X86_64, int I386,
+                               Ts... Args) const {
+    return {{Name, {X86_64, I386}, How, {Args...}}};
+  }
+};
+
+constexpr Verb<Policy::Private> own;
+constexpr Verb<Policy::Absent> absent;
+constexpr Verb<Policy::Identity> identity;
+constexpr Verb<Policy::Once> once;
+constexpr Verb<Policy::Each> each;
+constexpr Verb<Policy::Map> map;
+constexpr Verb<Policy::Deny> deny;
+constexpr Verb<Policy::Exit> end;
+constexpr Verb<Policy::Refuse> refuse;
+
+constexpr int No = NoNumber;
+constexpr const char *NewProcess = "creates a process or thread",
+                     *NewProgram = "runs another program",
+                     *SharedMemory = "shares writable memory",
+                     *OtherProcess = "reaches into another process";
+
+constexpr Row Rows[] = {
+#include "runtime/syscalls/Calls.def"
+#include "runtime/syscalls/Requests.def"
+#include "runtime/syscalls/Unsupported.def"
+};
+
+constexpr unsigned NumberLimit = 512;
+using Index = std::array<std::vector<const Row *>, NumberLimit>;
+
+Index buildIndex(Abi Which) {
+  Index ByNumber;
+  for (const Row &Entry : Rows)
+    if (Entry.number(Which) != NoNumber)
+      ByNumber.at(Entry.number(Which)).push_back(&Entry);
+  return ByNumber;
+}
+
+} // namespace
+
+bool Row::matches(const Arguments &Values) const {
+  for (const Condition &Test : Conditions)
+    if ((Values[Test.Index] & Test.Mask) != Test.Value)
+      return false;
+  return true;
+}
+
+std::span<const Row> allRows() { return Rows; }
+
+const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values) {
+  static const Index Indexes[] = {buildIndex(Abi::X86_64),
+                                  buildIndex(Abi::I386)};
+  if (Number < NumberLimit)
+    for (const Row *Entry : Indexes[unsigned(Which)][Number])
+      if (Entry->matches(Values))
+        return Entry;
+  return nullptr;
+}
+
+const Row *findRow(std::string_view Name, const Arguments &Values) {
+  for (const Row &Entry : Rows)
+    if (Name == Entry.Name && Entry.matches(Values))
+      return &Entry;
+  return nullptr;
+}
+
+const char *socketCallName(uint64_t Request) {
+  static constexpr const char *Names[] = {
+      nullptr,      "socket",      "bind",        "connect",    "listen",
+      "accept",     "getsockname", "getpeername", "socketpair", "send",
+      "recv",       "sendto",      "recvfrom",    "shutdown",   "setsockopt",
+      "getsockopt", "sendmsg",     "recvmsg",     "accept4",    "recvmmsg",
+      "sendmmsg"};
+  return Request < std::size(Names) ? Names[Request] : nullptr;
+}
+
+} // namespace mvx::syscalls

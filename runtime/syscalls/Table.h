@@ -1,0 +1,221 @@
+//===- Table.h - Linux's system calls, as data ------------------*- C++ -*-===//
+//
+// One row says all that there is to know about a call: who executes it, and
+// what each argument is. Comparing, copying results, printing and the seccomp
+// filter are all derived from it. For example
+//
+//     once("read", 0, 3, Fd, filled(2), Size)
+//
+// is call 0 on x86-64 and 3 on i386. The leader alone executes it, and its
+// second argument receives as many bytes as it returns, but at most as many as
+// argument 2 (counting from 0) allows. A call whose meaning depends on an
+// argument, such as ioctl, has several rows with conditions; the first that
+// matches applies.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_SYSCALLS_TABLE_H
+#define MVX_SYSCALLS_TABLE_H
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace mvx::syscalls {
+
+enum class Abi : uint8_t { X86_64, I386 };
+
+constexpr unsigned wordSize(Abi Which) { return Which == Abi::I386 ? 4 : 8; }
+
+inline constexpr unsigned MaxArguments = 6;
+using Arguments = std::array<uint64_t, MaxArguments>;
+
+/// Who executes a call. All but Private, Absent and Identity wait until every
+/// variant has made the same call.
+enum class Policy : uint8_t {
+  /// Concerns only the caller's own memory or thread: executed at once.
+  Private,
+  /// Fails at once with ENOSYS, so that programs use their fallback.
+  Absent,
+  /// Executed at once, but returns the leader's process ID.
+  Identity,
+  /// The leader executes it, and the followers get its results.
+  Once,
+  /// Changes state that each process has for itself: all execute it.
+  Each,
+  /// Maps the leader's file into each variant.
+  Map,
+  /// Fails with EPERM, because the monitor could not work after it.
+  Deny,
+  Exit,
+  /// Stops the program with an error that names the call.
+  Refuse,
+};
+
+enum Trait : uint32_t {
+  /// Changes nothing outside, provided that its descriptors are private to the
+  /// variant. A loader or a sanitizer's runtime may make it alone.
+  Alone = 1 << 0,
+  /// Sanitizers' runtimes make it through the C library.
+  ViaLibc = 1 << 1,
+  /// May send or unblock a signal, which must arrive before it returns.
+  Signals = 1 << 2,
+  /// Returns a descriptor for its path.
+  Opens = 1 << 3,
+  /// Closes its first argument.
+  Closes = 1 << 4,
+  /// Makes its second argument a copy of its first.
+  Replaces = 1 << 5,
+  /// Closes the descriptors from its first argument to its second.
+  ClosesRange = 1 << 6,
+  /// Follows a symbolic link at the end of its path, to read the target.
+  Follows = 1 << 7,
+  /// Returns the target of the symbolic link at its path.
+  ReadsLink = 1 << 8,
+  /// C libraries invent names for it, from the results of Entropy calls.
+  Creates = 1 << 9,
+  Entropy = 1 << 10,
+  /// Restores all registers, so that it has no result.
+  Resumes = 1 << 11,
+  /// Its one argument points to an array of the real ones.
+  Packed = 1 << 12,
+  /// Returns two new descriptors through its first argument.
+  MakesPipe = 1 << 13,
+  /// Makes memory writable.
+  Unprotects = 1 << 14,
+  /// Reads or measures a file's contents rather than its attributes.
+  Contents = 1 << 15,
+  /// Returns a copy of its descriptor.
+  Copies = 1 << 16,
+};
+
+enum class Kind : uint8_t {
+  None,
+  // Numbers. Only the bits that the kernel looks at are compared.
+  Int,
+  Flags,
+  Fd,
+  /// A descriptor or AT_FDCWD.
+  DirFd,
+  OpenFlags,
+  /// A mode that counts only if the OpenFlags before it create a file.
+  OpenMode,
+  Long,
+  Size,
+  /// 64 bits, which take two registers on i386.
+  Wide,
+  /// An address in the variant's own memory, or anything else that may differ.
+  Address,
+
+  // Pointers. What they point to is compared or copied.
+  /// A file name.
+  Path,
+  String,
+  /// An array of elements of Argument::Layout.
+  Buffer,
+  /// An array of struct iovec.
+  Vector,
+  SocketAddress,
+  /// A struct msghdr, or an array of struct mmsghdr.
+  Message,
+  Messages,
+  /// An fd_set.
+  Bits,
+  /// A signal mask that applies during the call, or pselect's pointer to one.
+  WaitMask,
+  WaitMaskPair,
+  /// A struct sigaction, of which only the kind of handler is compared.
+  Action,
+  /// The two times of utimensat.
+  FileTimes,
+  /// A struct sigevent.
+  Notification,
+};
+
+enum class Direction : uint8_t {
+  In,
+  /// Written if the call succeeds.
+  Out,
+  /// Read, and perhaps written whether or not the call succeeds.
+  InOut,
+  /// Written if a signal interrupts the call.
+  Remainder,
+};
+
+/// Where the number of elements comes from.
+enum class Count : uint8_t {
+  One,
+  /// The argument Argument::From.
+  Argument,
+  /// The result, but at most the argument Argument::From.
+  Result,
+  /// The int that the argument Argument::From points to: the lesser of its
+  /// values before and after the call.
+  Pointer,
+};
+
+struct Argument {
+  Kind What = Kind::None;
+  Direction Flow = Direction::In;
+  Count Length = Count::One;
+  uint8_t From = 0;
+  /// See Layout.h.
+  const char *Layout = "b";
+
+  constexpr bool isPointer() const { return What >= Kind::Path; }
+  constexpr bool isInput() const {
+    return Flow == Direction::In || Flow == Direction::InOut;
+  }
+};
+
+/// Holds if (argument Index & Mask) == Value. The default always holds.
+struct Condition {
+  uint8_t Index = 0;
+  uint64_t Mask = 0;
+  uint64_t Value = 0;
+};
+
+inline constexpr int NoNumber = -1;
+
+struct Row {
+  const char *Name;
+  /// Indexed by Abi.
+  std::array<int, 2> Numbers;
+  Policy How;
+  std::array<Argument, MaxArguments> Args = {};
+  std::array<Condition, 2> Conditions = {};
+  uint32_t Traits = 0;
+  /// The name of the value that the first condition asks for.
+  const char *Request = nullptr;
+  /// For Policy::Refuse: what the call does that the monitor cannot follow.
+  const char *Reason = nullptr;
+
+  constexpr int number(Abi Which) const { return Numbers[unsigned(Which)]; }
+  constexpr bool has(Trait Which) const { return Traits & Which; }
+
+  /// The index of the first argument of this kind, or -1.
+  constexpr int find(Kind What) const {
+    for (unsigned I = 0; I != MaxArguments; ++I)
+      if (Args[I].What == What)
+        return I;
+    return -1;
+  }
+
+  bool matches(const Arguments &Values) const;
+};
+
+std::span<const Row> allRows();
+
+/// The row for a call, or null if Linux had no such call when this was written.
+const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values);
+
+/// The first row of this name whose conditions hold, or null.
+const Row *findRow(std::string_view Name, const Arguments &Values = {});
+
+/// The name of the call that i386's socketcall(Request) stands for, or null.
+const char *socketCallName(uint64_t Request);
+
+} // namespace mvx::syscalls
+
+#endif // MVX_SYSCALLS_TABLE_H

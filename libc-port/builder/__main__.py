@@ -18,6 +18,7 @@ def main() -> int:
         trees.unpack_all(args.work, args.downloads)
         headers.write_musl_bits(args.work)
         headers.install(args.work, args.output / "include")
+        ninja.write_compile_flags(args.work, args.output)
         for arch in trees.ARCHES:
             units = manifest.units(args.work, arch)
             for direction in ("down", "up"):

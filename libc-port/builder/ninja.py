@@ -135,3 +135,9 @@ def write(
     lines.append(f"build {archive}: archive {' '.join(members.values())}")
     lines += [f"build {escape(library)}/lib{lib}.a: empty" for lib in EMPTY_LIBRARIES]
     update(folder / "build.ninja", "\n".join([*lines, ""]).encode())
+
+
+def write_compile_flags(work: Path, output: Path) -> None:
+    """Tells clang-tidy and editors how the files under src/ are compiled."""
+    flags = tree_flags(work, output, "x86_64")["port"].replace("$$", "$")
+    update(work / "compile_flags.txt", "\n".join([*shlex.split(flags), ""]).encode())

@@ -2,6 +2,7 @@
  * those of diet libc's headers that the port has replaced. */
 #include <bits/diet.h>
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/time.h>

@@ -23,6 +23,11 @@ static void testAccounts(void) {
   EXPECT(same(getgrgid(0)->gr_name, "root") && getgrnam("root")->gr_gid == 0);
   EXPECT(!getpwnam("no such user") && !getgrnam("no such group"));
 
+  for (struct group *each; (each = getgrent());)
+    for (char **member = each->gr_mem; *member; ++member)
+      EXPECT(**member);
+  EXPECT(getgrnam("root"));
+
   struct passwd user, *foundUser;
   struct group group, *foundGroup;
   char buffer[4096];

@@ -63,6 +63,15 @@ static void testTimeout(void) {
   unlock();
 }
 
+static void testRecursive(void) {
+  pthread_mutex_t recursive = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  EXPECT(pthread_mutex_lock(&recursive) == 0);
+  EXPECT(pthread_mutex_trylock(&recursive) == 0);
+  EXPECT(pthread_mutex_unlock(&recursive) == 0);
+  EXPECT(pthread_mutex_unlock(&recursive) == 0);
+  EXPECT(pthread_mutex_unlock(&recursive) == EPERM);
+}
+
 int main(void) {
   stream = tmpfile();
   pthread_barrier_init(&barrier, NULL, Threads);
@@ -88,4 +97,5 @@ int main(void) {
     EXPECT(strlen(line) == 8 && line[0] == line[6]);
   EXPECT(written == 0);
   testTimeout();
+  testRecursive();
 }

@@ -1,6 +1,9 @@
 /* Into and out of a signal handler: see deliver.c. */
 #include "asm.inc"
 
+/* Only this section can mark a signal frame. */
+	.cfi_sections .eh_frame
+
 /* Offsets in struct SignalFrame. */
 #define NUMBER 4
 #define LANDING_AREA 152

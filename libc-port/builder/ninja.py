@@ -122,7 +122,10 @@ def write(
             del members[unit]
         if unit.path.suffix != ".c" or unit not in members:
             obj = members.get(unit, escape(library / "crt1.o"))
-            lines += [f"build {obj}: single {escape(unit.path)} {built_by}", flags(unit)]
+            lines += [
+                f"build {obj}: single {escape(unit.path)} {built_by}",
+                flags(unit),
+            ]
     for group in batches([unit for unit in members if unit.path.suffix == ".c"]):
         # An object is written next to its source, so each needs a local one.
         for unit in group:

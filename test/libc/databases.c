@@ -36,7 +36,8 @@ static void testAccounts(void) {
   EXPECT(getpwnam_r("no such", &user, buffer, sizeof buffer, &foundUser) == 0);
   EXPECT(!foundUser);
   EXPECT(getpwuid_r(0, &user, buffer, 2, &foundUser) == ERANGE && !foundUser);
-  EXPECT(getgrnam_r("no such", &group, buffer, sizeof buffer, &foundGroup) == 0);
+  EXPECT(getgrnam_r("no such", &group, buffer, sizeof buffer, &foundGroup) ==
+         0);
   EXPECT(!foundGroup);
 }
 
@@ -54,8 +55,11 @@ static void testMounts(const char *path) {
 static void testHashes(void) {
   EXPECT(same(crypt("upward", "ab"), "abtwip0joHGMc"));
   EXPECT(same(crypt("upward", "$1$salt$"), "$1$salt$kkF4/n1T3IXg6lispjcGw."));
-  EXPECT(same(crypt("upward", "$5$salt$"), "$5$salt$og8krSJn4s.qh7isQjoKgh.ZTkmJUaUMO099j8uyal9"));
-  EXPECT(same(crypt("upward", "$6$salt$"), "$6$salt$Qiax4FslTrVW3ERrJBAqeQROcoaRwtEuAUFbooizuEKIyE569J/7bTz7a3EFzP6z8QnNofosmXQgZjgjShtKv."));
+  EXPECT(same(crypt("upward", "$5$salt$"),
+              "$5$salt$og8krSJn4s.qh7isQjoKgh.ZTkmJUaUMO099j8uyal9"));
+  EXPECT(same(crypt("upward", "$6$salt$"),
+              "$6$salt$Qiax4FslTrVW3ERrJBAqeQROcoaRwtEuAUFbooizuEKIyE569J/"
+              "7bTz7a3EFzP6z8QnNofosmXQgZjgjShtKv."));
 }
 
 static void testAddresses(void) {

@@ -94,8 +94,8 @@ static NOINLINE void work(char *text, size_t size) {
 
   char word[] = "upward";
   qsort(word, 6, 1, compare);
-  snprintf(text, size, "%ld %ld %ld %s %.3f", byValue(1, wide, 2), dynamic(1000),
-           fromCoroutine, word,
+  snprintf(text, size, "%ld %ld %ld %s %.3f", byValue(1, wide, 2),
+           dynamic(1000), fromCoroutine, word,
            variadic(10, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., wide));
 }
 

@@ -4,8 +4,8 @@
  * The kernel writes its frame on the landing area and blocks every signal. The
  * frame is copied beyond the interrupted code's live data, or onto the
  * program's alternate stack; the mask becomes what the handler asked for; the
- * handler runs; and rt_sigreturn resumes from the copy. The landing area is free
- * again before any signal is unblocked, so nested signals, siglongjmp and
+ * handler runs; and rt_sigreturn resumes from the copy. The landing area is
+ * free again before any signal is unblocked, so nested signals, siglongjmp and
  * swapcontext need no book-keeping.
  *
  * Both directions take this path, so that they make the same system calls. The
@@ -95,7 +95,8 @@ hidden _Noreturn void __signal_relocate(struct SignalFrame *landed,
   struct KernelContext *context = &landed->context;
   const struct Landing *landing = context->stack.ss_sp;
   if (!landing)
-    __fatal("fatal error: a signal came to a thread that has no stack for it\n");
+    __fatal(
+        "fatal error: a signal came to a thread that has no stack for it\n");
   struct Action action = __signal_action(number);
   SignalMask mask = handlerMask(context, number, &action);
 

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-
 #define USUAL_SIZE (8 * MIB)
 /* Stands in for an unlimited RLIMIT_STACK. */
 #define MAX_MAIN_SIZE ((IS_64_BIT ? 16384 : 512) * MIB)

@@ -12,7 +12,7 @@ typedef void Constructor(int argc, char **argv, char **envp);
 
 extern weak hidden Constructor *const __preinit_array_start[],
     *const __preinit_array_end[], *const __init_array_start[],
-    *const __init_array_end[];
+                                      *const __init_array_end[];
 
 static struct {
   Main *main;

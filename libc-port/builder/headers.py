@@ -78,6 +78,14 @@ def link_kernel_headers(include: Path) -> None:
             (include / name).symlink_to(found[-1].resolve())
 
 
+def system_header(name: str) -> bytes:
+    """A header of macros alone, which neither diet libc nor musl has."""
+    for base in SYSTEM_INCLUDES:
+        if (base / name).is_file():
+            return (base / name).read_bytes()
+    raise BuildError(f"no <{name}>: install libc6-dev")
+
+
 def install(work: Path, include: Path) -> None:
     omitted = {unit.path for unit in manifest.listed(work, ARCHES[0], "omit")}
     files = merged_bits(work)
@@ -88,6 +96,7 @@ def install(work: Path, include: Path) -> None:
             prologue = DIET_PROLOGUE if unit.tree == "diet" else b""
             files[str(name)] = prologue + unit.path.read_bytes()
     files |= read_folder(PORT / "include")
+    files["sys/queue.h"] = system_header("sys/queue.h")
     files["mvx/upward.h"] = (TOP / "runtime/abi/upward.h").read_bytes()
     update_folder(include, files)
     link_kernel_headers(include)

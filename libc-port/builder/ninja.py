@@ -11,7 +11,7 @@ from .manifest import Unit
 from .trees import PORT, TOP, update
 
 # Everything is in libc.a. These exist so that -lm and the like still link.
-EMPTY_LIBRARIES = ("m", "pthread", "dl", "rt", "crypt", "util", "resolv", "nsl")
+EMPTY_LIBRARIES = ("m", "pthread", "dl", "rt", "crypt", "util", "atomic", "resolv", "nsl")
 
 BATCH_SIZE = 64
 
@@ -23,6 +23,7 @@ COMMON_FLAGS = (
 ARCH_FLAGS = {"x86_64": "-m64", "i386": "-m32 -msse2"}
 MUSL_FLAGS = "-std=c11 -D_XOPEN_SOURCE=700 -nostdinc -ffreestanding"
 DIET_FLAGS = "-std=gnu11 -D__dietlibc__ -D_GNU_SOURCE -nostdlibinc -fno-builtin -w"
+BUILTINS_FLAGS = "-std=c11 -nostdlibinc -w -DCOMPILER_RT_HAS_FLOAT16"
 PORT_WARNINGS = "-Wall -Wextra -Wno-unused-parameter -Wno-sign-compare"
 
 
@@ -61,6 +62,7 @@ def tree_flags(work: Path, output: Path, arch: str) -> dict[str, str]:
     diet += " " + search("-include", PORT / "internal/diet_sources.h")
     return {
         "diet": f"{DIET_FLAGS} {diet} {public}",
+        "builtins": f"{BUILTINS_FLAGS} {public}",
         "musl": f"{inside_musl} -w",
         "port": f"{inside_musl} {PORT_WARNINGS}",
     }

@@ -8,7 +8,9 @@ import hashlib
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +28,11 @@ class Tree(NamedTuple):
     folder: str = ""  # The only folder to unpack, if not all are needed.
 
 
-TREES = {"diet": Tree("dietlibc"), "musl": Tree("musl")}
+TREES = {
+    "diet": Tree("dietlibc"),
+    "musl": Tree("musl"),
+    "builtins": Tree("compiler-rt", "llvm-toolchain-19_19.1.7/compiler-rt/lib/builtins"),
+}
 
 
 def update(path: Path, contents: bytes) -> None:
@@ -63,10 +69,17 @@ def fetch(source: str, downloads: Path) -> str:
 
 
 def extract(tarball: str, tree: Tree, folder: str) -> None:
-    command = ["tar", "-xf", tarball, "-C", folder, "--strip-components=1"]
-    if tree.folder:
-        command += ["--occurrence", tree.folder]
-    subprocess.check_call([*command, "--no-same-owner"])
+    if not tree.folder:
+        options = ["--strip-components=1", "--no-same-owner"]
+        subprocess.check_call(["tar", "-xf", tarball, "-C", folder, *options])
+        return
+    # tar would go on decompressing long after the folder has passed.
+    prefix = f"{tree.folder}/"
+    with tarfile.open(tarball, "r|*") as archive:
+        rest = dropwhile(lambda member: not member.name.startswith(prefix), archive)
+        for member in takewhile(lambda member: member.name.startswith(prefix), rest):
+            if member.isfile() and (file := archive.extractfile(member)):
+                update(Path(folder, member.name.removeprefix(prefix)), file.read())
 
 
 def unpack(name: str, work: Path, downloads: Path) -> None:

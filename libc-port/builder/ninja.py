@@ -11,7 +11,17 @@ from .manifest import Unit
 from .trees import PORT, TOP, update
 
 # Everything is in libc.a. These exist so that -lm and the like still link.
-EMPTY_LIBRARIES = ("m", "pthread", "dl", "rt", "crypt", "util", "atomic", "resolv", "nsl")
+EMPTY_LIBRARIES = (
+    "m",
+    "pthread",
+    "dl",
+    "rt",
+    "crypt",
+    "util",
+    "atomic",
+    "resolv",
+    "nsl",
+)
 
 BATCH_SIZE = 64
 
@@ -23,7 +33,9 @@ COMMON_FLAGS = (
 ARCH_FLAGS = {"x86_64": "-m64", "i386": "-m32 -msse2"}
 MUSL_FLAGS = "-std=c11 -D_XOPEN_SOURCE=700 -nostdinc -ffreestanding"
 DIET_FLAGS = "-std=gnu11 -D__dietlibc__ -D_GNU_SOURCE -nostdlibinc -fno-builtin -w"
-BUILTINS_FLAGS = "-std=c11 -nostdlibinc -w -DCOMPILER_RT_HAS_FLOAT16"
+BUILTINS_FLAGS = (
+    "-std=c11 -nostdlibinc -w -DCOMPILER_RT_HAS_FLOAT16 -fforce-enable-int128"
+)
 PORT_WARNINGS = "-Wall -Wextra -Wno-unused-parameter -Wno-sign-compare"
 
 

@@ -31,7 +31,9 @@ class Tree(NamedTuple):
 TREES = {
     "diet": Tree("dietlibc"),
     "musl": Tree("musl"),
-    "builtins": Tree("compiler-rt", "llvm-toolchain-19_19.1.7/compiler-rt/lib/builtins"),
+    "builtins": Tree(
+        "compiler-rt", "llvm-toolchain-19_19.1.7/compiler-rt/lib/builtins"
+    ),
 }
 
 

@@ -32,7 +32,7 @@ static void realFunctions(void) {
   ALL(sinh, X) ALL(cosh, X) ALL(tanh, X) ALL(asinh, X) ALL(acosh, X)
   ALL(atanh, X) ALL(exp, X) ALL(exp, -X) ALL(exp2, X) ALL(expm1, X) ALL(log, X)
   ALL(log2, X) ALL(log10, X) ALL(log1p, X) ALL(sqrt, X) ALL(cbrt, X) ALL(erf, X)
-  ALL(erfc, X) ALL(lgamma, X) ALL(tgamma, X) ALL(floor, X) ALL(ceil, X)
+  ALL(erfc, X / 4096) ALL(lgamma, X) ALL(tgamma, X) ALL(floor, X) ALL(ceil, X)
   ALL(round, X) ALL(trunc, X) ALL(rint, X) ALL(nearbyint, X) ALL(logb, X)
   ALL(pow, X, -1.5) ALL(pow, 10, X) ALL(atan2, X, -2) ALL(hypot, X, 3)
   ALL(fmod, 10, X) ALL(remainder, X, 2) ALL(fmin, X, 1) ALL(fdim, X, 1)

@@ -44,17 +44,21 @@ std::string programWideName(const Function &F) {
   return escape((F.getParent()->getSourceFileName() + ":" + F.getName()).str());
 }
 
+/// A ledger must not depend on the folder in which the program is built.
+std::string withoutAbsolutePath(StringRef Name) {
+  return Name.substr(Name.starts_with("/") ? Name.rfind('/') + 1 : 0).str();
+}
+
 uint64_t toLoad(double Weight) {
   return static_cast<uint64_t>(std::min(Weight, 1e18));
 }
 
 /// UBSan's and MSan's checks have been through the optimiser, which has woven
 /// them into the program: an addition that tests for overflow, shadow values in
-/// phis, a loop that only computes a condition. ASan's leave nothing behind.
-bool needsCleanUp(const Function &F, ArrayRef<Check> Removed) {
-  return !F.hasOptNone() && any_of(Removed, [](const Check &C) {
-    return infoOf(C.What).Owner != Sanitizer::ASan;
-  });
+/// phis, a loop that only computes a condition. ASan's leave nothing behind,
+/// and the optimiser does not know which calls change ASan's shadow memory.
+bool needsCleanUp(const Function &F, Sanitizer Tool) {
+  return Tool != Sanitizer::ASan && !F.hasOptNone();
 }
 
 void cleanUp(Function &F, FunctionAnalysisManager &FAM) {
@@ -109,8 +113,7 @@ private:
       forbidInliningOfMergedFunctions(M);
     else
       fixOrderOfUndefinedSymbols(M);
-    if (Options.Tool == Sanitizer::ASan)
-      renameRuntimeHooks(M);
+    renameRuntimeHooks(M, Options.Tool);
   }
 
   void describeFunctions() {
@@ -159,7 +162,7 @@ private:
 
     std::string Deal;
     for (const FunctionChecks &F : Functions) {
-      Deal += functionLine(F.Key);
+      Deal += withoutAbsolutePath(F.Key.Name) + " " + utohexstr(F.Key.Shape);
       append_range(Deal, F.Owner);
     }
     DealHash = xxh3_64bits(Deal);
@@ -191,7 +194,7 @@ private:
     removeChecks(F, Removed);
     if (is_contained(Kept, nullptr))
       return Lost();
-    if (needsCleanUp(F, Removed))
+    if (needsCleanUp(F, Options.Tool))
       cleanUp(F, FAM);
     return Error::success();
   }
@@ -201,7 +204,7 @@ private:
                     Variant,
                     Options.Variants,
                     DealHash,
-                    escape(M.getSourceFileName()),
+                    withoutAbsolutePath(escape(M.getSourceFileName())),
                     {}};
     for (auto [Symbol, F] : zip(Symbols, Functions)) {
       auto LoadOf = [&, &Owner = F.Owner](const WeightedFunction &Checks) {
@@ -212,9 +215,9 @@ private:
       };
       uint64_t Kept =
           count_if(F.Owner, [&](unsigned O) { return keeps(Variant, O); });
-      Page.Entries.push_back({F.Key.Name, Symbol->isWeakForLinker(),
-                              F.Owner.size(), Kept, LoadOf(F.Measured),
-                              LoadOf(F.Estimated)});
+      Page.Entries.push_back({withoutAbsolutePath(F.Key.Name),
+                              Symbol->isWeakForLinker(), F.Owner.size(), Kept,
+                              LoadOf(F.Measured), LoadOf(F.Estimated)});
     }
     return Page;
   }

@@ -27,8 +27,10 @@ std::string LedgerPage::print() const {
   return Text;
 }
 
+/// The flag "R" keeps the page of an object whose code is all collected.
 static std::string openingDirectives() {
-  return (".pushsection " + LedgerSection + ",\"\",@progbits\n.ascii \"").str();
+  return (".pushsection " + LedgerSection + ",\"R\",@progbits\n.ascii \"")
+      .str();
 }
 
 std::string LedgerPage::printAssembly() const {

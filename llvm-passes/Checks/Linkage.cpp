@@ -53,10 +53,17 @@ void fixOrderOfUndefinedSymbols(Module &M) {
   M.appendModuleInlineAsm(Text + ".popsection");
 }
 
-void renameRuntimeHooks(Module &M) {
-  for (StringRef Hook : {"__lsan_default_options", "__lsan_is_turned_off"})
+void renameRuntimeHooks(Module &M, Sanitizer Tool) {
+  auto Rename = [&](StringRef Hook) {
     if (Function *F = M.getFunction(Hook); F && !F->isDeclaration())
       F->setName("__mvx_user" + Hook.drop_front());
+  };
+  if (Tool == Sanitizer::ASan) {
+    Rename("__lsan_default_options");
+    Rename("__lsan_is_turned_off");
+  } else if (Tool == Sanitizer::MSan) {
+    Rename("__ubsan_default_options");
+  }
 }
 
 } // namespace mvx::checks

@@ -11,6 +11,8 @@
 #ifndef MVX_CHECKS_LINKAGE_H
 #define MVX_CHECKS_LINKAGE_H
 
+#include "llvm-passes/Checks/Kinds.h"
+
 namespace llvm {
 class Module;
 } // namespace llvm
@@ -30,9 +32,9 @@ void forbidInliningOfMergedFunctions(llvm::Module &M);
 /// order independent of slicing and of the layout of blocks.
 void fixOrderOfUndefinedSymbols(llvm::Module &M);
 
-/// runtime/support/ASanDefaults.c defines some of ASan's hooks, and calls the
-/// program's own definitions under other names.
-void renameRuntimeHooks(llvm::Module &M);
+/// runtime/support/Defaults.c defines some of the sanitizer's hooks, and calls
+/// the program's own definitions under other names.
+void renameRuntimeHooks(llvm::Module &M, Sanitizer Tool);
 
 } // namespace mvx::checks
 

@@ -8,14 +8,15 @@ check_c_source_compiles("#include <errno.h>\n#include <stdlib.h>\n"
 
 add_custom_target(mvx-support-objects ALL)
 
-function(mvx_add_support_object name source arch flag)
+# mvx_add_support_object(<name> <source> <arch> <flag>...)
+function(mvx_add_support_object name source arch)
   set(target mvx-support-${name}-${arch})
   set(object "${MVX_LIB_DIR}/support/${arch}/${name}.o")
   file(MAKE_DIRECTORY "${MVX_LIB_DIR}/support/${arch}")
   add_library(${target} OBJECT ${source})
   # Without -fno-builtin, loops become calls that the sanitizers intercept.
   target_compile_options(${target} PRIVATE
-    ${flag} -O2 -g0 -fno-builtin -fno-lto -fno-sanitize=all)
+    ${ARGN} -O2 -g0 -fno-builtin -fno-lto -fno-sanitize=all)
   add_custom_command(OUTPUT "${object}"
     COMMAND "${CMAKE_COMMAND}" -E copy $<TARGET_OBJECTS:${target}> "${object}"
     DEPENDS ${target} $<TARGET_OBJECTS:${target}>)
@@ -23,9 +24,10 @@ function(mvx_add_support_object name source arch flag)
   add_dependencies(mvx-support-objects ${target}-copy)
 endfunction()
 
-mvx_add_support_object(asan ASanDefaults.c x86_64 -m64)
+mvx_add_support_object(asan Defaults.c x86_64 -m64)
+mvx_add_support_object(msan Defaults.c x86_64 -m64 -DMVX_FOR_MSAN)
 mvx_add_support_object(profile Profile.c x86_64 -m64)
 if(MVX_HAVE_I386_HEADERS)
-  mvx_add_support_object(asan ASanDefaults.c i386 -m32)
+  mvx_add_support_object(asan Defaults.c i386 -m32)
   mvx_add_support_object(profile Profile.c i386 -m32)
 endif()

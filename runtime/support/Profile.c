@@ -59,6 +59,10 @@ static long privateCall(long Number, long A, long B, long C) {
   do
     Result = syscall(Number, A, B, C, 0L, 0L, MVX_PRIVATE_CALL_MARK);
   while (Result < 0 && errno == EINTR);
+#ifdef __x86_64__
+  // Left in its register, the mark would apply to the program's next calls.
+  __asm__ volatile("xor %%r9d, %%r9d" ::: "r9", "cc", "memory");
+#endif
   return Result;
 }
 

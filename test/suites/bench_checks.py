@@ -67,21 +67,28 @@ class Subject:
         return [self.plain, self.stock, self.floor, *self.deals]
 
     def run(self, context: Context, program: Path) -> list[harness.Result]:
-        results = run_workload(context, self.recipe, program)
+        # A reused program holds the monitor of the day it was linked.
+        is_whole = any(program == row.monitored for row in self.deals)
+        monitor: harness.Command = (
+            [context.build / "bin/mvx-run", "--"] if is_whole else []
+        )
+        results = run_workload(context, self.recipe, [*monitor, program])
         expected = plain_output(context, self.recipe, self.plain.alone[0])
         actual = self.recipe.output(results)
         harness.expect_same(f"the output of {program}", expected, actual)
         return results
 
 
-def run_workload(context: Context, recipe: Recipe, program: Path) -> list[harness.Result]:
+def run_workload(
+    context: Context, recipe: Recipe, command: harness.Command
+) -> list[harness.Result]:
     with tempfile.TemporaryDirectory(dir=context.work) as folder:
-        return recipe.run(context, "measure", [program], Path(folder), ENVIRONMENT)
+        return recipe.run(context, "measure", command, Path(folder), ENVIRONMENT)
 
 
 @cache
 def plain_output(context: Context, recipe: Recipe, program: Path) -> bytes:
-    return recipe.output(run_workload(context, recipe, program))
+    return recipe.output(run_workload(context, recipe, [program]))
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -104,13 +111,19 @@ def build_subject(
     def build(compiler: Compiler, label: str) -> Path:
         compiler = compiler.plus(*counting.FLAGS)
         label = f"{sanitizer}-{label}"
-        return measure.build(context, recipe, compiler, label, reuse=options.reuse).program
+        return measure.build(
+            context, recipe, compiler, label, reuse=options.reuse
+        ).program
 
     def variants_of(program: Path) -> list[Path]:
         folder = program.parent / "variants"
         if not folder.exists():
-            context.mvx("mvx-inspect").run(["--extract", folder, program], folder.parent)
-        return sorted(folder.glob("variant[0-9]")) + sorted(folder.glob("variant1[0-9]"))
+            context.mvx("mvx-inspect").run(
+                ["--extract", folder, program], folder.parent
+            )
+        return sorted(folder.glob("variant[0-9]")) + sorted(
+            folder.glob("variant1[0-9]")
+        )
 
     mvx = context.mvx("mvx-cc", f"--distribute={sanitizer}")
     stock = context.stock(STOCK_FLAGS[sanitizer], "-fno-sanitize-recover=all")
@@ -189,17 +202,21 @@ def report(title: str, subjects: Sequence[Subject], cost: dict[Path, float]) -> 
 
 
 def main(context: Context, options: argparse.Namespace) -> int:
-    names = list(dict.fromkeys(options.program or (["kernel"] if context.quick else PROGRAMS)))
+    names = list(
+        dict.fromkeys(options.program or (["kernel"] if context.quick else PROGRAMS))
+    )
 
     def build_plain(name: str) -> Row:
         compiler = context.stock(*counting.FLAGS)
-        built = measure.build(context, PROGRAMS[name], compiler, "plain", reuse=options.reuse)
+        built = measure.build(
+            context, PROGRAMS[name], compiler, "plain", reuse=options.reuse
+        )
         return Row("plain", [built.program])
 
     plains = harness.parallel(context.jobs, [partial(build_plain, n) for n in names])
     jobs = [
         partial(build_subject, context, options, plain, name, sanitizer)
-        for name, plain in zip(names, list(plains))
+        for name, plain in zip(names, list(plains), strict=True)
         for sanitizer in dict.fromkeys(options.sanitizer or STOCK_FLAGS)
     ]
     subjects = list(harness.parallel(context.jobs, jobs))
@@ -214,12 +231,20 @@ def main(context: Context, options: argparse.Namespace) -> int:
         whole = {r.monitored: s for s in subjects for r in s.deals if r.monitored}
         programs = {**alone, **whole}
         runs = [partial(time_once, context, s, p) for p, s in programs.items()]
-        times = measure.interleave(runs, options.seconds or (1 if context.quick else 540))
+        times = measure.interleave(
+            runs, options.seconds or (1 if context.quick else 540)
+        )
         title = f"Elapsed time (least of {len(times[0])})"
-        report(title, subjects, dict(zip(programs, map(min, times))))
+        report(title, subjects, dict(zip(programs, map(min, times), strict=True)))
     if "instructions" in wanted:
-        counters = [partial(count_instructions, context, s, p) for p, s in alone.items()]
+        counters = [
+            partial(count_instructions, context, s, p) for p, s in alone.items()
+        ]
         counts = harness.parallel(context.jobs, counters)
-        report("Instructions outside libraries", subjects, dict(zip(alone, counts)))
+        report(
+            "Instructions outside libraries",
+            subjects,
+            dict(zip(alone, counts, strict=True)),
+        )
     print(f"{len(subjects)} passed, 0 failed")
     return 0

@@ -141,7 +141,7 @@ ACCESSES = {
 
 def plant_asan(program: Program) -> tuple[str, str]:
     rng = program.rng
-    kind, size = rng.choice(TYPES), rng.randrange(3, 40)
+    kind, size = rng.choice(TYPES), rng.randrange(4, 40)
     access = rng.choice(list(ACCESSES))
     body = f"typedef {kind} T; {ACCESSES[access]}"
     touch = program.function("long long", f"{kind} *p, long i", body)
@@ -267,7 +267,7 @@ def plant_ubsan(program: Program) -> tuple[str, str]:
             "1",
             "0",
         ),
-        "alignment": ("return *(volatile int *)((char *)noise + x) & 0;", "4", "1"),
+        "alignment": ("return *(int *)((char *)noise + x);", "4", "1"),
         "pointer overflow": (
             "char *volatile p = (char *)-8; escape(p + x); return 0;",
             "1",
@@ -285,7 +285,11 @@ def plant_ubsan(program: Program) -> tuple[str, str]:
             "1",
             "0",
         ),
-        "unreachable": (f"if (x == {k}) __builtin_unreachable(); return 1;", "0", f"{k}"),
+        "unreachable": (
+            f"if (x == {k}) __builtin_unreachable(); return 1;",
+            "0",
+            f"{k}",
+        ),
         "builtin": ("return __builtin_ctz(x);", f"{k}", "0"),
         "function type": (
             "void (*volatile f)(void *) = escape; if (x) ((void (*)(int *, int))f)(0, 0);"

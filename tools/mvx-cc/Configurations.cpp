@@ -222,6 +222,8 @@ static Words slicingFlags(const Request &R, const Manifest &Build,
   std::string Plugin = libPath("mvx-passes.so");
   Words Flags = {"-Xclang", "-load", "-Xclang", Plugin,
                  "-fpass-plugin=" + Plugin};
+  // A fat object's second copy of the code would escape the slicing.
+  Flags.push_back("-fno-fat-lto-objects");
   auto Tell = [&](const std::string &Option) {
     append_values(Flags, "-mllvm", "-mvx-" + Option);
   };
@@ -289,8 +291,8 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
   // A library's runtime is in the program, so --no-undefined cannot hold.
   if (Kind == FileKind::Library)
     Out.push_back("-Wl,-z,undefs");
-  else if (Traits.Sanitizer == "asan")
-    Out.push_back(Support + "asan.o");
+  else if (Traits.Sanitizer != "ubsan")
+    Out.push_back(Support + Traits.Sanitizer + ".o");
   if (Build.Training)
     Out.push_back(Support + "profile.o");
   return Out;

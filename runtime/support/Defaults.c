@@ -1,11 +1,13 @@
-//===- ASanDefaults.c - ASan's options in a variant -----------------------===//
+//===- Defaults.c - ASan's and MSan's options in a variant ----------------===//
 //
 // ASan reads its options from __asan_default_options, then from
 // __lsan_default_options, then from the environment, and the last word wins.
-// The second hook is used here, which leaves the usual one to the program. The
-// compiler renames a program's own definitions of the hooks in this file.
+// MSan's second hook is __ubsan_default_options. The second hook is used here,
+// which leaves the usual one to the program. The compiler renames a program's
+// own definitions of the hooks in this file.
 //
-// This code runs before ASan is ready, so it calls nothing that is intercepted.
+// This code runs before the sanitizer is ready, so it calls nothing that is
+// intercepted.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,16 +15,31 @@
 #include <stddef.h>
 #include <sys/auxv.h>
 
-const char *__asan_default_options(void);
-__attribute__((weak)) const char *__mvx_user_lsan_default_options(void);
-__attribute__((weak)) int __mvx_user_lsan_is_turned_off(void);
+#ifdef MVX_FOR_MSAN
+#define USUAL_HOOK __msan_default_options
+#define SECOND_HOOK __ubsan_default_options
+#define USERS_SECOND_HOOK __mvx_user_ubsan_default_options
+#else
+#define USUAL_HOOK __asan_default_options
+#define SECOND_HOOK __lsan_default_options
+#define USERS_SECOND_HOOK __mvx_user_lsan_default_options
+#endif
+
+const char *USUAL_HOOK(void);
+__attribute__((weak)) const char *USERS_SECOND_HOOK(void);
 
 static const char *const Defaults[] = {
+    // To pace its returning of memory, the allocator would read the clock
+    // through the C library: a call that other sanitizers' variants do not
+    // make.
+    "allocator_release_to_os_interval_ms=-1:",
+#ifndef MVX_FOR_MSAN
     // The leak checker stops the process with ptrace, which no monitor allows.
     "detect_leaks=0:",
     // Recording 30 callers is much of the cost of malloc and free. It serves
     // the text of a report, and no detection.
     "malloc_context_size=2:",
+#endif
 };
 
 /// Whether \p Options has a value for the option that \p Setting sets.
@@ -34,15 +51,15 @@ static bool mentions(const char *Options, const char *Setting) {
   return false;
 }
 
-const char *__lsan_default_options(void) {
+const char *SECOND_HOOK(void) {
   static char Options[4096];
   const char *Parts[sizeof Defaults / sizeof *Defaults + 1];
   size_t Count = 0;
   for (size_t I = 0; I != sizeof Defaults / sizeof *Defaults; ++I)
-    if (!mentions(__asan_default_options(), Defaults[I]))
+    if (!mentions(USUAL_HOOK(), Defaults[I]))
       Parts[Count++] = Defaults[I];
-  if (__mvx_user_lsan_default_options)
-    Parts[Count++] = __mvx_user_lsan_default_options();
+  if (USERS_SECOND_HOOK)
+    Parts[Count++] = USERS_SECOND_HOOK();
 
   size_t Used = 0;
   for (size_t I = 0; I != Count; ++I)
@@ -51,6 +68,9 @@ const char *__lsan_default_options(void) {
   return Options;
 }
 
+#ifndef MVX_FOR_MSAN
+__attribute__((weak)) int __mvx_user_lsan_is_turned_off(void);
+
 /// detect_leaks=1 takes effect in a variant that runs by itself. Under the
 /// monitor, which shows by the hidden vDSO, it would kill the program at exit.
 int __lsan_is_turned_off(void) {
@@ -58,3 +78,4 @@ int __lsan_is_turned_off(void) {
     return true;
   return __mvx_user_lsan_is_turned_off && __mvx_user_lsan_is_turned_off();
 }
+#endif

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <fcntl.h>
+#include <set>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,7 +49,7 @@ std::pair<std::string, const char *> findTool() {
   return {findProgram("addr2line"), "addr2line"};
 }
 
-std::string runTool(int File, const std::vector<uint64_t> &Addresses) {
+std::string runTool(int File, const std::set<uint64_t> &Addresses) {
   constexpr unsigned PatienceInSeconds = 20;
   auto [Path, Name] = findTool();
   int Pipe[2];
@@ -82,7 +83,7 @@ std::string runTool(int File, const std::vector<uint64_t> &Addresses) {
   return Answer;
 }
 
-Frames lookUp(int File, const std::vector<uint64_t> &Addresses) {
+Frames lookUp(int File, const std::set<uint64_t> &Addresses) {
   Frames Found;
   std::vector<std::string> Lines = splitLines(runTool(File, Addresses));
   uint64_t Address = 0;
@@ -131,10 +132,10 @@ std::string print(const Frame &Where, const std::string &File,
 
 std::string symbolizeMessage(const Variant &V, std::string_view Message) {
   std::vector<std::string> Lines = splitLines(Message);
-  std::map<std::string, std::vector<uint64_t>> Wanted;
+  std::map<std::string, std::set<uint64_t>> Wanted;
   for (const std::string &Line : Lines)
     if (auto Found = findReference(Line))
-      Wanted[Found->File].push_back(Found->Offset);
+      Wanted[Found->File].insert(Found->Offset);
   std::map<std::string, Frames> Known;
   for (const auto &[File, Offsets] : Wanted)
     Known[File] = lookUp(openImage(V, File).get(), Offsets);

@@ -1,6 +1,7 @@
 //===- Variant.cpp - One variant of the program ---------------------------===//
 
 #include "runtime/monitor/Variant.h"
+#include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
@@ -147,6 +148,27 @@ Origin Variant::originOf(uint64_t Address) const {
   return Runtime.Whole.contains(Address) ? Origin::Runtime : Origin::Program;
 }
 
+/// The 64-bit allocators read the clock through the C library, to know when to
+/// give memory back. That call returns to code in the runtime which multiplies
+/// by a billion, and which keeps the time right above its return address.
+bool Variant::isAllocatorsClock() const {
+  constexpr uint64_t MaxFrames = 128, MaxDistance = 32;
+  constexpr std::string_view Billion("\x00\xca\x9a\x3b", 4);
+  uint64_t Size = Made.Args[1] - Raw.Sp;
+  if (!Runtime.Whole.End || Process.abi() != Abi::X86_64 || Size > MaxFrames)
+    return false;
+  std::string Stack = Process.fetch({Raw.Sp}, Size);
+  for (uint64_t At = 0; At + 8 <= Stack.size(); At += 8) {
+    uint64_t Word = loadUnsigned(Stack, At, 8);
+    if (At == 0 && Libc.contains(Word))
+      return false;
+    if (Runtime.Whole.contains(Word) && Size - At <= MaxDistance &&
+        Process.fetch({Word}, 24).find(Billion) != std::string::npos)
+      return true;
+  }
+  return false;
+}
+
 Origin Variant::originOfCall() const {
   uint64_t Site = Raw.Ip;
   bool IsI386 = Process.abi() == Abi::I386;
@@ -175,6 +197,8 @@ Origin Variant::originOfCall() const {
     return Found != OwnFiles.end() && Found->second.IsPipe ? Origin::Runtime
                                                            : Origin::Program;
   }
+  if (Made.Entry->has(Entropy))
+    return isAllocatorsClock() ? Origin::Runtime : Origin::Program;
   // The C library's wrapper has no frame, but on i386 may save a register.
   for (unsigned I = IsI386 ? 1 : 0; I != (IsI386 ? 3 : 1); ++I) {
     uint64_t Caller = StackWord(I);

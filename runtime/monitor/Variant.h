@@ -103,6 +103,7 @@ struct Variant {
   std::string Message;
 
 private:
+  bool isAllocatorsClock() const;
   void prepareProgram();
   void prepareAuxiliaryVector(Remote Vector);
 

@@ -23,6 +23,7 @@ int main(void) {
   printf("%a\n", (double)(_Float16)(Half * Half + (_Float16)Real / 1e38));
 #endif
   volatile __float128 Quad = (__float128)Big / Small;
+  Quad += (long double)Small / 3;
   printf("%La %a %d %lld\n", (long double)(Quad * Quad - 1), (double)(Quad + 1),
          Quad < 0, (long long)Quad);
 

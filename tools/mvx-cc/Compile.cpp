@@ -216,6 +216,9 @@ void SourceJob::mergeDependencyFiles() {
 
 Expected<Words> planVariantObjects(const Request &R, const abi::Manifest &Build,
                                    const Source &File, Plan &P) {
+  // Makefiles hand headers to the link along with their other prerequisites.
+  if (File.Kind == SourceKind::Header && R.Wanted == Action::Link)
+    return Words();
   if (File.Kind == SourceKind::Header) {
     Words Arguments = compileOptions(R, /*IsFirstConfiguration=*/true);
     append_values(Arguments, "-c", "-x", File.Language, File.Path);

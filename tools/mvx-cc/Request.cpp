@@ -129,12 +129,12 @@ static bool onlyAsksLinker(const Request &R) {
 static Action findAction(const Request &R) {
   if (any_of(R.Arguments, isQuestion))
     return Action::Ask;
+  size_t Inputs = count_if(
+      R.Arguments, [](const ClangArgument &A) { return A.is(OPT_INPUT); });
+  bool OnlySources = Inputs && Inputs == R.Sources.size();
   if (R.has(OPT_E, OPT_M, OPT_MM)) {
     // Clang preprocesses files of unknown type too, and decides by itself.
-    size_t Inputs = count_if(
-        R.Arguments, [](const ClangArgument &A) { return A.is(OPT_INPUT); });
-    bool AllKnown = Inputs && Inputs == R.Sources.size();
-    return AllKnown && R.Flags.isComplete() && !R.has(OPT__HASH_HASH_HASH)
+    return OnlySources && R.Flags.isComplete() && !R.has(OPT__HASH_HASH_HASH)
                ? Action::Preprocess
                : Action::Ask;
   }
@@ -146,7 +146,7 @@ static Action findAction(const Request &R) {
       R.Sources, [](const Source &S) { return S.Kind != SourceKind::Header; });
   if (R.has(OPT_c))
     return HasCode ? Action::Compile : Action::Ask;
-  if (!HasCode && !R.Sources.empty())
+  if (!HasCode && OnlySources)
     return Action::Ask;
   return onlyAsksLinker(R) ? Action::Ask : Action::Link;
 }

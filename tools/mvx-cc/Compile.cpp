@@ -74,9 +74,8 @@ static Words compileOptions(const Request &R, bool IsFirstConfiguration) {
         (R.Wanted != Action::Compile ||
          any_of(R.Sources, [&](const Source &S) { return S.Position == I; })))
       continue;
-    // Debugging information stays in the variants, where it cannot get lost.
-    if (Argument.is(OPT_x, OPT_o, OPT_c, OPT_MF, OPT__HASH_HASH_HASH,
-                    OPT_gsplit_dwarf, OPT_gsplit_dwarf_EQ))
+    if (Argument.is(OPT_x, OPT_o, OPT_c, OPT_MF, OPT__HASH_HASH_HASH) ||
+        isIgnored(Argument))
       continue;
     if (!IsFirstConfiguration) {
       if (Argument.is(OPT_include_pch, OPT_v, OPT_H, OPT__serialize_diags))
@@ -240,6 +239,8 @@ Expected<Words> planVariantObjects(const Request &R, const abi::Manifest &Build,
       Objects[Variant] = Object;
       P.Names.emplace_back(Object, File.Path);
     }
+    for (const std::string &Bitcode : Planned.Bitcode)
+      P.Names.emplace_back(Bitcode, File.Path);
   }
   Job.mergeDependencyFiles();
   return Objects;

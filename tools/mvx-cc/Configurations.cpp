@@ -249,8 +249,10 @@ static Command backEndCommand(const Request &R, const VariantInfo &Traits,
         !(Argument.is(OPT_mllvm) &&
           StringRef(Argument.Words.back()).starts_with("-mvx-")))
       append_range(Out, Argument.Words);
-  append_values(Out, "-Qunused-arguments", "-Xclang", "-disable-llvm-passes",
-                "-c", "-x", "ir", Stem + ".bc", "-o", Stem + ".o");
+  // An excerpt from this input would be bytes of bitcode.
+  append_values(Out, "-fno-caret-diagnostics", "-Qunused-arguments", "-Xclang",
+                "-disable-llvm-passes", "-c", "-x", "ir", Stem + ".bc", "-o",
+                Stem + ".o");
   return Out;
 }
 
@@ -274,6 +276,7 @@ CompileCommands compileCommands(const Request &R, const Manifest &Build,
     std::string Stem = Prefix + "." + utostr(Share);
     Result.Commands.push_back(backEndCommand(R, Config.Traits, Options, Stem));
     Result.Objects.push_back(Stem + ".o");
+    Result.Bitcode.push_back(Stem + ".bc");
   }
   return Result;
 }

@@ -50,6 +50,8 @@ struct CompileCommands {
   std::vector<Command> Commands;
   /// For each of the configuration's variants, the object that they leave.
   std::vector<std::string> Objects;
+  /// The files between the commands, which diagnostics may name.
+  std::vector<std::string> Bitcode = {};
 };
 
 /// Compiles \p File for \p Config. \p Options are the user's, with no input and

@@ -18,8 +18,14 @@ std::string restoreNames(StringRef Text, const Aliases &Names) {
   std::string Out = Text.str();
   for (const auto &[Temporary, Original] : Names)
     for (size_t At = 0; (At = Out.find(Temporary, At)) != std::string::npos;
-         At += Original.size())
-      Out.replace(At, Temporary.size(), Original);
+         At += Original.size()) {
+      StringRef Rest = StringRef(Out).drop_front(At + Temporary.size());
+      // Clang makes up a line and a column for a diagnostic in bitcode.
+      while (Temporary.ends_with(".bc") && Rest.size() > 1 && Rest[0] == ':' &&
+             isDigit(Rest[1]))
+        Rest = Rest.drop_front().drop_while(isDigit);
+      Out.replace(At, Out.size() - Rest.size() - At, Original);
+    }
   return Out;
 }
 

@@ -104,8 +104,8 @@ Error LinkLineReader::tokenize() {
         return Expanded.takeError();
       for (const std::string &Word : *Expanded)
         Tokens.push_back({{"-Xlinker", Word}, Word});
-    } else if (!Argument.is(OPT_o, OPT_x, OPT_M_Group, OPT__HASH_HASH_HASH,
-                            OPT_gsplit_dwarf, OPT_gsplit_dwarf_EQ)) {
+    } else if (!Argument.is(OPT_o, OPT_x, OPT_M_Group, OPT__HASH_HASH_HASH) &&
+               !isIgnored(Argument)) {
       Tokens.push_back({Argument.Words, ""});
     }
   }

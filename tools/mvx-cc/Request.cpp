@@ -151,6 +151,15 @@ static Action findAction(const Request &R) {
   return onlyAsksLinker(R) ? Action::Ask : Action::Link;
 }
 
+bool isIgnored(const ClangArgument &Argument) {
+  // A .dwo file would be named after a temporary file, and lost with it.
+  return Argument.is(OPT_gsplit_dwarf, OPT_gsplit_dwarf_EQ) ||
+         // The command line names temporary files, which differ in each build.
+         Argument.is(OPT_grecord_command_line, OPT_frecord_command_line) ||
+         // Our objects suit ar and nm anyway, and our links take bitcode.
+         Argument.is(OPT_ffat_lto_objects);
+}
+
 bool Request::usesLTO() const {
   const ClangArgument *Choice = last(OPT_flto_EQ, OPT_fno_lto);
   return Choice && !Choice->is(OPT_fno_lto);

@@ -71,6 +71,9 @@ struct Request {
   bool usesLTO() const;
 };
 
+/// Whether compiling and linking do without \p Argument.
+bool isIgnored(const ClangArgument &Argument);
+
 /// \p Given excludes the program's name, and response files are expanded.
 llvm::Expected<Request> parseRequest(llvm::ArrayRef<std::string> Given,
                                      bool IsCxx);

@@ -1,0 +1,3 @@
+int Base = 40;
+
+int answer(void) { return Base + 2; }

@@ -104,6 +104,10 @@ static void markWideCalls(MachineFunction &MF) {
 static void finishFunction(MachineFunction &MF) {
   if (MF.getFunction().hasFnAttribute(Attribute::Naked))
     return;
+  // Left to the printer, it would get the stock frame's debug information.
+  for (MachineBasicBlock &Block : MF)
+    for (MachineInstr &MI : make_early_inc_range(Block))
+      x86::Machine::of(MF).expandReadPC(MI);
   StackTracker Tracker(MF);
   if (Tracker.verify())
     writeUnwindTables(MF, Tracker);

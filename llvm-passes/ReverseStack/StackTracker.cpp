@@ -87,6 +87,8 @@ const char *StackTracker::step(const MachineInstr &MI,
                ? "uses SP where paths with different stacks meet"
                : nullptr;
 
+  if (X86.pushesPC(MI))
+    return moveSP(MI, State);
   if (MI.isReturn())
     return State == StackState() ? nullptr
                                  : "leaves with SP off the return address";

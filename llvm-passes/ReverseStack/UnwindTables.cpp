@@ -173,9 +173,6 @@ void TableWriter::write(const StackTracker &Tracker) {
         continue;
       describe(*State);
       Tracker.step(*At, *State);
-      // The printer adds CFI of its own to this, from a stale offset.
-      if (X86.readsPC(*At))
-        CFA = {};
     }
   }
 }

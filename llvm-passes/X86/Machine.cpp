@@ -74,6 +74,7 @@ Machine::Machine(const MachineFunction &MF)
   SubImm = Op("SUB64ri32", "SUB32ri");
   AndImm = Op("AND64ri32", "AND32ri");
   ReadPC = Op("MOVPC32r", "MOVPC32r");
+  Call32 = Op("CALLpcrel32", "CALLpcrel32");
   SmallImm32 = Op("MOV32ImmSExti8", "MOV32ImmSExti8");
   SmallImm64 = Op("MOV64ImmSExti8", "MOV64ImmSExti8");
   RebaseArguments = Op("PLEA64r", "PLEA32r");
@@ -101,6 +102,8 @@ SPEffect Machine::effectOnSP(const MachineInstr &MI) const {
   if ((Opcode == AddImm || Opcode == SubImm) && MI.getOperand(2).isImm())
     return {SPEffect::Add,
             MI.getOperand(2).getImm() * (Opcode == AddImm ? 1 : -1)};
+  if (pushesPC(MI))
+    return {SPEffect::Push, -WordSize};
   if (Opcode == Move || Opcode == Load || MI.isCopy())
     return {SPEffect::Copy};
 
@@ -119,8 +122,20 @@ bool Machine::setsUpFP(const MachineInstr &MI) const {
          MI.getOperand(1).getReg() == SP;
 }
 
-bool Machine::readsPC(const MachineInstr &MI) const {
-  return MI.getOpcode() == ReadPC;
+void Machine::expandReadPC(MachineInstr &MI) const {
+  if (MI.getOpcode() != ReadPC)
+    return;
+  MachineFunction &MF = *MI.getMF();
+  Emitter Emit(*MI.getParent(), MI, MI.getDebugLoc());
+  MachineInstr *Call = Emit.build(Call32).addSym(MF.getPICBaseSymbol());
+  Call->setPostInstrSymbol(MF, MF.getPICBaseSymbol());
+  Emit.pop(MI.getOperand(0).getReg());
+  MI.eraseFromParent();
+}
+
+bool Machine::pushesPC(const MachineInstr &MI) const {
+  return MI.getOpcode() == Call32 && MI.getOperand(0).isMCSymbol() &&
+         MI.getOperand(0).getMCSymbol() == MI.getPostInstrSymbol();
 }
 
 bool Machine::loadsImmediateThroughStack(const MachineInstr &MI) const {

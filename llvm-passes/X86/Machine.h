@@ -46,8 +46,12 @@ public:
   /// Whether \p MI is `mov %sp, %fp`.
   bool setsUpFP(const llvm::MachineInstr &MI) const;
 
-  /// `call 1f; 1: pop %reg`, by which i386 code finds its own address.
-  bool readsPC(const llvm::MachineInstr &MI) const;
+  /// i386 code finds its own address by `call 1f; 1: pop %reg`, one pseudo.
+  /// Spells that out if \p MI is it.
+  void expandReadPC(llvm::MachineInstr &MI) const;
+
+  /// Whether \p MI is the call of that pair, which acts as a push.
+  bool pushesPC(const llvm::MachineInstr &MI) const;
 
   /// A pseudo that becomes `push $imm; pop %reg`, at -Oz.
   bool loadsImmediateThroughStack(const llvm::MachineInstr &MI) const;
@@ -67,7 +71,8 @@ private:
   explicit Machine(const llvm::MachineFunction &MF);
 
   unsigned Push, Pop, Lea, Move, Load, Store, AddImm, SubImm, AndImm;
-  unsigned ReadPC, SmallImm32, SmallImm64, RebaseArguments, SetjmpLanding;
+  unsigned ReadPC, Call32, SmallImm32, SmallImm64, RebaseArguments,
+      SetjmpLanding;
 };
 
 /// Inserts instructions before one point in a block.
@@ -98,6 +103,7 @@ public:
   void skipWideArguments();
 
 private:
+  friend class Machine;
   llvm::MachineInstrBuilder build(unsigned Opcode);
 
   llvm::MachineBasicBlock &Block;

@@ -1,6 +1,6 @@
 // Users, groups, mounts, password hashes, names and files, against known answers.
 // RUN: %flavours %s %t -lcrypt && %on-each %t %t.scratch
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <arpa/inet.h>
 #include <crypt.h>

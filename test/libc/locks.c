@@ -1,6 +1,6 @@
 // Threads contend for each kind of lock, the heap and a stream, under signals.
 // RUN: %flavours %s %t -pthread && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -6,7 +6,7 @@
 // RUN: (ulimit -s "$(ulimit -Hs)" && %on-each %t 7000)
 // Limited address space costs guard, not stack.
 // RUN: (ulimit -s 8192 && ulimit -v 32768 && %on-each %t 7000)
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <pthread.h>
 #include <stdlib.h>

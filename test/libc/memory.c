@@ -1,6 +1,6 @@
 // The allocator, and the memory functions at every short length and alignment.
 // RUN: %flavours %s %t -fno-builtin && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -21,12 +21,13 @@ static void fill(size_t size) {
 
 static void testWriting(size_t to, size_t from, size_t size) {
   size_t end = size + 100;
+  volatile int byte = 0x1fe; // Only its low bits count.
   fill(end);
   EXPECT(memmove(actual + to, actual + from, size) == actual + to);
   for (size_t i = 0; i < end; ++i)
     EXPECT(actual[i] == pattern(i - to < size ? i - to + from : i));
   fill(end);
-  EXPECT(memset(actual + to, 0x1fe, size) == actual + to);
+  EXPECT(memset(actual + to, byte, size) == actual + to);
   for (size_t i = 0; i < end; ++i)
     EXPECT(actual[i] == (i - to < size ? 0xfe : pattern(i)));
 }

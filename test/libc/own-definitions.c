@@ -1,6 +1,6 @@
 // A program can define functions of the library, its allocator among them.
 // RUN: %flavours %s %t -fno-builtin && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <stdlib.h>
 #include <string.h>

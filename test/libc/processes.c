@@ -1,6 +1,6 @@
 // fork, vfork, clone, posix_spawn and exec, with signals in the children.
 // RUN: %flavours %s %t && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 // Every kind of setjmp and longjmp, with and without the signal mask.
 // RUN: %flavours %s %t && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <setjmp.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 // A program's own alternate stack, in the main thread and in another.
 // RUN: %flavours %s %t && (ulimit -s 1024 && %on-each %t)
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <errno.h>
 #include <limits.h>

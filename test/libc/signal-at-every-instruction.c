@@ -3,7 +3,7 @@
 // come out as it does undisturbed.
 // RUN: %flavours %s %t && %on-each %t
 // RUN: %flavours %s %t -O0 && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <alloca.h>
 #include <pthread.h>

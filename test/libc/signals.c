@@ -1,6 +1,6 @@
 // Handlers behave as they do when the kernel calls them directly.
 // RUN: %flavours %s %t && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <errno.h>
 #include <poll.h>

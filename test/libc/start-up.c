@@ -5,7 +5,7 @@
 // RUN: %flavours %s %t -fstack-protector-all -fuse-ld=bfd -Wl,--fatal-warnings
 // RUN: env GREETING=hello %on-each --status 7 %t one two | FileCheck %s
 // CHECK-COUNT-4: preinit first second main atexit destructor
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <errno.h>
 #include <stdlib.h>

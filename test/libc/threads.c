@@ -1,6 +1,6 @@
 // Threads' stacks, storage, signals and endings.
 // RUN: %flavours %s %t -pthread && (ulimit -s 4096 && %on-each %t)
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 // Coroutines, also when a signal handler switches between them.
 // RUN: %flavours %s %t && %on-each %t
-#include "expect.h"
+#include "Inputs/expect.h"
 
 #include <signal.h>
 #include <stdlib.h>

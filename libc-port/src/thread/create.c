@@ -121,7 +121,7 @@ static int allocate(struct NewThread *thread, const pthread_attr_t *attr) {
   new->guard_size = guard ? attr->_a_guardsize : 0;
   new->locale = &libc.global_locale;
   new->detach_state = attr->_a_detach ? DT_DETACHED : DT_JOINABLE;
-  new->robust_list.head = &new->robust_list.head;
+  new->robust_list.head = (void *)&new->robust_list.head;
   new->canary = __pthread_self()->canary;
   *thread = (struct NewThread){new, start, stack};
   return 0;

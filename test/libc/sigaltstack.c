@@ -9,6 +9,11 @@
 #include <signal.h>
 #include <stdlib.h>
 
+// glibc's headers, which the linter reads, lack this.
+#ifndef SS_AUTODISARM
+#define SS_AUTODISARM (1U << 31)
+#endif
+
 static char alternate[65536];
 static const stack_t wanted = {.ss_sp = alternate, .ss_size = sizeof alternate};
 static sigjmp_buf target;

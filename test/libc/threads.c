@@ -161,12 +161,12 @@ static void testCancellation(void) {
 static int returnInt(void *unused) { return -3; }
 
 static void *outliveMain(void *mainThread) {
-  finish(mainThread);
+  finish((pthread_t)mainThread);
   _exit(5);
 }
 
 static void endMainFirst(void) {
-  start(NULL, outliveMain, pthread_self());
+  start(NULL, outliveMain, (void *)pthread_self());
   pthread_exit(NULL);
 }
 

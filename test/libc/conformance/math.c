@@ -37,7 +37,7 @@ static void realFunctions(void) {
   ALL(pow, X, -1.5) ALL(pow, 10, X) ALL(atan2, X, -2) ALL(hypot, X, 3)
   ALL(fmod, 10, X) ALL(remainder, X, 2) ALL(fmin, X, 1) ALL(fdim, X, 1)
   ALL(copysign, 2, X) ALL(fma, X, 3, 1) ALL(ldexp, X, 20000) ALL(scalbn, X, 3)
-  ALL(cabs, X + 2.0i) ALL(carg, X + 2.0i)
+  ALL(roundeven, X) ALL(roundeven, X + 0.5) ALL(cabs, X + 2.0i) ALL(carg, X + 2.0i)
 }
 // clang-format on
 

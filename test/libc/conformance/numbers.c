@@ -47,6 +47,8 @@ int main(void) {
                      Word, &Used, &Rest);
   printf("%d: %d %lld %Lg %s %d %s\n", Count, Number, Large, Real, Word, Used,
          Rest);
+  printf("%lld %ld %jd %jd %lld %ld\n", llabs(-1), labs(-2), imaxabs(-3),
+         imaxdiv(9, 2).quot, lldiv(9, 4).rem, ldiv(9, 3).quot);
   printf("%d %d\n", sscanf("", "%d", &Number), sscanf("x", "%d", &Number));
   // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
   return 0;

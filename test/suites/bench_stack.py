@@ -52,7 +52,7 @@ def time_pairs(
     times = measure.interleave(runs, seconds)
     figures = [
         Figure(min(down), min(up), measure.median_ratio(up, down))
-        for down, up in zip(times[::2], times[1::2])
+        for down, up in zip(times[::2], times[1::2], strict=True)
     ]
     return figures, len(times[0])
 
@@ -60,11 +60,15 @@ def time_pairs(
 def report(title: str, labels: list[str], figures: list[Figure], digits: int) -> None:
     rows = [
         [label, f"{f.down:,.{digits}f}", f"{f.up:,.{digits}f}", f"{f.ratio:.3f}"]
-        for label, f in zip(labels, figures)
+        for label, f in zip(labels, figures, strict=True)
     ]
     sizes = list(dict.fromkeys(label.split()[-1] for label in labels))
     for size in [*sizes, ""] if len(sizes) > 1 else [""]:
-        chosen = (f.ratio for label, f in zip(labels, figures) if label.endswith(size))
+        chosen = (
+            f.ratio
+            for label, f in zip(labels, figures, strict=True)
+            if label.endswith(size)
+        )
         mean = measure.geometric_mean(chosen)
         rows.append([f"Geometric mean {size}".strip(), "", "", f"**{mean:.3f}**"])
     print(measure.table([title, "Downward", "Upward", "Ratio"], rows), flush=True)
@@ -91,7 +95,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
         for side, flag in SIDES.items()
     ]
     builds = list(harness.parallel(context.jobs, jobs))
-    pairs = list(zip(builds[::2], builds[1::2]))
+    pairs = list(zip(builds[::2], builds[1::2], strict=True))
     check_outputs(context, pairs)
 
     wanted = [] if options.build_only else options.measure or MEASURES

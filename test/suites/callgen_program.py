@@ -287,5 +287,5 @@ class Generator:
             code[1 - home] += [*self.with_frame(calls), "}"]
         tests = "".join(f"test{function.index}, " for function in self.functions)
         code[0].append(f"void (*const tests[])(void) = {{{tests}}};")
-        texts = zip(("types.h", *FILES), (header, *code))
+        texts = zip(("types.h", *FILES), (header, *code), strict=True)
         return {name: "\n".join(lines) + "\n" for name, lines in texts}

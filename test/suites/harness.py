@@ -137,7 +137,9 @@ def expect_same(what: str, expected: bytes, actual: bytes) -> None:
     if expected == actual:
         return
     wanted, got = ([*text.split(b"\n"), b"(the end)"] for text in (expected, actual))
-    index = next((i for i, (a, b) in enumerate(zip(wanted, got)) if a != b), 0)
+    index = next(
+        (i for i, (a, b) in enumerate(zip(wanted, got, strict=False)) if a != b), 0
+    )
     raise Failure(
         f"{what} differs in line {index + 1}\n"
         f"expected {wanted[index][:200]!r}\n"
@@ -279,7 +281,7 @@ def run_cases(context: Context, suite: str, cases: Sequence[Case]) -> int:
 
     passed = failed = skipped = 0
     outcomes = parallel(context.jobs, [prepare(case) for case in cases])
-    for done, (case, outcome) in enumerate(zip(cases, outcomes), 1):
+    for done, (case, outcome) in enumerate(zip(cases, outcomes, strict=True), 1):
         if isinstance(outcome, Failure):
             failed += 1
             print(f"FAIL {case.name}\n{outcome}".replace("\n", "\n    "))

@@ -96,7 +96,7 @@ def main() -> int:
                 check, context, file, (f"-m{size}", f"-O{level}"), exceptions.get(name)
             ),
         )
-        for name, file in zip(names, files)
+        for name, file in zip(names, files, strict=True)
         if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
         for size in options.sizes or ["64", "32"]
         for level in options.levels or ["0", "2"]

@@ -36,7 +36,7 @@ static int missingArgument(const struct Request *request) {
 
 static int isOperand(const char *word) { return word[0] != '-' || !word[1]; }
 
-static const char *findShort(const struct Request *request, char letter) {
+static const char *findShort(const struct Request *request, int letter) {
   return letter == ':' || letter == ';' ? 0 : strchr(request->shorts, letter);
 }
 
@@ -72,7 +72,10 @@ static int findWord(int argc, char **argv) {
 }
 
 static int shortOption(const struct Request *request) {
-  char letter = *scan.cluster++, *rest = scan.cluster;
+  /* glibc returns a letter beyond ASCII as a negative number. */
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse)
+  int letter = *scan.cluster++;
+  char *rest = scan.cluster;
   const char *rule = findShort(request, letter);
   int takesArgument = rule && rule[1] == ':';
   if (!*rest || takesArgument) {

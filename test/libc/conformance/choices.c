@@ -64,7 +64,7 @@ static void sorting(void) {
 static void leave(int Signal) { _exit(0); }
 
 int main(void) {
-  setbuf(stdout, NULL);
+  setvbuf(stdout, NULL, _IONBF, 0);
   randomNumbers();
   sorting();
   char Text[64];

@@ -24,7 +24,7 @@ struct Item {
 static void leave(int Signal) { _exit(0); }
 
 int main(void) {
-  setbuf(stdout, NULL);
+  setvbuf(stdout, NULL, _IONBF, 0);
   TAILQ_HEAD(, Item) Queue = TAILQ_HEAD_INITIALIZER(Queue);
   struct Item Only = {.Value = IPV6_V6ONLY};
   TAILQ_INSERT_TAIL(&Queue, &Only, Link);

@@ -24,7 +24,7 @@ int main(void) {
                                  {"count", required_argument, NULL, 'n'},
                                  {"flag", no_argument, &Flag, 7},
                                  {NULL, 0, NULL, 0}};
-  setbuf(stdout, NULL);
+  setvbuf(stdout, NULL, _IONBF, 0);
   for (int Round = 0; Round < 1500; ++Round) {
     char *Argv[8] = {"tool"};
     int Argc = 1 + (int)pick(7);

@@ -90,7 +90,7 @@ void Group::onCall(Variant &V) {
     if (Number != V.Raw.Number &&
         int(Number) != findRow("restart_syscall")->number(V.Process.abi()))
       fail("lost track of " + callName(V.Reduced) + " after a signal");
-    return enterCall();
+    return restartCall();
   }
   if (V.isLeader() && Phase == Completing)
     releaseFollowers(nullptr);
@@ -117,7 +117,9 @@ bool Group::passesAlone(Variant &V) {
     V.Process.skip(-ENOSYS);
     return true;
   case Policy::Identity:
-    if (!V.isLeader()) {
+    if (Entry.Args[0].What == Kind::None) {
+      V.Process.skip(Leader.Process.pid());
+    } else {
       V.Process.execute();
       V.Process.setResult(Leader.Process.pid());
     }

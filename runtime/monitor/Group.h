@@ -78,7 +78,9 @@ private:
   // Replicate.cpp
   void execute();
   void answerAll(int64_t Value);
+  void changeArgument(unsigned Index, uint64_t Value);
   void enterCall();
+  void restartCall();
   void onResult(int64_t Value);
   void noteEffects();
   void rememberCookies();
@@ -98,7 +100,7 @@ private:
   void expect(Variant &V, siginfo_t Info);
   bool canDeliverDeferred() const;
   void deliverDeferred();
-  void pauseAll();
+  bool pause(Variant &V);
   void onSignalOverdue(Clock::time_point Now);
 
   Variants &Members;
@@ -107,7 +109,10 @@ private:
   const Options &Settings;
 
   PhaseKind Phase = Gathering;
-  /// The result of the leader's call.
+  /// When the leader's call began, the argument that the monitor changed for
+  /// its duration, and its result.
+  Clock::time_point CallStart;
+  std::optional<unsigned> ChangedArgument;
   int64_t Result = 0;
   /// The variant whose sanitizer is writing a report.
   Variant *Reporter = nullptr;

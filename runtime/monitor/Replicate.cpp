@@ -15,6 +15,8 @@ namespace mvx::monitor {
 
 using namespace syscalls;
 
+constexpr Remote Unmapped{1};
+
 void Group::execute() {
   const Row *Entry = Leader.Made.Entry;
   if (!Entry || Entry->How == Policy::Refuse ||
@@ -40,12 +42,53 @@ void Group::execute() {
   }
   if (Entry->How == Policy::Deny)
     return answerAll(-EPERM);
-  if (Leader.Reduced.Oversized)
-    return answerAll(-EFAULT);
+  if (auto Index = Leader.Reduced.Oversized) {
+    // With a bad pointer in its place, the kernel still chooses the error.
+
+    if (!Leader.Process.fetch(Unmapped, 1).empty())
+      return answerAll(-EFAULT);
+    changeArgument(*Index, Unmapped.Value);
+  }
 
   HasActed |= Entry->How == Policy::Once;
   if (Leader.namesOwnExecutable(Leader.Process.pid()))
     return onResult(Leader.callOnOriginal());
+  CallStart = Clock::now();
+  enterCall();
+}
+
+void Group::changeArgument(unsigned Index, uint64_t Value) {
+  ChangedArgument = Index;
+  Leader.Process.setArgument(Index, Value);
+}
+
+void Group::restartCall() {
+  using namespace std::chrono;
+  const Call &Made = Leader.Made;
+  nanoseconds Spent = Clock::now() - CallStart;
+  if (Leader.Reduced.Oversized)
+    changeArgument(*Leader.Reduced.Oversized, Unmapped.Value);
+  if (int Index = Made.Entry->find(Kind::Milliseconds);
+      Index >= 0 && int(Made.Args[Index]) > 0)
+    changeArgument(
+        Index, std::max<int64_t>(0, int(Made.Args[Index]) -
+                                        floor<milliseconds>(Spent).count()));
+  if (int Index = Made.Entry->find(Kind::TimeLimit);
+      Index >= 0 && Made.Args[Index]) {
+    const Layout &Time =
+        Layout::get(Made.Entry->Args[Index].Layout, Made.CallAbi);
+    std::vector<int64_t> Limit =
+        Time.values(Leader.Process.fetch(Made.pointer(Index), Time.size()));
+    Limit.resize(2);
+    Limit[0] -= floor<seconds>(Spent).count();
+    Limit[1] -= (Spent % 1s).count();
+    if (Limit[1] < 0)
+      Limit = {Limit[0] - 1, Limit[1] + std::nano::den};
+    std::string Left;
+    for (int64_t Field : Limit[0] < 0 ? std::vector<int64_t>(2) : Limit)
+      Left.append(reinterpret_cast<char *>(&Field), Time.size() / 2);
+    changeArgument(Index, Leader.stage(Left));
+  }
   enterCall();
 }
 
@@ -69,6 +112,8 @@ void Group::enterCall() {
 void Group::onResult(int64_t Value) {
   const Row &Entry = *Leader.Made.Entry;
   Result = Entry.has(Resumes) ? 0 : Value;
+  if (auto Index = std::exchange(ChangedArgument, std::nullopt))
+    Leader.Process.setArgument(*Index, Leader.Raw.Registers[*Index]);
 
   bool MayBeSignalled = std::exchange(MayHaveSignal, false) ||
                         Entry.has(Signals) || Result == -EINTR ||

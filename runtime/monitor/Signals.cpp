@@ -185,35 +185,33 @@ void Group::deliverDeferred() {
   }
 }
 
-/// Pauses the variants in turn, until one turns out to have arrived.
-void Group::pauseAll() {
+/// Returns false if something else happens first, such as V's arrival.
+bool Group::pause(Variant &V) {
   MayHaveTrap = true;
-  for (Variant &V : Members) {
-    V.Process.interrupt();
-    while (V.State == Variant::Running) {
-      Stop Why = V.Process.wait();
-      if (Why.Kind == Stop::Trap) {
-        V.State = Variant::Paused;
-        break;
-      }
-      // Any stop uses up the interruption.
-      V.Process.interrupt();
-      onStop(V, Why);
-      if (Why.Kind == Stop::End || Phase != Gathering || Suspended ||
-          Reporter || anyHasArrived())
-        return;
+  V.Process.interrupt();
+  V.Process.keepInterrupting(true);
+  for (;;) {
+    Stop Why = V.Process.wait();
+    if (Why.Kind == Stop::Trap) {
+      V.State = Variant::Paused;
+      break;
     }
+    onStop(V, Why);
+    if (Why.Kind == Stop::End || Phase != Gathering || Suspended || Reporter ||
+        anyHasArrived())
+      break;
   }
+  V.Process.keepInterrupting(false);
+  return V.State == Variant::Paused;
 }
 
 void Group::onSignalOverdue(Clock::time_point Now) {
   DeferredUntil = Now + SignalPatience;
-  pauseAll();
-  auto IsPaused = [](const Variant &V) { return V.State == Variant::Paused; };
-  if (std::ranges::all_of(Members, IsPaused) && canDeliverDeferred())
+  if (std::ranges::all_of(Members, [&](Variant &V) { return pause(V); }) &&
+      canDeliverDeferred())
     return deliverDeferred();
   for (Variant &V : Members)
-    if (IsPaused(V))
+    if (V.State == Variant::Paused)
       proceed(V);
 }
 

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -90,7 +91,18 @@ std::string readLink(const std::string &Path) {
 }
 
 bool fillAndSeal(int Fd, std::string_view Bytes) {
-  return writeAll(Fd, Bytes) && lseek(Fd, 0, SEEK_SET) == 0 &&
+  // The limit on the size of files is not meant for these.
+  rlimit Usual = {};
+  getrlimit(RLIMIT_FSIZE, &Usual);
+  rlimit Raised = {Usual.rlim_max, Usual.rlim_max};
+  if (Bytes.size() > Raised.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
+  setrlimit(RLIMIT_FSIZE, &Raised);
+  bool Written = writeAll(Fd, Bytes);
+  setrlimit(RLIMIT_FSIZE, &Usual);
+  return Written && lseek(Fd, 0, SEEK_SET) == 0 &&
          fcntl(Fd, F_ADD_SEALS,
                F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
 }

@@ -131,6 +131,8 @@ Stop Tracee::wait() {
 }
 
 void Tracee::resume(int Signal) {
+  if (Interrupting)
+    interrupt();
   Stopped = AtCall = false;
   request(PTRACE_CONT, Pid, 0L, long(Signal));
 }

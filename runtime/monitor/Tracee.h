@@ -82,6 +82,8 @@ public:
   void listen();
   /// Causes a Trap as soon as the process is on its way to user code.
   void interrupt();
+  /// Any other stop uses up an interruption. This makes resume() renew it.
+  void keepInterrupting(bool Keep) { Interrupting = Keep; }
   void send(int Signal);
   /// Kills the process without waiting for it.
   void kill();
@@ -140,7 +142,7 @@ private:
   pid_t Pid;
   Descriptor PidFd;
   Abi OwnAbi = Abi::X86_64;
-  bool Stopped = false, AtCall = false;
+  bool Stopped = false, AtCall = false, Interrupting = false;
   std::optional<Stop> Ended;
 
   // What finish() puts back.

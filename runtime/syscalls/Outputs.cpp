@@ -118,6 +118,8 @@ uint64_t Copier::countOf(const Argument &Arg) const {
 bool Copier::copyArgument(unsigned Index) {
   const Argument &Arg = Executed.Entry->Args[Index];
   Remote Source = Executed.pointer(Index), Target = Skipped.pointer(Index);
+  if (Arg.What == Kind::ResultCopy)
+    return !Target || isError(Result) || To.storeNumber(Target, Result, Word);
   if (!Arg.isPointer() || !Source)
     return true;
   if (Arg.What == Kind::Messages)

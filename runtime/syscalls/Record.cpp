@@ -33,6 +33,7 @@ Arguments unpack(const Memory &Source, Remote From) {
 uint64_t trueValue(Kind What, uint64_t Value, Abi Which) {
   switch (What) {
   case Kind::Int:
+  case Kind::Milliseconds:
   case Kind::Fd:
   case Kind::DirFd:
     return int32_t(Value);
@@ -106,7 +107,7 @@ void Reducer::addData(std::vector<Extent> Extents, const char *Part) {
   uint64_t Left = MaxTransfer;
   for (Extent &Next : Extents) {
     if (Next.Size >= AddressSpaceSize) {
-      Result.Oversized = true;
+      Result.Oversized = Index;
       add(Item::Invalid, Part);
       return;
     }
@@ -258,7 +259,8 @@ void Reducer::addNotification(Remote From) {
 void Reducer::addArgument(unsigned Which) {
   Index = Which;
   const Argument &Arg = Made.Entry->Args[Index];
-  if (Arg.What == Kind::None || Arg.What == Kind::Address)
+  if (Arg.What == Kind::None || Arg.What == Kind::Address ||
+      Arg.What == Kind::ResultCopy)
     return;
   if (Arg.What == Kind::OpenMode) {
     uint64_t Flags = Made.Args[Index - 1];

@@ -17,6 +17,7 @@
 #include "runtime/syscalls/Memory.h"
 #include "runtime/syscalls/Table.h"
 
+#include <optional>
 #include <vector>
 
 namespace mvx::syscalls {
@@ -67,9 +68,9 @@ struct Record {
   std::vector<Item> Items;
   /// Where the items' extents are.
   const Memory *Source = nullptr;
-  /// The call names more data than any address space holds. That data is not
-  /// compared, so the call must fail with EFAULT instead of being executed.
-  bool Oversized = false;
+  /// An argument that names more data than any address space holds. That data
+  /// is not compared, so the kernel must not get to read it.
+  std::optional<unsigned> Oversized;
 
   /// The string or file name that is this argument, or null.
   const std::string *text(int Argument) const;

@@ -21,7 +21,8 @@ namespace {
 constexpr Argument Int{Kind::Int}, Flags{Kind::Flags}, Fd{Kind::Fd},
     DirFd{Kind::DirFd}, OpenFlags{Kind::OpenFlags}, OpenMode{Kind::OpenMode},
     Long{Kind::Long}, Size{Kind::Size}, Wide{Kind::Wide},
-    Address{Kind::Address}, Path{Kind::Path}, String{Kind::String},
+    Milliseconds{Kind::Milliseconds}, Address{Kind::Address},
+    ResultCopy{Kind::ResultCopy}, Path{Kind::Path}, String{Kind::String},
     WaitMask{Kind::WaitMask}, WaitMaskPair{Kind::WaitMaskPair},
     Action{Kind::Action}, Notification{Kind::Notification},
     MessageIn{Kind::Message}, MessageOut{Kind::Message, Direction::Out};
@@ -65,6 +66,9 @@ constexpr Argument scatter(uint8_t From) {
 }
 constexpr Argument peer(uint8_t From) {
   return array(Kind::SocketAddress, Direction::In, From);
+}
+constexpr Argument timeLimit(const char *Layout) {
+  return {Kind::TimeLimit, Direction::In, Count::One, 0, Layout};
 }
 constexpr Argument fileTimes(const char *Layout) {
   return {Kind::FileTimes, Direction::In, Count::One, 0, Layout};

@@ -103,10 +103,15 @@ enum class Kind : uint8_t {
   OpenMode,
   Long,
   Size,
+  /// A timeout in milliseconds that the kernel does not count down in place.
+  Milliseconds,
   /// 64 bits, which take two registers on i386.
   Wide,
   /// An address in the variant's own memory, or anything else that may differ.
   Address,
+
+  /// Null, or where a copy of the result goes. Sanitizers replace a null.
+  ResultCopy,
 
   // Pointers. What they point to is compared or copied.
   /// A file name.
@@ -127,6 +132,8 @@ enum class Kind : uint8_t {
   WaitMaskPair,
   /// A struct sigaction, of which only the kind of handler is compared.
   Action,
+  /// A timeout that the kernel does not count down in place.
+  TimeLimit,
   /// The two times of utimensat.
   FileTimes,
   /// A struct sigevent.

@@ -1,0 +1,150 @@
+"""Starts two variants of obedient.c, and treats them as a shell would."""
+
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+import unittest
+from pathlib import Path
+
+VARIANTS = sys.argv[1:3]
+COMMAND = ["mvx-run", "--variant", VARIANTS[0], "--variant", VARIANTS[1], "--"]
+
+
+def children(pid):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            if int(stat.read_text().rsplit(")")[-1].split()[1]) == pid:
+                found.append(int(stat.parent.name))
+        except OSError:
+            continue
+    return found
+
+
+def state(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0]
+    except OSError:
+        return "Z"
+
+
+def await_state(pid, wanted):
+    deadline = time.monotonic() + 20
+    while state(pid) not in wanted:
+        assert time.monotonic() < deadline, f"{pid} is in state {state(pid)}"
+        time.sleep(0.005)
+
+
+class Outside(unittest.TestCase):
+    def start(self, way, command=COMMAND, **options):
+        pipe = subprocess.PIPE
+        leader = subprocess.Popen(
+            [*command, way],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            text=True,
+            process_group=0,
+            **options,
+        )
+        self.addCleanup(leader.__exit__, None, None, None)
+        self.addCleanup(leader.kill)
+        self.assertEqual(leader.stdout.readline(), f"ready {leader.pid}\n")
+        (self.monitor,) = children(leader.pid)
+        (self.follower,) = children(self.monitor)
+        return leader
+
+    def test_handler_runs_in_a_call_and_in_a_loop(self):
+        for way in "read", "spin":
+            leader = self.start(way)
+            await_state(leader.pid, "SR")
+            os.killpg(leader.pid, signal.SIGINT)
+            self.assertEqual(leader.stdout.readline(), "caught 2\n")
+            self.assertEqual(leader.wait(), 0)
+
+    def test_fatal_signal_ends_all(self):
+        for way in "read", "spin", "late":
+            for number in signal.SIGTERM, signal.SIGKILL:
+                leader = self.start(way)
+                time.sleep(0.02)
+                leader.send_signal(number)
+                self.assertEqual(leader.wait(), -number)
+                self.assertEqual(leader.stderr.read(), "")
+                await_state(self.follower, "Z")
+                await_state(self.monitor, "Z")
+
+    def test_job_control(self):
+        for way in "read", "spin":
+            leader = self.start(way)
+            for number in signal.SIGTSTP, signal.SIGSTOP:
+                leader.send_signal(number)
+                _, status = os.waitpid(leader.pid, os.WUNTRACED)
+                self.assertEqual(os.WSTOPSIG(status), number)
+                await_state(self.follower, "t")
+                leader.send_signal(signal.SIGCONT)
+            if way == "spin":
+                leader.send_signal(signal.SIGINT)
+            output = "caught 2\n" if way == "spin" else "line\ncaught 0\n"
+            self.assertEqual(leader.communicate("x"), (output, ""))
+
+    def test_variants_die_with_the_monitor(self):
+        leader = self.start("spin")
+        os.kill(self.monitor, signal.SIGKILL)
+        self.assertEqual(leader.wait(), -signal.SIGKILL)
+        await_state(self.follower, "Z")
+
+    def test_lost_follower_stops_a_blocked_leader(self):
+        leader = self.start("read")
+        await_state(leader.pid, "S")
+        os.kill(self.follower, signal.SIGKILL)
+        self.assertEqual(leader.wait(), 86)
+        self.assertIn("was killed by SIGKILL", leader.stderr.read())
+
+    def test_only_the_leader_holds_pipes(self):
+        leader = self.start("close")
+        self.assertEqual(leader.stdout.read() + leader.stderr.read(), "")
+        self.assertIsNone(leader.poll())
+
+    def test_terminal(self):
+        pid, master = pty.fork()
+        if pid == 0:
+            termios.tcsetwinsize(0, (24, 77))
+            os.execvp(COMMAND[0], [*COMMAND, "terminal"])
+        with open(master, "r+b", buffering=0) as terminal:
+            self.assertEqual(terminal.readline(), b"ready %d\r\n" % pid)
+            self.assertEqual(terminal.readline(), b"columns 77\r\n")
+            terminal.write(b"text\n")
+            self.assertEqual(terminal.readline(), b"line\r\n")
+            terminal.write(b"\x03")
+            self.assertEqual(terminal.readline(), b"caught 2\r\n")
+            self.assertEqual(os.waitpid(pid, 0)[1], 0)
+
+    def test_ignored_sigchld(self):
+        def ignore():
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+        leader = self.start("read", preexec_fn=ignore)
+        self.assertEqual(leader.communicate(), ("caught 0\n", ""))
+
+    @unittest.skipIf(os.getuid() != 0, "all other tests ran unprivileged")
+    def test_unprivileged(self):
+        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+            os.chmod(folder, 0o755)
+            run = shutil.copy(shutil.which("mvx-run"), folder)
+            variant = "--variant=" + shutil.copy(VARIANTS[0], folder)
+            leader = self.start(
+                "read", [run, variant, variant], user=65534, group=65534, cwd="/"
+            )
+            os.kill(self.follower, signal.SIGKILL)
+            self.assertEqual(leader.wait(), 86)
+            self.assertIn("mvx: alarm", leader.stderr.read())
+
+
+signal.alarm(120)
+unittest.main(argv=sys.argv[:1])

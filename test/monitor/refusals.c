@@ -1,0 +1,92 @@
+// What the monitor cannot follow is refused by name, and never executed.
+//
+// RUN: %cc %s -o %t
+// DEFINE: %{case} =
+// DEFINE: %{refused} = %exits 125 %pair %{case} 2>&1 \
+// DEFINE:   | FileCheck %s --check-prefixes=CHECK,%{case}
+
+#include "check.h"
+
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+static void *idle(void *Nothing) { return Nothing; }
+
+int main(int Argc, char **Argv) {
+  const char *Case = Argv[1];
+  int File = memfd_create("data", 0);
+  EXPECT(ftruncate(File, 4096) == 0);
+  char *Shared = mmap(NULL, 4096, PROT_READ, MAP_SHARED, File, 0);
+  pthread_t Thread;
+  // CHECK: mvx: error: the program
+
+  // REDEFINE: %{case} = FORK
+  // RUN: %{refused}
+  // FORK-SAME: called clone, which creates a process or thread
+  if (!strcmp(Case, "FORK"))
+    fork();
+
+  // REDEFINE: %{case} = THREAD
+  // RUN: %{refused}
+  // THREAD-SAME: called clone{{3?}}, which creates a process or thread
+  if (!strcmp(Case, "THREAD"))
+    pthread_create(&Thread, NULL, idle, NULL);
+
+  // REDEFINE: %{case} = EXEC
+  // RUN: %{refused}
+  // EXEC-SAME: called execve("/bin/echo"), which runs another program
+  if (!strcmp(Case, "EXEC"))
+    execl("/bin/echo", "echo", "survived", NULL);
+
+  // REDEFINE: %{case} = MAP
+  // RUN: %{refused}
+  // MAP-SAME: called mmap({{.*}}), which maps a file shared and writable
+  if (!strcmp(Case, "MAP"))
+    mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, File, 0);
+
+  // REDEFINE: %{case} = PROTECT
+  // RUN: %{refused}
+  // PROTECT-SAME: called mprotect, which makes a shared mapping of
+  if (!strcmp(Case, "PROTECT"))
+    mprotect(Shared, 4096, PROT_READ | PROT_WRITE);
+
+  // REDEFINE: %{case} = REMOVE
+  // RUN: %{refused}
+  // REMOVE-SAME: called madvise(MADV_REMOVE)
+  if (!strcmp(Case, "REMOVE"))
+    madvise(Shared, 4096, MADV_REMOVE);
+
+  // REDEFINE: %{case} = IOCTL
+  // RUN: %{refused}
+  // IOCTL-SAME: called ioctl({{[0-9]+}}, 0x1234), which the monitor does not
+  if (!strcmp(Case, "IOCTL"))
+    ioctl(File, 0x1234, NULL);
+
+  // REDEFINE: %{case} = UNKNOWN
+  // RUN: %{refused}
+  // UNKNOWN-SAME: made system call number 999, which the monitor does not know
+  if (!strcmp(Case, "UNKNOWN"))
+    syscall(999);
+
+  // 39 is getpid on x86-64, which needs no comparison.
+  // REDEFINE: %{case} = INT80
+  // RUN: %{refused}
+  // INT80-SAME: called mkdir through another architecture's interface
+  int Number = 39;
+  if (!strcmp(Case, "INT80"))
+    __asm__ volatile("int $0x80" : "+a"(Number) : "b"(0));
+
+  // REDEFINE: %{case} = X32
+  // RUN: %{refused}
+  // X32-SAME: made system call number 1073741825
+  if (!strcmp(Case, "X32"))
+    syscall(0x40000000 | SYS_write, 1, "survived", 8);
+
+  // RUN: %pair FALLBACK | grep survived
+  EXPECT_ERROR(syscall(SYS_io_uring_setup, 0, NULL), ENOSYS);
+  EXPECT_ERROR(syscall(SYS_rseq, NULL, 0, 0, 0), ENOSYS);
+  // CHECK-NOT: survived
+  puts("survived");
+}

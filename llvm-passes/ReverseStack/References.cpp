@@ -46,6 +46,17 @@ void CallNote::attachTo(MachineInstr &Call) const {
   };
   Call.addOperand(MachineOperand::CreateMetadata(
       MDNode::get(Context, {Number(WideSize), Number(CalleePops)})));
+
+  // The note went in before the implicit operands. Debug information refers to
+  // the call's results by their positions, which have now moved up by one.
+  if (unsigned OldNumber = Call.peekDebugInstrNum()) {
+    Call.dropDebugNumber();
+    for (const MachineOperand &Result : Call.implicit_operands())
+      if (Result.isReg() && Result.isDef())
+        Call.getMF()->makeDebugValueSubstitution(
+            {OldNumber, Result.getOperandNo() - 1},
+            {Call.getDebugInstrNum(), Result.getOperandNo()});
+  }
 }
 
 CallNote CallNote::of(const MachineInstr &Call) {

@@ -13,6 +13,7 @@ add_subdirectory(llvm-passes)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 add_subdirectory(libc-port)
+include(MvxInstall)
 
 option(MVX_BUILD_TESTS "Build the tests" ON)
 if(MVX_BUILD_TESTS)

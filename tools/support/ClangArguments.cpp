@@ -5,6 +5,7 @@
 #include "llvm/Option/ArgList.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/VirtualFileSystem.h"
 
 using namespace clang::options;
 using namespace llvm;
@@ -62,13 +63,52 @@ bool ClangArguments::links() const {
   return false;
 }
 
+namespace {
+
+/// LLVM notices a response file that names itself, but not a few that each name
+/// the next many times over, nor one without an end.
+class LimitedFileSystem : public vfs::ProxyFileSystem {
+public:
+  static constexpr uint64_t MaxFiles = 1000, MaxMebibytes = 64;
+
+  LimitedFileSystem() : ProxyFileSystem(vfs::getRealFileSystem()) {}
+
+  ErrorOr<std::unique_ptr<vfs::File>>
+  openFileForRead(const Twine &Path) override {
+    if (ErrorOr<vfs::Status> Found = status(Path)) {
+      Bytes += Found->getSize();
+      Exceeded = ++Files > MaxFiles || Bytes > MaxMebibytes << 20 ||
+                 (Found->getType() == sys::fs::file_type::character_file &&
+                  Path.str() != "/dev/null");
+    }
+    if (Exceeded)
+      return std::errc::file_too_large;
+    return ProxyFileSystem::openFileForRead(Path);
+  }
+
+  bool Exceeded = false;
+
+private:
+  uint64_t Files = 0, Bytes = 0;
+};
+
+} // namespace
+
 Expected<std::vector<std::string>>
 expandResponseFiles(ArrayRef<const char *> Words) {
   BumpPtrAllocator Allocator;
   SmallVector<const char *> Expanded(Words);
-  if (Error E = cl::ExpansionContext(Allocator, cl::TokenizeGNUCommandLine)
-                    .expandResponseFiles(Expanded))
-    return E;
+  LimitedFileSystem Files;
+  Error Problem =
+      cl::ExpansionContext(Allocator, cl::TokenizeGNUCommandLine, &Files)
+          .expandResponseFiles(Expanded);
+  if (Files.Exceeded)
+    return createStringError(toString(std::move(Problem)) + " (the limit is " +
+                             Twine(Files.MaxFiles) + " response files of " +
+                             Twine(Files.MaxMebibytes) +
+                             " MiB in all, and no devices)");
+  if (Problem)
+    return Problem;
   return std::vector<std::string>(Expanded.begin(), Expanded.end());
 }
 

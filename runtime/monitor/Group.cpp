@@ -20,7 +20,7 @@ using namespace std::literals;
 
 /// How often a wait for a late variant is looked at.
 constexpr auto CheckInterval = 100ms;
-/// How long a sanitizer may be silent in the middle of its report.
+/// How much longer a variant gets if its sanitizer is writing a report.
 constexpr auto ReportPatience = 10s;
 constexpr size_t MaxMessageSize = 256 << 10;
 
@@ -96,12 +96,11 @@ void Group::onCall(Variant &V) {
     releaseFollowers(nullptr);
 
   V.readCall();
-  if (&V == Reporter)
-    LastCheck = Clock::now();
+
   if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() && passesAlone(V))
     return proceed(V);
-  if (&V == Reporter)
-    raiseAlarm();
+  if (V.IsReporting)
+    return finishReport(V);
   relayMessage(V);
   arrive(V, Variant::AtCall);
 }
@@ -139,7 +138,7 @@ bool Group::passesAlone(Variant &V) {
     restartProgram(V);
     return true;
   }
-  if (&V == Reporter && From == Origin::Program && Entry.has(ViaLibc))
+  if (V.IsReporting && From == Origin::Program && Entry.has(ViaLibc))
     From = Origin::Runtime;
   std::string Line = Settings.Trace ? printCall(V.Reduced) : "";
   if (!performOwnCall(V, From, Leader.Process.pid()))
@@ -161,22 +160,31 @@ bool Group::takeMessage(Variant &V) {
   V.Message += V.Process.fetch(
       V.Made.pointer(1), std::min(Size, MaxMessageSize - V.Message.size()));
   V.Process.skip(std::min(Size, MaxTransfer));
-  if (!Reporter && isErrorReport(V.Message)) {
-    Reporter = &V;
-    LastCheck = Clock::now();
-  }
-  if (V.Message.size() == MaxMessageSize) {
-    if (&V == Reporter)
-      raiseAlarm();
+  V.IsReporting = V.IsReporting || isErrorReport(V.Message);
+  if (V.Message.size() == MaxMessageSize && V.IsReporting)
+    raiseAlarm();
+  if (V.Message.size() == MaxMessageSize)
     relayMessage(V);
-  }
   return true;
 }
 
 /// Passes on what a sanitizer printed without finding an error.
 void Group::relayMessage(Variant &V) {
-  if (!V.Message.empty() && !Reporter)
+  if (!V.Message.empty())
     Output.print(describeNote(V, std::exchange(V.Message, "")));
+}
+
+void Group::finishReport(Variant &V) {
+  // A variant that lacks the check that would have failed often crashes. The
+  // one that has the check can say more.
+  if (isCrashReport(V.Message))
+    return arrive(V, Variant::Reported);
+  V.State = Variant::Reported;
+  raiseAlarm();
+}
+
+bool Group::anyIsReporting() const {
+  return std::ranges::any_of(Members, &Variant::IsReporting);
 }
 
 /// A runtime that finds the address space unfit changes the personality or the
@@ -204,12 +212,12 @@ bool Group::anyHasArrived() const {
 }
 
 void Group::arrive(Variant &V, Variant::StateKind State) {
-  if (!anyHasArrived() && Waited == 0s && !Reporter) {
+  if (!anyHasArrived() && Waited == 0s) {
     LastCheck = Clock::now();
     Lead = LastCheck - Departure;
   }
   V.State = State;
-  if (!Reporter && std::ranges::all_of(Members, &Variant::hasArrived))
+  if (std::ranges::all_of(Members, &Variant::hasArrived))
     meet();
 }
 
@@ -219,6 +227,8 @@ bool Group::agree() const {
 }
 
 void Group::meet() {
+  if (anyIsReporting())
+    raiseAlarm();
   if (!agree()) {
     if (reconcile())
       return;
@@ -289,8 +299,7 @@ void Group::adoptLeadersName(Variant &V) {
 }
 
 std::optional<Clock::time_point> Group::deadline() const {
-  if (Reporter)
-    return LastCheck + ReportPatience;
+
   if (Phase != Gathering || Suspended)
     return std::nullopt;
   if (anyHasArrived())
@@ -304,8 +313,7 @@ void Group::onDeadline() {
   Clock::time_point Now = Clock::now();
   if (auto Due = deadline(); !Due || Now < *Due)
     return;
-  if (Reporter)
-    raiseAlarm();
+
   if (anyHasArrived())
     onLongWait(Now);
   else
@@ -321,9 +329,14 @@ void Group::onLongWait(Clock::time_point Now) {
 
   // After a crash, the others get time to crash alike or to say why.
   Seconds Patience = Settings.Timeout.value_or(30s + 30 * Lead);
-  if (std::ranges::count(Members, Variant::Crashed, &Variant::State))
+  if (anyIsReporting() ||
+      std::ranges::count(Members, Variant::Crashed, &Variant::State))
     Patience = std::min(Patience == 0s ? Seconds::max() : Patience,
                         Seconds(2s + 10 * Lead));
+  if (std::ranges::any_of(Members, [](const Variant &V) {
+        return V.IsReporting && !V.hasArrived();
+      }))
+    Patience += ReportPatience;
   if (Patience != 0s && Waited >= Patience)
     raiseAlarm();
 
@@ -361,7 +374,7 @@ void Group::raiseAlarm() {
   for (Variant &V : Members)
     if (!V.Process.isStillStopped() && !V.Process.end())
       V.Process.interrupt();
-  stop(AlarmStatus, describeAlarm(Members, Reporter, Waited));
+  stop(AlarmStatus, describeAlarm(Members, Waited));
 }
 
 void Group::stop(int Status, const std::string &Text) {

@@ -61,6 +61,7 @@ private:
   bool passesAlone(Variant &V);
   bool takeMessage(Variant &V);
   void relayMessage(Variant &V);
+  void finishReport(Variant &V);
   void restartProgram(Variant &V);
   void checkUnprotect(const Variant &V) const;
   void arrive(Variant &V, Variant::StateKind State);
@@ -70,6 +71,7 @@ private:
   void adoptLeadersName(Variant &V);
   void proceed(Variant &V, int Signal = 0);
   bool anyHasArrived() const;
+  bool anyIsReporting() const;
   void onLongWait(Clock::time_point Now);
   void killFollowers();
   void haltLeader();
@@ -114,8 +116,6 @@ private:
   Clock::time_point CallStart;
   std::optional<unsigned> ChangedArgument;
   int64_t Result = 0;
-  /// The variant whose sanitizer is writing a report.
-  Variant *Reporter = nullptr;
 
   /// When the variants last set out together, and how long the first took.
   Clock::time_point Departure;

@@ -65,6 +65,10 @@ bool isErrorReport(std::string_view Message) {
   return false;
 }
 
+bool isCrashReport(std::string_view Message) {
+  return Message.find("DEADLYSIGNAL") != Message.npos;
+}
+
 static std::string indent(const std::string &Prefix, std::string_view Text) {
   std::string Result;
   while (!Text.empty()) {
@@ -96,9 +100,9 @@ static std::string describeFault(const Variant &V) {
   return Text + " in " + escape(describeCode(V, Crash.Ip));
 }
 
-static std::string describeState(const Variant &V, const Variant *Reporter) {
-  if (&V == Reporter)
-    return "reports an error";
+static std::string describeState(const Variant &V) {
+  if (V.IsReporting)
+    return isCrashReport(V.Message) ? "reports a crash" : "reports an error";
   if (V.Process.end())
     return "was killed by " + signalName(V.Process.end()->SignalNumber);
   if (V.State == Variant::Crashed)
@@ -160,13 +164,20 @@ static std::string describeDifference(const Variant &A, const Variant &B) {
   return Text;
 }
 
-std::string describeAlarm(const std::deque<Variant> &Members,
-                          const Variant *Reporter, Seconds Waited) {
+std::string describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
   auto FirstThat = [&](auto Test) -> const Variant * {
     auto Found = std::ranges::find_if(Members, Test);
     return Found == Members.end() ? nullptr : &*Found;
   };
   const Variant &Leader = Members.front();
+  const Variant *Reporter = nullptr;
+  auto Worth = [](const Variant &V) {
+    return std::pair(V.State == Variant::Reported, !isCrashReport(V.Message));
+  };
+  for (const Variant &V : Members)
+    if (V.IsReporting && (!Reporter || Worth(V) > Worth(*Reporter)))
+      Reporter = &V;
+
   std::string Headline, Detail;
   if (Reporter) {
     Headline = "a sanitizer found an error in " + Reporter->name();
@@ -201,7 +212,7 @@ std::string describeAlarm(const std::deque<Variant> &Members,
 
   std::string Text = "mvx: alarm: " + Headline + '\n';
   for (const Variant &V : Members)
-    Text += "mvx:   " + V.name() + ' ' + describeState(V, Reporter) + '\n';
+    Text += "mvx:   " + V.name() + ' ' + describeState(V) + '\n';
   return Text + Detail + LastLine;
 }
 

@@ -14,9 +14,11 @@ bool isInStep(const Variant &A, const Variant &B);
 /// Whether what a sanitizer has printed so far begins the report of an error.
 bool isErrorReport(std::string_view Message);
 
-/// The whole report for an alarm. Reporter may be null.
-std::string describeAlarm(const std::deque<Variant> &Members,
-                          const Variant *Reporter, Seconds Waited);
+/// Whether it is about a fatal signal, rather than a check that failed.
+bool isCrashReport(std::string_view Message);
+
+/// The whole report for an alarm.
+std::string describeAlarm(const std::deque<Variant> &Members, Seconds Waited);
 
 /// The report for a variant whose memory cannot take a call's results.
 std::string describeBadOutput(const Variant &V, unsigned Argument);

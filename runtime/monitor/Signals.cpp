@@ -62,7 +62,7 @@ void Group::onSignal(Variant &V, int Signal) {
     V.Process.setSignalInfo(*Sent);
     return V.Process.resume(Signal);
   }
-  if (!V.isLeader() || Reporter)
+  if (!V.isLeader())
     return V.Process.resume();
 
   if (Info.si_code == SI_TKILL && Info.si_pid == getpid())
@@ -92,7 +92,7 @@ void Group::onFault(Variant &V, const siginfo_t &Info) {
   uint64_t Ip = V.Process.ip();
   if (Info.si_signo == SIGSEGV && Info.si_code == SI_KERNEL &&
       V.Process.counterInstructionSize()) {
-    if (V.originOf(Ip) == Origin::Program && &V != Reporter)
+    if (V.originOf(Ip) == Origin::Program && !V.IsReporting)
       return arrive(V, Variant::AtCounter);
     V.Process.emulateCounter(__builtin_ia32_rdtsc());
     return proceed(V);
@@ -103,8 +103,8 @@ void Group::onFault(Variant &V, const siginfo_t &Info) {
   // compared like any others.
   if (readSignalSets(V.Process.pid()).Caught & signalBit(Info.si_signo))
     return proceed(V, Info.si_signo);
-  if (&V == Reporter)
-    raiseAlarm();
+  if (V.IsReporting)
+    return finishReport(V);
   arrive(V, Variant::Crashed);
 }
 
@@ -197,8 +197,8 @@ bool Group::pause(Variant &V) {
       break;
     }
     onStop(V, Why);
-    if (Why.Kind == Stop::End || Phase != Gathering || Suspended || Reporter ||
-        anyHasArrived())
+    if (Why.Kind == Stop::End || Phase != Gathering || Suspended ||
+        anyIsReporting() || anyHasArrived())
       break;
   }
   V.Process.keepInterrupting(false);

@@ -47,6 +47,8 @@ struct Variant {
     AtCall,
     AtCounter,
     Crashed,
+    /// Its sanitizer has finished a report.
+    Reported,
   };
 
   Variant(unsigned Index, pid_t Pid, Descriptor Channel, const Program &Source);
@@ -99,8 +101,9 @@ struct Variant {
   std::map<int, int> Views;
   /// The files that run from memory, by the path that the program knows.
   std::map<std::string, Descriptor> Images;
-  /// What its sanitizer has printed.
+  /// What its sanitizer has printed, and whether that is about an error.
   std::string Message;
+  bool IsReporting = false;
 
 private:
   bool isAllocatorsClock() const;

@@ -60,6 +60,13 @@ int main(int Argc, char **Argv) {
   if (!strcmp(Argv[1], "sum"))
     Large += Argc;
 
+  // The variant with the check says more than the ones that crash without it.
+  // RUN: %exits 86 %{all} divide 2>&1 | %{check}=DIVIDE
+  // DIVIDE: mvx: alarm: a sanitizer found an error in variant 3
+  // DIVIDE: runtime error: division by zero
+  if (!strcmp(Argv[1], "divide"))
+    Large /= Argc - 2;
+
   // Even a crash that all share is an alarm if a sanitizer reports it.
   // RUN: %exits 86 mvx-run --variant %t.asan --variant %t.asan -- wild 2>&1 \
   // RUN:   | %{check}=WILD

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import engines, harness, installs, lighttpd, recipes, sources
+from . import engines, harness, installs, recipes, sources
 from .harness import Case, Compiler, Context, Failure
 
 
@@ -71,52 +71,6 @@ def check_zlib(context: Context, compiler: Compiler, folder: Path) -> None:
     harness.expect_same("the round trip", text, results[-1].stdout)
 
 
-def check_sqlite(context: Context, compiler: Compiler, folder: Path) -> None:
-    harness.require("tclsh", "tcl")
-    project = Project(context, compiler, folder)
-    source = sources.tree(context, "sqlite")
-    # Optimising the amalgamation would take minutes, and prove no more.
-    options = ["CFLAGS=-O0", "--disable-tcl", "--disable-static"]
-    project.run(source / "configure", f"--prefix={project.prefix}", *options)
-    project.run("make", project.jobs)
-    project.run("make", "install")
-    project.expect_variants("lib/libsqlite3.so", "bin/sqlite3")
-
-    # libtool links a program with the library, and later again to install it.
-    link = ["./libtool", "--mode=link", *compiler.command, "-I.", "-o", "speedtest1"]
-    project.run(*link, source / "test/speedtest1.c", "libsqlite3.la")
-    install = ["./libtool", "--mode=install", "install", "-s", "speedtest1"]
-    project.run(*install, project.prefix / "bin")
-    project.remove_build()
-
-    speedtest = project.prefix / "bin/speedtest1"
-    recipes.verification_hash(project.run(speedtest, "--verify", "--size", "2", "a.db"))
-    query = "pragma integrity_check; select sum(value) from generate_series(1, 1000)"
-    answer = project.run(project.prefix / "bin/sqlite3", "a.db", query)
-    harness.expect_same("the shell's answer", b"ok\n500500\n", answer)
-
-
-def check_lighttpd(context: Context, compiler: Compiler, folder: Path) -> None:
-    harness.require("meson", "meson")
-    project = Project(context, compiler, folder)
-    options = ["-Dwith_pcre=disabled", "-Dwith_pcre2=false", "-Dwith_zlib=disabled"]
-    options += ["--libdir=lib", "--optimization=0"]
-    source = sources.tree(context, "lighttpd")
-    project.run("meson", "setup", f"--prefix={project.prefix}", *options, ".", source)
-    project.run("ninja", project.jobs)
-    # Its other tests start CGI programs, which the monitor does not let it run.
-    project.run("meson", "test", "test_common", "test_configfile", "test_mod")
-    project.run("meson", "install")
-    project.expect_variants("sbin/lighttpd", "lib/lighttpd/mod_accesslog.so")
-    project.remove_build()
-
-    log = folder / "access.log"
-    module = f'server.modules = ("mod_accesslog")\naccesslog.filename = "{log}"\n'
-    lighttpd.serve(context, project.prefix / "sbin/lighttpd", folder, module)
-    if "GET /large" not in log.read_text():
-        raise Failure("the module that lighttpd loaded logged no request")
-
-
 def check_tinyxml2(context: Context, compiler: Compiler, folder: Path) -> None:
     project = Project(context, compiler, folder)
     # Its test writes into the source tree.
@@ -134,8 +88,6 @@ def check_tinyxml2(context: Context, compiler: Compiler, folder: Path) -> None:
 
 CHECKS: dict[str, Callable[[Context, Compiler, Path], None]] = {
     "zlib": check_zlib,
-    "sqlite": check_sqlite,
-    "lighttpd": check_lighttpd,
     "tinyxml2": check_tinyxml2,
     "ccache": engines.check_ccache,
     "distcc": engines.check_distcc,

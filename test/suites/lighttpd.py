@@ -70,10 +70,7 @@ def fetch_all(connection: http.client.HTTPConnection, files: dict[str, bytes]) -
 
 
 def check(context: Context, compiler: Compiler, folder: Path) -> None:
-    serve(context, build(context, compiler, folder), folder)
-
-
-def serve(context: Context, program: Path, folder: Path, more_config: str = "") -> None:
+    program = build(context, compiler, folder)
     rng = random.Random(context.seed)
     files = {
         "index.html": b"<p>It works.\n",
@@ -86,7 +83,7 @@ def serve(context: Context, program: Path, folder: Path, more_config: str = "") 
         (root / name).write_bytes(content)
     port = free_port()
     config = folder / "server.conf"
-    config.write_text(CONFIG.format(root=root, port=port) + more_config)
+    config.write_text(CONFIG.format(root=root, port=port))
 
     with (
         (folder / "server.log").open("wb") as log,

@@ -113,7 +113,7 @@ private:
       forbidInliningOfMergedFunctions(M);
     else
       fixOrderOfUndefinedSymbols(M);
-    renameRuntimeHooks(M, Options.Tool);
+    renameOptionsHook(M, Options.Tool);
   }
 
   void describeFunctions() {

@@ -53,17 +53,13 @@ void fixOrderOfUndefinedSymbols(Module &M) {
   M.appendModuleInlineAsm(Text + ".popsection");
 }
 
-void renameRuntimeHooks(Module &M, Sanitizer Tool) {
-  auto Rename = [&](StringRef Hook) {
-    if (Function *F = M.getFunction(Hook); F && !F->isDeclaration())
-      F->setName("__mvx_user" + Hook.drop_front());
-  };
-  if (Tool == Sanitizer::ASan) {
-    Rename("__lsan_default_options");
-    Rename("__lsan_is_turned_off");
-  } else if (Tool == Sanitizer::MSan) {
-    Rename("__ubsan_default_options");
-  }
+void renameOptionsHook(Module &M, Sanitizer Tool) {
+  if (Tool == Sanitizer::UBSan)
+    return;
+  StringRef Hook = Tool == Sanitizer::ASan ? "__lsan_default_options"
+                                           : "__ubsan_default_options";
+  if (Function *F = M.getFunction(Hook); F && !F->isDeclaration())
+    F->setName("__mvx_user" + Hook.drop_front());
 }
 
 } // namespace mvx::checks

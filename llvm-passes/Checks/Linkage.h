@@ -32,9 +32,9 @@ void forbidInliningOfMergedFunctions(llvm::Module &M);
 /// order independent of slicing and of the layout of blocks.
 void fixOrderOfUndefinedSymbols(llvm::Module &M);
 
-/// runtime/support/Defaults.c defines some of the sanitizer's hooks, and calls
-/// the program's own definitions under other names.
-void renameRuntimeHooks(llvm::Module &M, Sanitizer Tool);
+/// runtime/support/Defaults.c defines one of the sanitizer's hooks, and calls
+/// the program's own definition under another name.
+void renameOptionsHook(llvm::Module &M, Sanitizer Tool);
 
 } // namespace mvx::checks
 

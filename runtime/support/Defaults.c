@@ -4,7 +4,7 @@
 // __lsan_default_options, then from the environment, and the last word wins.
 // MSan's second hook is __ubsan_default_options. The second hook is used here,
 // which leaves the usual one to the program. The compiler renames a program's
-// own definitions of the hooks in this file.
+// own definition of it.
 //
 // This code runs before the sanitizer is ready, so it calls nothing that is
 // intercepted.
@@ -13,7 +13,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/auxv.h>
 
 #ifdef MVX_FOR_MSAN
 #define USUAL_HOOK __msan_default_options
@@ -29,9 +28,9 @@ const char *USUAL_HOOK(void);
 __attribute__((weak)) const char *USERS_SECOND_HOOK(void);
 
 static const char *const Defaults[] = {
-    // To pace its returning of memory, the allocator would read the clock
-    // through the C library: a call that other sanitizers' variants do not
-    // make.
+    // To pace its returning of memory, the allocator would read the clock: a
+    // stop in the monitor, and under others a call that the variants disagree
+    // on.
     "allocator_release_to_os_interval_ms=-1:",
 #ifndef MVX_FOR_MSAN
     // The leak checker stops the process with ptrace, which no monitor allows.
@@ -67,15 +66,3 @@ const char *SECOND_HOOK(void) {
       Options[Used++] = *C;
   return Options;
 }
-
-#ifndef MVX_FOR_MSAN
-__attribute__((weak)) int __mvx_user_lsan_is_turned_off(void);
-
-/// detect_leaks=1 takes effect in a variant that runs by itself. Under the
-/// monitor, which shows by the hidden vDSO, it would kill the program at exit.
-int __lsan_is_turned_off(void) {
-  if (!getauxval(AT_SYSINFO_EHDR))
-    return true;
-  return __mvx_user_lsan_is_turned_off && __mvx_user_lsan_is_turned_off();
-}
-#endif

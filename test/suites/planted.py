@@ -23,8 +23,10 @@ MESSAGES = {
     "msan": b"use-of-uninitialized-value",
     "ubsan": b"runtime error:",
 }
-# Naming the functions in a report would take ten times as long as the run.
+# Naming the functions in a report would take ten times as long as the run. The
+# monitor does it only if it finds a symbolizer.
 QUIET = {f"{name.upper()}_OPTIONS": "symbolize=0:detect_leaks=0" for name in MESSAGES}
+QUIET["PATH"] = "/nonexistent"
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,6 @@ void Trainer::flushBeforeAbruptExits() {
 
 void Trainer::finish() {
   flushBeforeAbruptExits();
-  if (Functions.empty())
-    return;
 
   // What was inferred about memory no longer holds with the counters.
   for (Function &F : M)
@@ -71,9 +69,11 @@ void Trainer::finish() {
       F.removeFnAttr(Attribute::Memory);
 
   IRBuilder<> B(M.getContext());
-  Constant *Table = ConstantArray::get(
-      ArrayType::get(Functions.front()->getType(), Functions.size()),
-      Functions);
+  // A file without checks writes a record too, so that there is always a
+  // profile.
+  Type *Element = Functions.empty() ? B.getPtrTy() : Functions[0]->getType();
+  Constant *Table =
+      ConstantArray::get(ArrayType::get(Element, Functions.size()), Functions);
   // A struct MvxProfiledFile.
   GlobalVariable *File = addGlobal(
       M,

@@ -12,6 +12,9 @@
 char *sha256_crypt(const char *key, const char *salt);
 char *sha512_crypt(const char *key, const char *salt);
 
+#define __likely(x) __builtin_expect(!!(x), 1)
+#define __unlikely(x) __builtin_expect(!!(x), 0)
+
 #define __libc_open open
 #define __libc_close close
 #define __libc_write write

@@ -6,6 +6,8 @@
 #include <features.h>
 #include <sys/cdefs.h>
 
+#define __attribute_dontuse__
+
 #ifndef __WORDSIZE
 #ifdef __x86_64__
 #define __WORDSIZE 64

@@ -95,7 +95,7 @@ void Group::onCall(Variant &V) {
   if (V.isLeader() && Phase == Completing)
     releaseFollowers(nullptr);
 
-  V.readCall();
+  V.readCall(Leader.Process.pid());
 
   if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() && passesAlone(V))
     return proceed(V);

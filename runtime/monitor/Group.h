@@ -85,6 +85,7 @@ private:
   void restartCall();
   void onResult(int64_t Value);
   void noteEffects();
+  void forgetClosedFiles();
   void rememberCookies();
   void replicateOutputs(Variant &V);
   void releaseFollowers(const siginfo_t *Signal);

@@ -60,6 +60,12 @@ static std::string leadersPath(const std::string &Path, pid_t Leader) {
   return Path;
 }
 
+static bool isSpecial(const std::string &Path) {
+  struct stat Status;
+  return stat(Path.c_str(), &Status) == 0 && !S_ISREG(Status.st_mode) &&
+         !S_ISDIR(Status.st_mode);
+}
+
 static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
   const Row &Entry = *V.Made.Entry;
   int PathIndex = Entry.find(Kind::Path);
@@ -68,20 +74,23 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
   if (!Path || (Flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY)
     return false;
 
-  // Merely opening a FIFO or a device can be seen outside.
+  // Even opening a pipe or a device can be seen outside. A name may mean
+  // something else to the variant, so what it opened is checked too.
   Arguments Changed = V.Raw.Registers;
+  Changed[Entry.find(Kind::OpenFlags)] |= O_NONBLOCK | O_NOCTTY;
   Changed[PathIndex] = V.stage(leadersPath(*Path, Leader));
   std::string Seen = leadersPath(*Path, Leader);
-  if (!Seen.starts_with('/'))
-    Seen = procPath(Leader, "cwd/" + Seen);
-  struct stat Status;
-  if (stat(Seen.c_str(), &Status) == 0 && !S_ISREG(Status.st_mode) &&
-      !S_ISDIR(Status.st_mode)) {
+  if (isSpecial(Seen.starts_with('/') ? Seen
+                                      : procPath(Leader, "cwd/" + Seen))) {
     V.Process.skip(-EACCES);
     return true;
   }
-
   int64_t Fd = V.Process.inject(V.Raw.Number, Changed);
+  if (!isError(Fd) &&
+      isSpecial(procPath(V.Process.pid(), "fd/" + std::to_string(Fd)))) {
+    V.Process.inject("close", {uint64_t(Fd)});
+    Fd = -EACCES;
+  }
   if (!isError(Fd)) {
     OwnFile &File = V.OwnFiles[Fd] = {int(Fd), *Path};
     if (From == Origin::Loader) {

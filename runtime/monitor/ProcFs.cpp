@@ -3,6 +3,7 @@
 #include "runtime/monitor/ProcFs.h"
 #include "runtime/monitor/Support.h"
 
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
@@ -14,7 +15,8 @@ std::string procPath(pid_t Pid, const std::string &Name) {
 
 static std::string readProcFile(pid_t Pid, const char *Name) {
   Descriptor File = openToRead(procPath(Pid, Name));
-  if (!File)
+  // A process that has been killed and reaped has nothing more to say.
+  if (!File && kill(Pid, 0) == 0)
     failWithErrno("cannot read " + procPath(Pid, Name));
   return readAll(File.get());
 }
@@ -28,7 +30,7 @@ std::vector<Mapping> readMappings(pid_t Pid) {
     Mapping &Next = Mappings.emplace_back();
     Next.Start = std::strtoull(At, &At, 16);
     Next.End = std::strtoull(At + 1, &At, 16);
-    Next.Executable = At[3] == 'x';
+    Next.Accessible = std::strncmp(At + 1, "---", 3) != 0;
     Next.Shared = At[4] == 's';
     Next.Offset = std::strtoull(At + 5, &At, 16);
     Next.Inode = std::strtoull(std::strchr(At + 1, ' '), &At, 10);
@@ -37,16 +39,23 @@ std::vector<Mapping> readMappings(pid_t Pid) {
   return Mappings;
 }
 
+static uint64_t findField(const std::string &Status, std::string_view Label,
+                          int Base) {
+  size_t At = Status.find(Label);
+  if (At == Status.npos)
+    return 0;
+  return std::strtoull(Status.c_str() + At + Label.size(), nullptr, Base);
+}
+
 SignalSets readSignalSets(pid_t Pid) {
-  std::string Text = readProcFile(Pid, "status");
-  auto Field = [&](std::string_view Label) -> uint64_t {
-    size_t At = Text.find(Label);
-    if (At == Text.npos)
-      return 0;
-    return std::strtoull(Text.c_str() + At + Label.size(), nullptr, 16);
-  };
-  return {Field("\nSigPnd:") | Field("\nShdPnd:"), Field("\nSigBlk:"),
-          Field("\nSigCgt:")};
+  std::string Status = readProcFile(Pid, "status");
+  auto Set = [&](const char *Label) { return findField(Status, Label, 16); };
+  return {Set("\nSigPnd:") | Set("\nShdPnd:"), Set("\nSigBlk:"),
+          Set("\nSigCgt:")};
+}
+
+uint64_t readDescriptorTableSize(pid_t Pid) {
+  return findField(readProcFile(Pid, "status"), "\nFDSize:", 10);
 }
 
 } // namespace mvx::monitor

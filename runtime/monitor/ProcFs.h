@@ -22,7 +22,7 @@ struct Range {
 };
 
 struct Mapping : Range {
-  bool Executable = false, Shared = false;
+  bool Accessible = false, Shared = false;
   uint64_t Offset = 0, Inode = 0;
   std::string Path;
 };
@@ -38,6 +38,9 @@ struct SignalSets {
 };
 
 SignalSets readSignalSets(pid_t Pid);
+
+/// How many descriptors the process has room for at present.
+uint64_t readDescriptorTableSize(pid_t Pid);
 
 } // namespace mvx::monitor
 

@@ -8,6 +8,7 @@
 #include "runtime/syscalls/Print.h"
 
 #include <cstring>
+#include <linux/close_range.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -134,6 +135,7 @@ void Group::onResult(int64_t Value) {
   if (Settings.Trace)
     Output.trace(printOutcome(Leader.Made, Leader.Reduced, Result));
   noteEffects();
+  forgetClosedFiles();
   for (Variant &V : Members)
     if (!V.isLeader() && Entry.How == Policy::Once)
       replicateOutputs(V);
@@ -156,18 +158,30 @@ void Group::noteEffects() {
     return;
   rememberCookies();
   HasSharedMapping |= Entry.How == Policy::Map && (Args[3] & MAP_SHARED);
-  if ((Entry.has(Replaces) && Args[1] == STDERR_FILENO))
+  if (Entry.has(Replaces) && Args[1] == STDERR_FILENO)
     Output.noteRedirection();
   if (opensView(Leader))
     Leader.Views[Result] = Result;
-  if (Entry.has(Replaces) || Entry.has(ClosesRange))
-    for (Variant &V : Members)
-      std::erase_if(V.Views, [&](const auto &View) {
-        uint32_t Fd = View.first;
-        return Entry.has(Replaces)
-                   ? Fd == Args[1]
-                   : Fd >= uint32_t(Args[0]) && Fd <= uint32_t(Args[1]);
-      });
+}
+
+/// A number that the program has closed or replaced is no variant's own.
+void Group::forgetClosedFiles() {
+  const Row &Entry = *Leader.Made.Entry;
+  const Arguments &Args = Leader.Made.Args;
+  bool IsRange = Entry.has(ClosesRange) && !(Args[2] & CLOSE_RANGE_CLOEXEC);
+  if (!Entry.has(Closes) &&
+      ((!Entry.has(Replaces) && !IsRange) || isError(Result)))
+    return;
+  uint32_t First = Args[Entry.has(Replaces) ? 1 : 0];
+  uint32_t Last = IsRange ? Args[1] : First;
+  auto IsClosed = [&](const auto &File) {
+    return uint32_t(File.first) >= First && uint32_t(File.first) <= Last;
+  };
+  std::erase_if(Leader.OwnFiles, [&](const auto &File) {
+    return IsClosed(File) || IsClosed(std::pair(File.second.Contents, 0));
+  });
+  for (Variant &V : Members)
+    std::erase_if(V.Views, IsClosed);
 }
 
 void Group::rememberCookies() {

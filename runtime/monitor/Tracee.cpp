@@ -81,7 +81,26 @@ size_t Tracee::read(Remote From, char *To, size_t Size) const {
   // To take unreadable variants for equal ones would let anything through.
   if (Done < 0 && errno != EFAULT && errno != ESRCH)
     failWithErrno("cannot read a variant's memory");
-  return std::max<ssize_t>(Done, 0);
+  size_t Got = std::max<ssize_t>(Done, 0);
+  return Got == Size ? Got : Got + readHidden(From + Got, To + Got, Size - Got);
+}
+
+/// Memory that is only writable or executable is closed to process_vm_readv,
+/// but not to the kernel when it executes a call.
+size_t Tracee::readHidden(Remote From, char *To, size_t Size) const {
+  errno = 0;
+  ptrace(PTRACE_PEEKDATA, Pid, From.Value & ~uint64_t(sizeof(long) - 1), 0L);
+  if (errno != 0)
+    return 0;
+  uint64_t End = From.Value;
+  for (const Mapping &Next : readMappings(Pid))
+    if (Next.Accessible && Next.contains(End))
+      End = Next.End;
+  if (End == From.Value)
+    return 0;
+  Descriptor Whole = openToRead(procPath(Pid, "mem"));
+  return std::max<ssize_t>(
+      pread(Whole.get(), To, std::min(Size, End - From.Value), From.Value), 0);
 }
 
 size_t Tracee::write(Remote To, std::string_view Bytes) {

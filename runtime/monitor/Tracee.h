@@ -130,6 +130,7 @@ public:
   void emulateCounter(uint64_t Value);
 
 private:
+  size_t readHidden(Remote From, char *To, size_t Size) const;
   user_regs_struct registers() const;
   void setRegisters(const user_regs_struct &Registers);
   void loadCall(user_regs_struct &Registers, uint64_t Number,

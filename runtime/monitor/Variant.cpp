@@ -13,6 +13,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <sys/socket.h>
 
 namespace mvx::monitor {
@@ -136,9 +137,15 @@ void Variant::prepareAuxiliaryVector(Remote At) {
   }
 }
 
-void Variant::readCall() {
+void Variant::readCall(pid_t Leader) {
   Raw = Process.call();
   Made = decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);
+  // select stops at the end of the descriptor table. Programs rely on that when
+  // they pass their limit on descriptors with a plain fd_set.
+  if (Made.Entry && Made.Entry->find(Kind::Bits) >= 0 &&
+      int(Made.Args[0]) > FD_SETSIZE)
+    Made.Args[0] = std::clamp<uint64_t>(readDescriptorTableSize(Leader),
+                                        FD_SETSIZE, Made.Args[0]);
   Reduced = reduce(Made, Process);
 }
 
@@ -252,6 +259,9 @@ int64_t Variant::receive(const Descriptor &File) {
 bool Variant::namesOwnExecutable(pid_t Leader) const {
   const Row &Called = *Made.Entry;
   if (!Source.Manifest || !(Called.has(ReadsLink) || Called.has(Follows)))
+    return false;
+  if (int Flags = Called.find(Kind::Flags);
+      Flags >= 0 && (Made.Args[Flags] & AT_SYMLINK_NOFOLLOW))
     return false;
   const std::string *Path = Reduced.text(Called.find(Kind::Path));
   return Path && Path->ends_with("/exe") &&

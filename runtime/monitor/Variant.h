@@ -62,7 +62,7 @@ struct Variant {
   /// first instruction. Returns the error if the exec fails.
   int awaitExec();
 
-  void readCall();
+  void readCall(pid_t Leader);
   Origin originOf(uint64_t Address) const;
   Origin originOfCall() const;
 

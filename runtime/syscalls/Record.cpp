@@ -227,8 +227,7 @@ bool Reducer::addMessage(Remote From, bool IsInput) {
 }
 
 void Reducer::addBits(Remote From, int64_t Count) {
-  // The kernel stops at the size of its descriptor table, however large Count
-  // is. Programs rely on that when they pass their limit with a plain fd_set.
+
   std::string Bytes = Source.fetch(From, sizeOfBits(Count, Made.CallAbi));
   std::vector<int64_t> Members;
   for (int64_t I = 0; I < Count && size_t(I / 8) < Bytes.size(); ++I)

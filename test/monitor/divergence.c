@@ -11,8 +11,8 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
-#include <time.h>
 
 static volatile int Forever = 1;
 static int *volatile Nowhere;
@@ -48,6 +48,16 @@ int main(int Argc, char **Argv) {
     static char Large[500000];
     struct iovec Parts[] = {{Large, 499999}, {Large, 500000}, {&"ab"[WHO], 1}};
     writev(1, Parts, 3);
+  }
+
+  // The kernel reads memory that is only writable.
+  // REDEFINE: %{case} = HIDDEN
+  // RUN: %{alarm}
+  // HIDDEN: argument 2 differs at byte 0:
+  if (!strcmp(Case, "HIDDEN")) {
+    char *Page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *Page = WHO;
+    write(1, Page, 1);
   }
 
   // REDEFINE: %{case} = CALLS

@@ -63,6 +63,8 @@ int main(int Argc, char **Argv) {
   EXPECT(fstat(open("/proc/self/exe", O_RDONLY), &Self) == 0);
   EXPECT(stat("link", &Original) == 0 && Self.st_ino == Original.st_ino);
 
+  EXPECT(lstat("/proc/self/exe", &Self) == 0 && S_ISLNK(Self.st_mode));
+
   // A library is loaded once, whatever it is called.
   EXPECT(chdir("lib") == 0);
   void *Plugin = dlopen("./plugin.so", RTLD_NOW);

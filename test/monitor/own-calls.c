@@ -11,6 +11,8 @@
 // RUN: %exits 86 %{run} close
 // RUN: %exits 86 %{run} unlink
 // RUN: %exits 86 %{run} marked
+// RUN: %exits 86 %{run} reuse 3<&-
+// RUN: echo x | %exits 86 %{run} reopen 3<&-
 // RUN: grep intact file
 
 #include "check.h"
@@ -65,6 +67,16 @@ int main(int Argc, char **Argv) {
     callAsLoader(SYS_close, 1, 0, 0);
   if (!strcmp(Case, "unlink"))
     callAsLoader(SYS_unlink, (long)"file", 0, 0);
+  // Descriptor 3 is the loader's, until the program takes the number over.
+  if (!strcmp(Case, "reuse")) {
+    callAsLoader(SYS_open, (long)"file", O_RDONLY, 0);
+    EXPECT(dup2(open("file", O_WRONLY), 3) == 3);
+    callAsLoader(SYS_write, 3, (long)&Byte, 1);
+  }
+  if (!strcmp(Case, "reopen")) {
+    callAsLoader(SYS_open, (long)"/dev/stdin", O_RDONLY, 0);
+    callAsLoader(SYS_read, 3, (long)&Byte, 1);
+  }
   // The mark of a training build means nothing in another program.
   if (!strcmp(Case, "marked") && WHO)
     syscall(SYS_open, "file", O_WRONLY | O_TRUNC, 0, 0, 0, 0x6d767870L);

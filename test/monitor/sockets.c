@@ -41,6 +41,14 @@ static void waitToRead(int Fd) {
   EXPECT(select(Fd + 1, &Set, NULL, NULL, &Time) == 1 && Time.tv_sec < 100);
   EXPECT(FD_ISSET(Fd, &Set) && !FD_ISSET(Fd - 1, &Set));
 
+  struct {
+    fd_set Set;
+    char Beyond[256];
+  } Plain;
+  scribble(&Plain, sizeof(Plain));
+  Plain.Set = Set;
+  EXPECT(select(1 << 20, &Plain.Set, NULL, NULL, NULL) == 1);
+
   int Poller = epoll_create1(0), Marks[2];
   struct epoll_event Event = {EPOLLIN, {.ptr = &Marks[0]}}, Ready[4];
   EXPECT(epoll_ctl(Poller, EPOLL_CTL_ADD, Fd, &Event) == 0);

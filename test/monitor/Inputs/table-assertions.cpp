@@ -1,0 +1,80 @@
+// Prints C that compiles only if the table agrees with the kernel's headers.
+
+#include "runtime/syscalls/Layout.h"
+
+#include <cstdio>
+#include <cstring>
+
+using namespace mvx::syscalls;
+
+namespace {
+struct Structure {
+  /// A call, or the name of a request.
+  const char *Name;
+  unsigned Argument;
+  const char *Type;
+};
+} // namespace
+
+static constexpr Structure Structures[] = {
+    {"fstat", 1, "struct stat"},
+    {"fstat64", 1, "struct stat64"},
+    {"statx", 4, "struct statx"},
+    {"statfs", 1, "struct statfs"},
+    {"statfs64", 2, "struct statfs64"},
+    {"poll", 0, "struct pollfd"},
+    {"epoll_wait", 1, "struct epoll_event"},
+    {"gettimeofday", 0, "struct __kernel_old_timeval"},
+    {"gettimeofday", 1, "struct timezone"},
+    {"clock_gettime", 1, "struct __kernel_old_timespec"},
+    {"clock_gettime64", 1, "struct __kernel_timespec"},
+    {"setitimer", 1, "struct __kernel_old_itimerval"},
+    {"timer_settime64", 2, "struct __kernel_itimerspec"},
+    {"times", 0, "struct tms"},
+    {"utime", 1, "struct utimbuf"},
+    {"getrusage", 1, "struct rusage"},
+    {"waitid", 2, "siginfo_t"},
+    {"uname", 0, "struct new_utsname"},
+    {"sysinfo", 0, "struct sysinfo"},
+    {"getresuid", 0, "__kernel_uid_t"},
+    {"capset", 1, "struct __user_cap_data_struct"},
+    {"mq_getsetattr", 2, "struct mq_attr"},
+    {"F_GETLK", 2, "struct flock"},
+    {"F_OFD_GETLK", 2, "struct flock64"},
+    {"F_GETOWN_EX", 2, "struct f_owner_ex"},
+    {"TCGETS", 2, "struct termios"},
+    {"TCGETS2", 2, "struct termios2"},
+    {"TIOCGWINSZ", 2, "struct winsize"},
+    {"FICLONERANGE", 2, "struct file_clone_range"},
+    {"FS_IOC_FSGETXATTR", 2, "struct fsxattr"},
+    {"SIOCGIFNAME", 2, "struct ifreq"},
+    {"SIOCGIFINDEX", 2, "struct ifreq"},
+};
+
+int main(int, char **Argv) {
+  Abi Which = std::strcmp(Argv[1], "32") ? Abi::X86_64 : Abi::I386;
+  std::puts("struct sockaddr { short Family; char Data[14]; };");
+  // linux/if.h would otherwise include the C library's definitions.
+  std::puts("#define _SYS_SOCKET_H");
+  for (const char *Header :
+       {"asm/unistd", "asm/stat", "asm/statfs", "asm/siginfo", "asm/termios",
+        "linux/capability", "linux/eventpoll", "linux/fcntl", "linux/fs",
+        "linux/if", "linux/mqueue", "linux/poll", "linux/resource",
+        "linux/stat", "linux/sysinfo", "linux/time", "linux/times",
+        "linux/utime", "linux/utsname"})
+    std::printf("#include <%s.h>\n", Header);
+
+  for (const Row &Entry : allRows()) {
+    if (Entry.number(Which) == NoNumber)
+      continue;
+    // The headers may be older than the table.
+    std::printf(
+        "#ifdef __NR_%s\n_Static_assert(__NR_%s == %d, \"\");\n#endif\n",
+        Entry.Name, Entry.Name, Entry.number(Which));
+    for (const Structure &Next : Structures)
+      if (!std::strcmp(Next.Name, Entry.Request ? Entry.Request : Entry.Name))
+        std::printf("_Static_assert(sizeof(%s) == %u, \"%s\");\n", Next.Type,
+                    Layout(Entry.Args[Next.Argument].Layout, Which).size(),
+                    Next.Name);
+  }
+}

@@ -1,0 +1,277 @@
+//===- MonitorTest.cpp - The table, and all that is derived from it -------===//
+
+#include "runtime/monitor/Cookies.h"
+#include "runtime/monitor/Filter.h"
+#include "runtime/monitor/Options.h"
+#include "runtime/syscalls/Compare.h"
+#include "runtime/syscalls/Layout.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+
+#include <cstring>
+#include <gtest/gtest.h>
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+#include <random>
+
+using namespace mvx::monitor;
+using namespace mvx::syscalls;
+
+namespace {
+
+constexpr Abi Abis[] = {Abi::X86_64, Abi::I386};
+using Random = std::mt19937_64;
+
+/// A test must fail in the same way each time.
+Random seeded(uint64_t Seed) { return Random(Seed); }
+
+/// Memory full of noise, at an address of its own.
+class FakeMemory : public Memory {
+public:
+  FakeMemory(Random &Next, size_t Size)
+      : Base((1 + Next() % 1000) << 20), Bytes(Size, '\0') {
+    for (char &Byte : Bytes)
+      Byte = Next();
+  }
+
+  size_t read(Remote From, char *To, size_t Size) const override {
+    uint64_t At = From.Value - Base;
+    return At < Bytes.size() ? Bytes.copy(To, Size, At) : 0;
+  }
+  size_t write(Remote To, std::string_view New) override {
+    uint64_t At = To.Value - Base;
+    return At < Bytes.size() ? New.copy(&Bytes[At], Bytes.size() - At) : 0;
+  }
+
+  uint64_t Base;
+  std::string Bytes;
+};
+
+/// A variant that calls readv or writev with parts of the given lengths.
+struct VectorCall {
+  VectorCall(Random &Next, Abi Which, const char *Name,
+             const std::vector<size_t> &Lengths)
+      : Space(Next, 1 << 19) {
+    unsigned Word = wordSize(Which);
+    Remote Entry{Space.Base}, Data{Space.Base + 256};
+    for (size_t Length : Lengths) {
+      Data = Data + Next() % 64;
+      Space.storeNumber(Entry, Data.Value, Word);
+      Space.storeNumber(Entry + Word, Length, Word);
+      for (size_t I = 0; I != Length; ++I)
+        Places.push_back(Data.Value + I - Space.Base);
+      Entry = Entry + 2 * Word;
+      Data = Data + Length;
+    }
+    // The upper half of an int's register, and unused registers, are noise.
+    Made =
+        decode(Which, findRow(Name)->number(Which),
+               {Next() << 32 | 1, Space.Base, Lengths.size(), Next()}, Space);
+  }
+
+  FakeMemory Space;
+  /// Where each byte of the data lies.
+  std::vector<size_t> Places;
+  Call Made;
+};
+
+std::vector<size_t> randomLengths(Random &Next) {
+  std::vector<size_t> Lengths = {1 + Next() % 200000};
+  for (unsigned More = Next() % 6; More; --More)
+    Lengths.push_back(Next() % 3 * (Next() % 5000));
+  return Lengths;
+}
+
+uint32_t runFilter(const std::vector<sock_filter> &Code,
+                   const seccomp_data &Data) {
+  uint32_t Value = 0;
+  for (size_t At = 0;; ++At) {
+    const sock_filter &Step = Code.at(At);
+    if (Step.code == (BPF_RET | BPF_K))
+      return Step.k;
+    if (Step.code == (BPF_LD | BPF_W | BPF_ABS))
+      std::memcpy(&Value, reinterpret_cast<const char *>(&Data) + Step.k, 4);
+    else if (Step.code == (BPF_ALU | BPF_AND | BPF_K))
+      Value &= Step.k;
+    else if (Step.code == (BPF_JMP | BPF_JA))
+      At += Step.k;
+    else
+      At += Value == Step.k ? Step.jt : Step.jf;
+  }
+}
+
+TEST(Table, EveryCallEndsWithARowForAllOtherArguments) {
+  for (Abi Which : Abis) {
+    std::map<int, bool> IsComplete;
+    for (const Row &Entry : allRows()) {
+      if (Entry.number(Which) == NoNumber)
+        continue;
+      bool &Complete = IsComplete[Entry.number(Which)];
+      EXPECT_FALSE(Complete) << Entry.Name << " has a row that is never used";
+      Complete = !Entry.Conditions[0].Mask;
+    }
+    for (auto [Number, Complete] : IsComplete)
+      EXPECT_TRUE(Complete) << Number;
+  }
+}
+
+TEST(Table, LengthsComeFromArgumentsThatCanHoldOne) {
+  for (const Row &Entry : allRows())
+    for (const Argument &Arg : Entry.Args) {
+      Kind From = Entry.Args[Arg.From].What;
+      if (Arg.Length == Count::Pointer)
+        EXPECT_EQ(Entry.Args[Arg.From].Flow, Direction::InOut) << Entry.Name;
+      else if (Arg.Length != Count::One)
+        EXPECT_TRUE(From == Kind::Int || From == Kind::Size) << Entry.Name;
+    }
+}
+
+TEST(Table, ArgumentsFitInRegisters) {
+  for (const Row &Entry : allRows()) {
+    unsigned Registers = 0;
+    for (const Argument &Arg : Entry.Args)
+      Registers += (Arg.What != Kind::None) + (Arg.What == Kind::Wide);
+    EXPECT_TRUE(Entry.number(Abi::I386) == NoNumber ||
+                Registers <= MaxArguments)
+        << Entry.Name;
+  }
+}
+
+TEST(Filter, DecidesAsTheTableDoes) {
+  Random Next = seeded(1);
+  std::vector<sock_filter> Code = buildFilter();
+  for (Abi Which : Abis)
+    for (const Row &Aim : allRows())
+      for (int Round = 0; Round != 20; ++Round) {
+        Arguments Values;
+        for (uint64_t &Value : Values)
+          Value = Next() >> Next() % 64;
+        for (const Condition &Test : Aim.Conditions)
+          Values[Test.Index] =
+              ((Values[Test.Index] & ~Test.Mask) | Test.Value) ^
+              (Next() % 2) << Next() % 64;
+        seccomp_data Data = {Aim.number(Which), AUDIT_ARCH_X86_64, 0, {}};
+        if (Which == Abi::I386) {
+          Data.arch = AUDIT_ARCH_I386;
+          for (uint64_t &Value : Values)
+            Value = uint32_t(Value);
+        }
+        std::ranges::copy(Values, Data.args);
+
+        const Row *Entry = findRow(Which, Data.nr, Values);
+        uint32_t Expected = SECCOMP_RET_TRACE;
+        if (Entry && Entry->How == Policy::Absent)
+          Expected = SECCOMP_RET_ERRNO | ENOSYS;
+        if (Entry && Entry->How == Policy::Private && !Entry->Traits)
+          Expected = SECCOMP_RET_ALLOW;
+        ASSERT_EQ(runFilter(Code, Data), Expected) << Aim.Name;
+      }
+  EXPECT_EQ(runFilter(Code, {12, AUDIT_ARCH_AARCH64, 0, {}}),
+            SECCOMP_RET_KILL_PROCESS);
+}
+
+TEST(Compare, FindsTheOneByteThatDiffersAcrossAbis) {
+  Random Next = seeded(2);
+  for (int Round = 0; Round != 20; ++Round) {
+    std::vector<size_t> Lengths = randomLengths(Next);
+    VectorCall A(Next, Abis[Next() % 2], "writev", Lengths);
+    VectorCall B(Next, Abis[Next() % 2], "writev", Lengths);
+    for (size_t I = 0; I != A.Places.size(); ++I)
+      B.Space.Bytes[B.Places[I]] = A.Space.Bytes[A.Places[I]];
+    Record OfA = reduce(A.Made, A.Space), OfB = reduce(B.Made, B.Space);
+    ASSERT_FALSE(compare(OfA, OfB));
+
+    size_t Changed = Next() % B.Places.size();
+    B.Space.Bytes[B.Places[Changed]] ^= 1;
+    ASSERT_TRUE(compare(OfA, OfB));
+    EXPECT_EQ(compare(OfA, OfB)->Offset, Changed);
+  }
+}
+
+TEST(Outputs, CopiesWhatWasReadAndNothingElse) {
+  Random Next = seeded(3);
+  for (int Round = 0; Round != 20; ++Round) {
+    std::vector<size_t> Lengths = randomLengths(Next);
+    Abi Which = Abis[Round % 2];
+    VectorCall A(Next, Which, "readv", Lengths),
+        B(Next, Which, "readv", Lengths);
+    size_t Result = Next() % (A.Places.size() + 1);
+    std::string Expected = B.Space.Bytes;
+    for (size_t I = 0; I != Result; ++I)
+      Expected[B.Places[I]] = A.Space.Bytes[A.Places[I]];
+    EXPECT_FALSE(copyOutputs(A.Made, A.Space, B.Made, B.Space, Result));
+    EXPECT_TRUE(B.Space.Bytes == Expected);
+  }
+}
+
+TEST(Record, AnyCallOnNoiseEqualsItselfAndPrintsSafely) {
+  Random Next = seeded(4);
+  FakeMemory Space(Next, 1 << 12), Other(Next, 1 << 12);
+  for (Abi Which : Abis)
+    for (int Round = 0; Round != 5000; ++Round) {
+      Arguments Values;
+      for (uint64_t &Value : Values)
+        Value = Next() % 2 ? Space.Base + Next() % 4200 : Next() >> Next() % 64;
+      Call Made = decode(Which, Next() % 480, Values, Space);
+      Record Reduced = reduce(Made, Space);
+      ASSERT_FALSE(compare(Reduced, reduce(Made, Space)));
+      for (char Byte : printCall(Reduced))
+        ASSERT_TRUE(Byte >= ' ' && Byte <= '~') << callName(Reduced);
+    }
+}
+
+TEST(Layout, IgnoresPaddingAndUnusedFields) {
+  Layout Lock("hhllI", Abi::X86_64);
+  std::string Bytes(Lock.size(), '\xff');
+  Bytes.replace(0, 4, "\1\0\2\0", 4);
+  EXPECT_EQ(Lock.values(Bytes), (std::vector<int64_t>{1, 2, -1, -1}));
+  EXPECT_EQ(Layout("hhllI", Abi::I386).values(Bytes.substr(0, 16)),
+            Lock.values(Bytes));
+}
+
+TEST(Cookies, FollowTheLatestValueInBoundedMemory) {
+  Random Next = seeded(5);
+  Cookies Known;
+  std::map<int, uint64_t> Current;
+  for (int Round = 0; Round != 5000; ++Round) {
+    int Fd = Next() % 20;
+    Current[Fd] = Next() % 100;
+    Known.remember({3, Fd}, {Current[Fd], Current[Fd] + 1000});
+    for (auto [Unused, Value] : Current)
+      ASSERT_EQ(Known.translate(Value, 1), Value + 1000);
+    ASSERT_LE(Known.size(), Current.size());
+  }
+}
+
+TEST(Options, WordsSurviveQuoting) {
+  Random Next = seeded(6);
+  for (int Round = 0; Round != 500; ++Round) {
+    std::vector<std::string> Words(Next() % 4);
+    std::string Text;
+    for (std::string &Word : Words) {
+      Text += " \t\"";
+      for (unsigned Size = Next() % 6; Size; --Size) {
+        Word += "a \n'\"\\"[Next() % 6];
+        if (Word.back() == '"' || Word.back() == '\\')
+          Text += '\\';
+        Text += Word.back();
+      }
+      Text += '"';
+    }
+    auto Split = splitWords(Text);
+    ASSERT_TRUE(Split);
+    EXPECT_EQ(*Split, Words);
+  }
+  EXPECT_FALSE(splitWords("'open"));
+}
+
+TEST(Options, EndAtTheProgram) {
+  auto Parsed = parseOptions({"--timeout", "250ms", "run", "--trace"}, {});
+  ASSERT_TRUE(Parsed);
+  EXPECT_EQ(Parsed->Timeout, Seconds(0.25));
+  EXPECT_FALSE(Parsed->Trace);
+  EXPECT_EQ(Parsed->Rest, (std::vector<std::string>{"run", "--trace"}));
+  EXPECT_FALSE(parseOptions({"--timeout=nan"}, {}));
+}
+
+} // namespace

@@ -25,6 +25,7 @@ function(mvx_add_support_object name source arch)
 endfunction()
 
 mvx_add_support_object(asan Defaults.c x86_64 -m64)
+mvx_add_support_object(fake-stack FakeStack.c x86_64 -m64)
 mvx_add_support_object(msan Defaults.c x86_64 -m64 -DMVX_FOR_MSAN)
 mvx_add_support_object(profile Profile.c x86_64 -m64)
 if(MVX_HAVE_I386_HEADERS)

@@ -296,6 +296,11 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
     Out.push_back("-Wl,-z,undefs");
   else if (Traits.Sanitizer != "ubsan")
     Out.push_back(Support + Traits.Sanitizer + ".o");
+  if (Kind == FileKind::Program && Traits.Sanitizer == "asan" &&
+      Build.Architecture == "x86_64")
+    append_values(
+        Out, Support + "fake-stack.o",
+        "-Wl,--defsym=_ZN6__asan9FakeStack2GCEm=__mvx_sweep_fake_stack");
   if (Build.Training)
     Out.push_back(Support + "profile.o");
   return Out;

@@ -100,8 +100,12 @@ def instruction_counter() -> tuple[tuple[str, ...], bytes]:
 
 def instructions(context: Context, built: Build) -> int:
     prefix, pattern = instruction_counter()
+    # Valgrind gives up on the DWARF 5 that clang writes.
+    bare = built.program.with_name(f"{built.program.name}-bare")
+    strip = context.llvm_bin / "llvm-objcopy"
+    harness.run([strip, "--strip-debug", built.program, bare], built.folder)
     total = 0
-    for result in run(context, built, prefix):
+    for result in built.recipe.run(context, "measure", [*prefix, bare], built.folder):
         found = re.search(pattern, result.stderr)
         if not found:
             raise Failure(f"{prefix[0]} gave no count for {built.program}")

@@ -12,6 +12,8 @@ from pathlib import Path
 from . import harness, sources
 from .harness import Compiler, Context, Failure
 
+MODULES = ("mod_indexfile", "mod_dirlisting", "mod_staticfile")
+
 CONFIG = """\
 server.document-root = "{root}"
 server.bind = "127.0.0.1"
@@ -22,10 +24,12 @@ mimetype.assign = (".html" => "text/html")
 
 
 def build(context: Context, compiler: Compiler, folder: Path) -> Path:
-    """The server alone: what it needs to serve files is built into it."""
+    """The static build that lighttpd's INSTALL describes, with a list of modules."""
     configure = sources.tree(context, "lighttpd") / "configure"
     options = [f"CC={compiler}", "CFLAGS=-O2", "--without-pcre2", "--without-zlib"]
-    harness.run([configure, *options], folder, env=compiler.env)
+    harness.run([configure, *options, "LIGHTTPD_STATIC=yes"], folder, env=compiler.env)
+    modules = "".join(f"PLUGIN_INIT({module})\n" for module in MODULES)
+    (folder / "src/plugin-static.h").write_text(modules)
     for target in ("versionstamp", "configparser.h", "lighttpd"):
         harness.run(["make", "-C", "src", target], folder, env=compiler.env)
     return folder / "src/lighttpd"

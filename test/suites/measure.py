@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from . import harness
+from . import harness, valgrind_copy
 from .harness import Compiler, Context, Failure
 from .recipes import Recipe
 
@@ -69,11 +69,9 @@ def build(
     return Build(recipe, folder, seconds)
 
 
-def run(
-    context: Context, built: Build, prefix: Sequence[str] = ()
-) -> list[harness.Result]:
-    """Runs the measuring workload once, perhaps behind a tool."""
-    return built.recipe.run(context, "measure", [*prefix, built.program], built.folder)
+def run(context: Context, built: Build) -> list[harness.Result]:
+    """Runs the measuring workload once."""
+    return built.recipe.run(context, "measure", [built.program], built.folder)
 
 
 def text_size(context: Context, program: Path) -> int:
@@ -100,12 +98,16 @@ def instruction_counter() -> tuple[tuple[str, ...], bytes]:
 
 def instructions(context: Context, built: Build) -> int:
     prefix, pattern = instruction_counter()
-    # Valgrind gives up on the DWARF 5 that clang writes.
-    bare = built.program.with_name(f"{built.program.name}-bare")
-    strip = context.llvm_bin / "llvm-objcopy"
-    harness.run([strip, "--strip-debug", built.program, bare], built.folder)
+    program = built.program
+    if prefix[0] == "valgrind":
+        program = valgrind_copy.make(context, program)
+    results = built.recipe.run(context, "measure", [*prefix, program], built.folder)
+    expected = built.recipe.output(run(context, built))
+    harness.expect_same(
+        f"the output of {program}", expected, built.recipe.output(results)
+    )
     total = 0
-    for result in built.recipe.run(context, "measure", [*prefix, bare], built.folder):
+    for result in results:
         found = re.search(pattern, result.stderr)
         if not found:
             raise Failure(f"{prefix[0]} gave no count for {built.program}")

@@ -25,45 +25,64 @@ static bool isLandmark(std::string_view Name) {
          Name == "__sanitizer_print_stack_trace";
 }
 
-template <typename Symbol>
-static RuntimeCode scan(std::string_view Symbols, std::string_view Names,
-                        uint64_t Bias) {
-  RuntimeCode Found;
+template <typename Symbol, typename Visitor>
+static void visitTable(std::string_view Symbols, std::string_view Names,
+                       Visitor &Visit) {
   for (size_t At = 0; At < Symbols.size(); At += sizeof(Symbol)) {
     auto Next = load<Symbol>(Symbols, At);
     if (ELF64_ST_TYPE(Next.st_info) != STT_FUNC || Next.st_shndx == SHN_UNDEF ||
         Next.st_name >= Names.size())
       continue;
     std::string_view Name = Names.substr(Next.st_name);
-    Name = Name.substr(0, Name.find('\0'));
-    if (!isLandmark(Name))
+    Visit(Name.substr(0, Name.find('\0')),
+          Range{Next.st_value, Next.st_value + Next.st_size});
+  }
+}
+
+/// Calls Visit with the name and extent of each function in a symbol table.
+template <typename Visitor>
+static void visitFunctions(std::string_view File, uint32_t Type,
+                           Visitor Visit) {
+  auto Elf = ElfFile::parse(File);
+  if (!Elf)
+    return;
+  for (const ElfSection &Table : Elf->Sections) {
+    if (Table.Type != Type || Table.Link >= Elf->Sections.size())
       continue;
-    Range Code{Bias + Next.st_value, Bias + Next.st_value + Next.st_size};
+    std::string_view Names = Elf->Sections[Table.Link].Bytes;
+    if (Elf->Is64Bit)
+      visitTable<Elf64_Sym>(Table.Bytes, Names, Visit);
+    else
+      visitTable<Elf32_Sym>(Table.Bytes, Names, Visit);
+  }
+}
+
+RuntimeCode findRuntime(std::string_view File, uint64_t Bias) {
+  RuntimeCode Found;
+  auto Add = [&](std::string_view Name, Range Code) {
+    if (!isLandmark(Name))
+      return;
+    Code = {Bias + Code.Start, Bias + Code.End};
     Found.Whole = {Found.Whole.End ? std::min(Found.Whole.Start, Code.Start)
                                    : Code.Start,
                    std::max(Found.Whole.End, Code.End)};
     if (isInterceptor(Name))
       Found.Interceptors.push_back(Code);
-  }
+  };
+  visitFunctions(File, SHT_DYNSYM, Add);
+  if (!Found.Whole.End)
+    visitFunctions(File, SHT_SYMTAB, Add);
   return Found;
 }
 
-RuntimeCode findRuntime(std::string_view File, uint64_t Bias) {
-  auto Elf = ElfFile::parse(File);
-  if (!Elf)
-    return {};
-  for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
-    for (const ElfSection &Table : Elf->Sections) {
-      if (Table.Type != Type || Table.Link >= Elf->Sections.size())
-        continue;
-      std::string_view Names = Elf->Sections[Table.Link].Bytes;
-      RuntimeCode Found = Elf->Is64Bit
-                              ? scan<Elf64_Sym>(Table.Bytes, Names, Bias)
-                              : scan<Elf32_Sym>(Table.Bytes, Names, Bias);
-      if (Found.Whole.End)
-        return Found;
-    }
-  return {};
+std::string functionAt(std::string_view File, uint64_t Address) {
+  std::string Found;
+  visitFunctions(File, SHT_SYMTAB, [&](std::string_view Name, Range Code) {
+    // Of several names for one function, any fixed choice will do.
+    if (Code.contains(Address) && Name > Found)
+      Found = Name;
+  });
+  return Found;
 }
 
 uint64_t entryPoint(std::string_view File) {

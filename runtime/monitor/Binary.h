@@ -24,6 +24,9 @@ RuntimeCode findRuntime(std::string_view File, uint64_t Bias);
 
 uint64_t entryPoint(std::string_view File);
 
+/// The name of the function at one of an ELF file's own addresses, or empty.
+std::string functionAt(std::string_view File, uint64_t Address);
+
 /// The address that an ELF file gives to the byte at Offset.
 std::optional<uint64_t> addressOfOffset(std::string_view File, uint64_t Offset);
 

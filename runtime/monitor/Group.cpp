@@ -20,8 +20,6 @@ using namespace std::literals;
 
 /// How often a wait for a late variant is looked at.
 constexpr auto CheckInterval = 100ms;
-/// How much longer a variant gets if its sanitizer is writing a report.
-constexpr auto ReportPatience = 10s;
 constexpr size_t MaxMessageSize = 256 << 10;
 
 void Group::start() {
@@ -100,7 +98,7 @@ void Group::onCall(Variant &V) {
   if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() && passesAlone(V))
     return proceed(V);
   if (V.IsReporting)
-    return finishReport(V);
+    return arrive(V, Variant::Reported);
   relayMessage(V);
   arrive(V, Variant::AtCall);
 }
@@ -172,15 +170,6 @@ bool Group::takeMessage(Variant &V) {
 void Group::relayMessage(Variant &V) {
   if (!V.Message.empty())
     Output.print(describeNote(V, std::exchange(V.Message, "")));
-}
-
-void Group::finishReport(Variant &V) {
-  // A variant that lacks the check that would have failed often crashes. The
-  // one that has the check can say more.
-  if (isCrashReport(V.Message))
-    return arrive(V, Variant::Reported);
-  V.State = Variant::Reported;
-  raiseAlarm();
 }
 
 bool Group::anyIsReporting() const {
@@ -274,7 +263,6 @@ bool Group::reconcile() {
 }
 
 void Group::adoptLeadersName(Variant &V) {
-  constexpr size_t InventedSize = 6; // "XXXXXX"
   const Row *Entry = Leader.Made.Entry;
   if (Leader.State != Variant::AtCall || V.State != Variant::AtCall || !Entry ||
       V.Made.Entry != Entry || !Entry->has(Creates))
@@ -287,13 +275,13 @@ void Group::adoptLeadersName(Variant &V) {
   const std::string *Theirs = V.Reduced.text(Index);
   if (!Ours || !Theirs || Ours->size() != Theirs->size())
     return;
-  size_t First = std::ranges::mismatch(*Ours, *Theirs).in1 - Ours->begin();
-  for (size_t I = First; I != Ours->size(); ++I) {
-    unsigned char A = (*Ours)[I], B = (*Theirs)[I];
-    if (A != B &&
-        (I >= First + InventedSize || !std::isalnum(A) || !std::isalnum(B)))
-      return;
-  }
+  // They may differ in one run of letters and digits, which was "XXXXXX".
+  size_t At = std::ranges::mismatch(*Ours, *Theirs).in1 - Ours->begin();
+  auto IsInvented = [](unsigned char Byte) { return std::isalnum(Byte); };
+  while (IsInvented((*Ours)[At]) && IsInvented((*Theirs)[At]))
+    ++At;
+  if (Ours->substr(At) != Theirs->substr(At))
+    return;
   V.Process.write(V.Made.pointer(Index), *Ours);
   V.Reduced = reduce(V.Made, V.Process);
 }
@@ -321,23 +309,33 @@ void Group::onDeadline() {
   checkForDeaths();
 }
 
+/// After an error in one variant, the others get time to crash alike, or to say
+/// more: one that lacks the failing check runs on, and reports only what that
+/// leads to. It is processor time, since the machine may be busy.
+bool Group::hasWaitedAfterError() {
+  if (!std::ranges::any_of(Members, [](const Variant &V) {
+        return V.State >= Variant::Crashed;
+      }))
+    return false;
+  Seconds Patience = 1s + (anyIsReporting() ? 2 : 10) * Lead;
+  bool AllHadTime = true;
+  for (Variant &V : Members) {
+    Seconds Used = V.Process.processorTime();
+    if (!V.TimeAtError)
+      V.TimeAtError = Used;
+    AllHadTime &= V.hasArrived() || Used - *V.TimeAtError >= Patience;
+  }
+  return AllHadTime || Waited >= 30 * Patience;
+}
+
 void Group::onLongWait(Clock::time_point Now) {
   // Time in which the monitor itself could not run, because the machine or the
   // container was frozen, is not held against a variant.
   Waited += std::min<Seconds>(Now - LastCheck, 5 * CheckInterval);
   LastCheck = Now;
 
-  // After a crash, the others get time to crash alike or to say why.
-  Seconds Patience = Settings.Timeout.value_or(30s + 30 * Lead);
-  if (anyIsReporting() ||
-      std::ranges::count(Members, Variant::Crashed, &Variant::State))
-    Patience = std::min(Patience == 0s ? Seconds::max() : Patience,
-                        Seconds(2s + 10 * Lead));
-  if (std::ranges::any_of(Members, [](const Variant &V) {
-        return V.IsReporting && !V.hasArrived();
-      }))
-    Patience += ReportPatience;
-  if (Patience != 0s && Waited >= Patience)
+  Seconds Timeout = Settings.Timeout.value_or(30s + 30 * Lead);
+  if ((Timeout != 0s && Waited >= Timeout) || hasWaitedAfterError())
     raiseAlarm();
 
   // A stopped process gets no signals, but Ctrl-C and Ctrl-Z must work.

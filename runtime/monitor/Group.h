@@ -61,7 +61,7 @@ private:
   bool passesAlone(Variant &V);
   bool takeMessage(Variant &V);
   void relayMessage(Variant &V);
-  void finishReport(Variant &V);
+
   void restartProgram(Variant &V);
   void checkUnprotect(const Variant &V) const;
   void arrive(Variant &V, Variant::StateKind State);
@@ -72,6 +72,7 @@ private:
   void proceed(Variant &V, int Signal = 0);
   bool anyHasArrived() const;
   bool anyIsReporting() const;
+  bool hasWaitedAfterError();
   void onLongWait(Clock::time_point Now);
   void killFollowers();
   void haltLeader();

@@ -18,6 +18,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 
 namespace mvx::monitor {
 
@@ -36,8 +37,17 @@ static CrashKind kindOfCrash(const Variant &V) {
   const Fault &Crash = *V.LastFault;
   if (Crash.Signal != SIGSEGV && Crash.Signal != SIGBUS)
     return CrashKind::Access;
-  if (Crash.Address == Crash.Ip)
-    return CrashKind::Jump;
+  if (Crash.Address == Crash.Ip) {
+    // A return leaves its target below SP, and a call its origin at SP.
+    unsigned Word = wordSize(V.Process.abi());
+    uint64_t Sp = V.Process.sp();
+    bool IsNullCall =
+        !Crash.Ip &&
+        !V.Process.fetch({V.Process.fetchNumber({Sp}, Word)}, 1).empty();
+    return !IsNullCall && V.Process.fetchNumber({Sp - Word}, Word) == Crash.Ip
+               ? CrashKind::Return
+               : CrashKind::Jump;
+  }
   if (V.Process.fetch({Crash.Ip}, 1) == "\xc3")
     return CrashKind::Return;
   // The kernel gives no address for one that is not canonical.
@@ -46,12 +56,41 @@ static CrashKind kindOfCrash(const Variant &V) {
                                                 : CrashKind::Access;
 }
 
+static MappedFile executableOf(const Variant &V) {
+  return MappedFile(openToRead(procPath(V.Process.pid(), "exe")));
+}
+
+/// The function that made a wild access, if the executable names it. A stack
+/// can run out in any function.
+static std::string culprit(const Variant &V) {
+  constexpr uint64_t NearStack = 1 << 20;
+  if (V.LastFault->Address - V.Process.sp() + NearStack < 2 * NearStack)
+    return "";
+  MappedFile File = executableOf(V);
+  return functionAt(File.bytes(),
+                    V.LastFault->Ip - V.Entry + entryPoint(File.bytes()));
+}
+
+/// An overflow can kill both stack directions with the same signal, each
+/// through a victim of its own. That must not pass for an ordinary crash.
+static bool crashedAlike(const Variant &A, const Variant &B) {
+  CrashKind Kind = kindOfCrash(A);
+  if (A.LastFault->Signal != B.LastFault->Signal || Kind != kindOfCrash(B))
+    return false;
+  if (Kind == CrashKind::Return)
+    return executableOf(A).bytes() == executableOf(B).bytes();
+  if (Kind != CrashKind::Access || A.LastFault->Signal != SIGSEGV ||
+      !A.Source.Manifest)
+    return true;
+  std::string InA = culprit(A), InB = culprit(B);
+  return InA.empty() || InB.empty() || InA == InB;
+}
+
 bool isInStep(const Variant &A, const Variant &B) {
   if (A.State != B.State)
     return false;
   if (A.State == Variant::Crashed)
-    return A.LastFault->Signal == B.LastFault->Signal &&
-           kindOfCrash(A) == kindOfCrash(B);
+    return crashedAlike(A, B);
   return A.State != Variant::AtCall ||
          (A.Made.CallAbi == B.Made.CallAbi && !compare(A.Reduced, B.Reduced));
 }
@@ -65,7 +104,8 @@ bool isErrorReport(std::string_view Message) {
   return false;
 }
 
-bool isCrashReport(std::string_view Message) {
+/// Whether it is about a fatal signal, rather than a check that failed.
+static bool isCrashReport(std::string_view Message) {
   return Message.find("DEADLYSIGNAL") != Message.npos;
 }
 
@@ -87,8 +127,12 @@ static std::string describeFault(const Variant &V) {
   const Fault &Crash = *V.LastFault;
   std::string Text = signalName(Crash.Signal);
   CrashKind Kind = kindOfCrash(V);
-  if (Kind == CrashKind::Jump)
-    return Text + " after a jump or return to " + hex(Crash.Ip);
+  if (Kind == CrashKind::Jump ||
+      (Kind == CrashKind::Return && Crash.Address == Crash.Ip))
+    return Text +
+           (Kind == CrashKind::Jump ? " after a jump to "
+                                    : " after a return to ") +
+           hex(Crash.Ip);
   if (Kind == CrashKind::Return)
     Text +=
         " on a return to " +
@@ -164,24 +208,74 @@ static std::string describeDifference(const Variant &A, const Variant &B) {
   return Text;
 }
 
+/// The text from Start up to End, or nothing.
+static std::string_view findPhrase(std::string_view Text,
+                                   std::string_view Start,
+                                   std::string_view End) {
+  size_t At = Text.find(Start);
+  if (At == Text.npos)
+    return {};
+  return Text.substr(At, Text.find(End, At + Start.size()) - At);
+}
+
+/// One variant for each kind of report. Checks in the program come before the
+/// interceptors, which all variants have, and which therefore also catch what
+/// follows from an earlier error. Crashes count only if there is nothing else.
+static std::vector<const Variant *>
+chooseReports(const std::deque<Variant> &Members) {
+  enum RankKind { Check, Interceptor, Crash, Unfinished };
+  auto Rank = [](const Variant *V) {
+    constexpr std::string_view Top = "#0 ";
+    size_t At = V->Message.find(Top);
+    if (V->State != Variant::Reported)
+      return Unfinished;
+    if (isCrashReport(V->Message))
+      return Crash;
+    return At != std::string::npos &&
+                   V->Runtime.Whole.contains(
+                       std::strtoull(&V->Message[At + Top.size()], nullptr, 16))
+               ? Interceptor
+               : Check;
+  };
+  std::vector<const Variant *> Chosen;
+  for (const Variant &V : Members)
+    if (V.IsReporting)
+      Chosen.push_back(&V);
+  std::ranges::sort(Chosen, {}, [&](const Variant *V) {
+    return std::pair(Rank(V), V->Index);
+  });
+
+  std::set<std::array<std::string_view, 4>> Seen[Unfinished + 1];
+  const Variant *Best = Chosen.empty() ? nullptr : Chosen[0];
+  std::erase_if(Chosen, [&](const Variant *V) {
+    std::string_view Text = V->Message;
+    bool IsNew = Seen[Rank(V)]
+                     .insert({findPhrase(Text, "Sanitizer: ", " "),
+                              findPhrase(Text, "READ of", " at"),
+                              findPhrase(Text, "WRITE of", " at"),
+                              findPhrase(Text, "SUMMARY: Undefined", "\n")})
+                     .second;
+    return V != Best && (!IsNew || Rank(V) >= Crash);
+  });
+  return Chosen;
+}
+
 std::string describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
   auto FirstThat = [&](auto Test) -> const Variant * {
     auto Found = std::ranges::find_if(Members, Test);
     return Found == Members.end() ? nullptr : &*Found;
   };
   const Variant &Leader = Members.front();
-  const Variant *Reporter = nullptr;
-  auto Worth = [](const Variant &V) {
-    return std::pair(V.State == Variant::Reported, !isCrashReport(V.Message));
-  };
-  for (const Variant &V : Members)
-    if (V.IsReporting && (!Reporter || Worth(V) > Worth(*Reporter)))
-      Reporter = &V;
-
+  std::vector<const Variant *> Reporters = chooseReports(Members);
   std::string Headline, Detail;
-  if (Reporter) {
-    Headline = "a sanitizer found an error in " + Reporter->name();
-    Detail = indent("", symbolizeMessage(*Reporter, Reporter->Message));
+  if (!Reporters.empty()) {
+    Headline = "a sanitizer found an error in " + Reporters[0]->name();
+    for (const Variant *V : Reporters) {
+      if (V != Reporters[0])
+        Detail += "mvx: " + V->name() +
+                  " reports another error, which may have the same cause:\n";
+      Detail += indent("", symbolizeMessage(*V, V->Message));
+    }
   } else if (const Variant *Dead = FirstThat([](const Variant &V) {
                return V.Process.end().has_value();
              })) {
@@ -191,7 +285,7 @@ std::string describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
              })) {
     Headline = Crashed->name() + " crashed with " +
                signalName(Crashed->LastFault->Signal) +
-               ", and another variant did not do the same";
+               ", and another variant did not crash alike";
   } else if (const Variant *Late =
                  FirstThat([](const Variant &V) { return !V.hasArrived(); })) {
     char Time[32];

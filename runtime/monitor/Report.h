@@ -14,9 +14,6 @@ bool isInStep(const Variant &A, const Variant &B);
 /// Whether what a sanitizer has printed so far begins the report of an error.
 bool isErrorReport(std::string_view Message);
 
-/// Whether it is about a fatal signal, rather than a check that failed.
-bool isCrashReport(std::string_view Message);
-
 /// The whole report for an alarm.
 std::string describeAlarm(const std::deque<Variant> &Members, Seconds Waited);
 

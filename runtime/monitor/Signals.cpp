@@ -104,7 +104,7 @@ void Group::onFault(Variant &V, const siginfo_t &Info) {
   if (readSignalSets(V.Process.pid()).Caught & signalBit(Info.si_signo))
     return proceed(V, Info.si_signo);
   if (V.IsReporting)
-    return finishReport(V);
+    return arrive(V, Variant::Reported);
   arrive(V, Variant::Crashed);
 }
 

@@ -75,6 +75,15 @@ Tracee::Tracee(pid_t Pid) : Pid(Pid), PidFd(syscall(SYS_pidfd_open, Pid, 0)) {
                   "ptrace forbidden here?)");
 }
 
+Seconds Tracee::processorTime() const {
+  clockid_t Own;
+  timespec Used = {};
+  if (clock_getcpuclockid(Pid, &Own) == 0)
+    clock_gettime(Own, &Used);
+  return std::chrono::seconds(Used.tv_sec) +
+         std::chrono::nanoseconds(Used.tv_nsec);
+}
+
 size_t Tracee::read(Remote From, char *To, size_t Size) const {
   iovec Here{To, Size}, There{reinterpret_cast<void *>(From.Value), Size};
   ssize_t Done = Size ? process_vm_readv(Pid, &Here, 1, &There, 1, 0) : 0;

@@ -66,6 +66,8 @@ public:
   bool isStillStopped() const;
   const std::optional<Stop> &end() const { return Ended; }
 
+  Seconds processorTime() const;
+
   size_t read(Remote From, char *To, size_t Size) const override;
   size_t write(Remote To, std::string_view Bytes) override;
 

@@ -104,6 +104,8 @@ struct Variant {
   /// What its sanitizer has printed, and whether that is about an error.
   std::string Message;
   bool IsReporting = false;
+  /// Its processor time when another variant was seen to have failed.
+  std::optional<Seconds> TimeAtError;
 
 private:
   bool isAllocatorsClock() const;

@@ -104,7 +104,7 @@ int main(int Argc, char **Argv) {
   // REDEFINE: %{case} = UNLIKE
   // RUN: %{alarm}
   // UNLIKE: variant 0 ({{.*}}) crashed with SIGSEGV at address 0
-  // UNLIKE-NEXT: crashed with SIGSEGV after a jump or return to 0x4141
+  // UNLIKE-NEXT: crashed with SIGSEGV after a jump to 0x4141
   if (!strcmp(Case, "UNLIKE") && WHO)
     ((void (*)(void))0x4141)();
   // RUN: %exits 139 %{run} -- SHARED > %t.out 2>&1 && not grep mvx: %t.out

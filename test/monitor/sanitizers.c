@@ -67,6 +67,14 @@ int main(int Argc, char **Argv) {
   if (!strcmp(Argv[1], "divide"))
     Large /= Argc - 2;
 
+  // Each kind of report is shown.
+  // RUN: %exits 86 %{all} both 2>&1 | %{check}=BOTH
+  // BOTH: AddressSanitizer: heap-buffer-overflow
+  // BOTH: mvx: variant 3 ({{.*}}) reports another error
+  // BOTH: runtime error: signed integer overflow
+  if (!strcmp(Argv[1], "both"))
+    Large += Block[8] = 1;
+
   // Even a crash that all share is an alarm if a sanitizer reports it.
   // RUN: %exits 86 mvx-run --variant %t.asan --variant %t.asan -- wild 2>&1 \
   // RUN:   | %{check}=WILD

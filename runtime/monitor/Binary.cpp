@@ -75,6 +75,16 @@ RuntimeCode findRuntime(std::string_view File, uint64_t Bias) {
   return Found;
 }
 
+Range findFunction(std::string_view File, std::string_view Wanted) {
+  Range Found;
+  for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
+    visitFunctions(File, Type, [&](std::string_view Name, Range Code) {
+      if (Name == Wanted)
+        Found = Code;
+    });
+  return Found;
+}
+
 std::string functionAt(std::string_view File, uint64_t Address) {
   std::string Found;
   visitFunctions(File, SHT_SYMTAB, [&](std::string_view Name, Range Code) {

@@ -24,6 +24,9 @@ RuntimeCode findRuntime(std::string_view File, uint64_t Bias);
 
 uint64_t entryPoint(std::string_view File);
 
+/// The extent of a function that an ELF file defines; empty if it does not.
+Range findFunction(std::string_view File, std::string_view Name);
+
 /// The name of the function at one of an ELF file's own addresses, or empty.
 std::string functionAt(std::string_view File, uint64_t Address);
 

@@ -19,9 +19,10 @@ using namespace syscalls;
 /// from /proc/self/environ, so the program's own environment stays as it is.
 static std::string environmentForRuntime() {
   // Leak detection and the symbolizer need processes of their own, and the
-  // report must reach the monitor.
+  // report must reach the monitor. All variants must keep the same limits.
   const std::string Forced =
-      ":detect_leaks=0:symbolize=0:log_path=stderr:color=never";
+      ":detect_leaks=0:symbolize=0:log_path=stderr:color=never"
+      ":disable_coredump=0";
   std::string Text;
   for (std::string Name :
        {"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS"}) {
@@ -107,7 +108,12 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
 
 static void closeOwnFile(Variant &V) {
   int Fd = V.Made.Args[0];
-  int Contents = V.OwnFiles.extract(Fd).mapped().Contents;
+  OwnFile File = std::move(V.OwnFiles.extract(Fd).mapped());
+  int Contents = File.Contents;
+  // The loader closes a library when all of it is mapped.
+  if (File.Start && baseName(File.Path).starts_with("libstdc++."))
+    V.redirectRandomDevice(MappedFile(V.Process.borrow(Contents)).bytes(),
+                           File.Start);
   if (Contents == Fd)
     return;
   V.Process.inject("close", {uint64_t(Contents)});
@@ -124,11 +130,12 @@ static int64_t callOn(Variant &V, unsigned Index, int Fd) {
 }
 
 /// The loader's first mapping of a library spans all of it.
-static void mapLibrary(Variant &V, unsigned FdIndex, const OwnFile &File) {
+static void mapLibrary(Variant &V, unsigned FdIndex, OwnFile &File) {
   std::string Name = baseName(File.Path);
   int64_t Start = callOn(V, FdIndex, File.Contents);
   if (isError(Start))
     return;
+  File.Start = Start;
   if (Name.starts_with("libc.so"))
     V.Libc = {uint64_t(Start), Start + V.Made.Args[1]};
   for (const char *Prefix : {"libasan", "libubsan", "libclang_rt."})
@@ -162,7 +169,7 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
            (isLibcEntropy(V) && V.Libc.contains(V.Made.Args[0]));
 
   int FdIndex = std::max(Entry.find(Kind::Fd), Entry.find(Kind::DirFd));
-  const OwnFile *File = nullptr;
+  OwnFile *File = nullptr;
   if (FdIndex >= 0 && int(V.Made.Args[FdIndex]) != AT_FDCWD) {
     auto Found = V.OwnFiles.find(V.Made.Args[FdIndex]);
     if (Found == V.OwnFiles.end() || Entry.has(Opens))

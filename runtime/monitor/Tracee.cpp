@@ -120,6 +120,14 @@ size_t Tracee::write(Remote To, std::string_view Bytes) {
   return std::max<ssize_t>(process_vm_writev(Pid, &Here, 1, &There, 1, 0), 0);
 }
 
+void Tracee::patch(Remote At, std::string_view Code) {
+  for (size_t Done = 0; Done < Code.size(); Done += sizeof(long)) {
+    long Word = request(PTRACE_PEEKTEXT, Pid, At.Value + Done);
+    Code.copy(reinterpret_cast<char *>(&Word), sizeof(Word), Done);
+    request(PTRACE_POKETEXT, Pid, At.Value + Done, Word);
+  }
+}
+
 Descriptor Tracee::borrow(int Fd) const {
   Descriptor Copy(syscall(SYS_pidfd_getfd, PidFd.get(), Fd, 0));
   if (Copy || (PidFd && errno == EBADF))

@@ -71,6 +71,9 @@ public:
   size_t read(Remote From, char *To, size_t Size) const override;
   size_t write(Remote To, std::string_view Bytes) override;
 
+  /// Overwrites code, in this process's private copy of it.
+  void patch(Remote At, std::string_view Code);
+
   /// A descriptor of the monitor's for the same open file as the tracee's Fd.
   Descriptor borrow(int Fd) const;
 

@@ -36,6 +36,8 @@ struct OwnFile {
   int Contents = -1;
   std::string Path = {};
   bool IsPipe = false;
+  /// Where the loader has mapped it, or 0.
+  uint64_t Start = 0;
 };
 
 struct Variant {
@@ -65,6 +67,10 @@ struct Variant {
   void readCall(pid_t Leader);
   Origin originOf(uint64_t Address) const;
   Origin originOfCall() const;
+
+  /// Makes the std::random_device in File, which is loaded Bias above its own
+  /// addresses, ask the kernel. It would use rdseed, which cannot be trapped.
+  void redirectRandomDevice(std::string_view File, uint64_t Bias);
 
   /// Copies a string to the variant, for an injected call.
   uint64_t stage(std::string_view Text);

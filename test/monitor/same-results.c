@@ -53,6 +53,9 @@ int main(void) {
   printf("ids %d %d %d %s\n", getpid(), gettid(), getppid(),
          (char *)getauxval(AT_EXECFN));
   EXPECT_ERROR(wait(NULL), ECHILD);
+  struct rlimit Core;
+  EXPECT(getrlimit(RLIMIT_CORE, &Core) == 0);
+  printf("core %lu\n", Core.rlim_cur);
 
   // This reads /proc/self/maps, and must find the variant's own stack.
   pthread_attr_t Attributes;

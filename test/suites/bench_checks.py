@@ -24,6 +24,8 @@ KERNEL = Recipe(
     lambda context, compiler, folder: None,
     lambda compiler: [
         *compiler.command,
+        # Turned into branches, its maxima are mispredicted, which hides all else.
+        *["-mllvm", "-x86-cmov-converter=false", "-Qunused-arguments"],
         *["-O2", str(harness.INPUTS / "kernel.c"), "-o", "kernel"],
     ],
     lambda context, purpose: [

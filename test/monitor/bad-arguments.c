@@ -3,7 +3,7 @@
 // RUN: %cc -w %s -o %t && %as_native %t
 // RUN: %cc -w -m32 %s -o %t && %as_native %t
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <fcntl.h>
 #include <limits.h>

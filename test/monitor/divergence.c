@@ -7,7 +7,7 @@
 // DEFINE:   | FileCheck %s --check-prefixes=CHECK,%{case}
 // RUN: rm -rf %t.dir && mkdir %t.dir && cd %t.dir
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <fcntl.h>
 #include <signal.h>

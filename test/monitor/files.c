@@ -6,7 +6,7 @@
 // RUN: %cc -m32 -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -static %s -o %t
 // RUN: rm -r * && %pair
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <dirent.h>
 #include <fcntl.h>

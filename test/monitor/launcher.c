@@ -2,7 +2,7 @@
 // loads its own share of a library.
 //
 // RUN: rm -rf %t && mkdir -p %t/bin %t/lib && cd %t
-// DEFINE: %{cc} = mvx-cc -D_GNU_SOURCE -I %S/Inputs -g
+// DEFINE: %{cc} = mvx-cc -D_GNU_SOURCE -g
 // RUN: %{cc} -n 2 -DLIBRARY -shared -fPIC %s -o lib/libanswer.so
 // RUN: cp lib/libanswer.so lib/plugin.so
 // RUN: %{cc} -n 2 %s -Llib -lanswer '-Wl,-rpath,$ORIGIN/../lib' -o bin/program
@@ -30,7 +30,7 @@
 int answer(void) { return 42; }
 #else
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -15,7 +15,7 @@
 // RUN: echo x | %exits 86 %{run} reopen 3<&-
 // RUN: grep intact file
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -5,7 +5,7 @@
 // DEFINE: %{refused} = %exits 125 %pair %{case} 2>&1 \
 // DEFINE:   | FileCheck %s --check-prefixes=CHECK,%{case}
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <pthread.h>
 #include <sys/ioctl.h>
@@ -44,7 +44,7 @@ int main(int Argc, char **Argv) {
   // RUN: %{refused}
   // MAP-SAME: called mmap({{.*}}), which maps a file shared and writable
   if (!strcmp(Case, "MAP"))
-    mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, File, 0);
+    EXPECT(mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, File, 0) != MAP_FAILED);
 
   // REDEFINE: %{case} = PROTECT
   // RUN: %{refused}

@@ -14,7 +14,7 @@
 // RUN: %pair | grep AT_RANDOM > %t.first
 // RUN: %pair | grep AT_RANDOM | not cmp -s - %t.first
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <pthread.h>
 #include <setjmp.h>

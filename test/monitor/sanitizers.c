@@ -29,7 +29,7 @@
 // RUN: (ulimit -s hard; mvx-run --variant %t.msan --variant %t.msan -- clean) \
 // RUN:   | grep survived
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <limits.h>
 

@@ -8,7 +8,7 @@
 // RUN: %cc -m32 %s -o %t && %pair
 // RUN: %cc -fsanitize=address %s -o %t && %pair
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <poll.h>
 #include <setjmp.h>

@@ -4,7 +4,7 @@
 // RUN: %cc %s -o %t && %pair
 // RUN: %cc -m32 %s -o %t && %pair
 
-#include "check.h"
+#include "Inputs/check.h"
 
 #include <netinet/in.h>
 #include <poll.h>

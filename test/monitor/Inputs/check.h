@@ -17,6 +17,11 @@ static inline void check(int Holds, int Line) {
   exit(1);
 }
 
+/* A test that needs two programs builds the second with -DWHO=1. */
+#ifndef WHO
+#define WHO 0
+#endif
+
 #define EXPECT(Condition) check(!!(Condition), __LINE__)
 #define EXPECT_ERROR(Call, Error) EXPECT((long)(Call) == -1 && errno == (Error))
 

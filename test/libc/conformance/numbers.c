@@ -53,3 +53,7 @@ int main(void) {
   // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
   return 0;
 }
+
+// Printing and reading numbers must not link the rest of the math library.
+// RUN: llvm-nm %t/program | FileCheck %s --implicit-check-not=tgamma
+// CHECK: strtod

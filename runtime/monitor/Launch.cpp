@@ -25,6 +25,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -81,6 +82,19 @@ void closeAllBut(std::vector<int> Kept) {
       First = Fd + 1;
     }
   CloseUpTo(~0U);
+}
+
+/// MSan replaces an unlimited stack limit with this one. Left to itself, it
+/// would do so in its own variants only.
+void limitStackAsMSanWould(const Program &Source) {
+  constexpr rlim_t Size = 32 << 20;
+  rlimit Stack = {};
+  getrlimit(RLIMIT_STACK, &Stack);
+  if (Stack.rlim_cur != RLIM_INFINITY || !Source.Manifest ||
+      !std::ranges::count(Source.Manifest->Distribute, "msan"))
+    return;
+  Stack.rlim_cur = Size;
+  setrlimit(RLIMIT_STACK, &Stack);
 }
 
 class Starter {
@@ -200,6 +214,11 @@ void Starter::becomeMonitor(pid_t Leader, Descriptor ToLeader,
                             Descriptor Trace) {
   setsid();
   closeAllBut({ToLeader.get(), Trace.get()});
+  // The standard descriptors are replaced below, so none may be left free for
+  // something that the monitor needs.
+  for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(Fd, F_GETFD) < 0)
+      open("/", O_PATH);
   await(ToLeader.get());
 
   Variants Members;
@@ -281,6 +300,7 @@ void Starter::run() {
 } // namespace
 
 void launch(const Program &Source, const Options &Settings, char **Argv) {
+  limitStackAsMSanWould(Source);
   Starter(Source, Settings, Argv).run();
 }
 

@@ -7,6 +7,11 @@
 // RUN: %{asan} -DPROGRAM %s -L. -lcopy '-Wl,-rpath,$ORIGIN' -o checked
 // RUN: ./checked short | FileCheck %s --check-prefix=GOOD
 // RUN: %exits 86 ./checked %{long} 2>&1 | FileCheck %s --check-prefix=CHECKED
+// RUN: ./checked short <&- | FileCheck %s --check-prefix=GOOD
+// RUN: ./checked short >&- 2>&-
+//
+// RUN: mvx-cc --distribute=msan,ubsan -DLIBRARY -DPROGRAM %s -o mixed
+// RUN: (ulimit -s hard; ./mixed short) | FileCheck %s --check-prefix=GOOD
 //
 // RUN: mvx-cc --diversify=stack -DLIBRARY -DPROGRAM -fno-stack-protector %s \
 // RUN:   -o stacks

@@ -5,6 +5,7 @@
 #include "llvm-passes/ReverseStack/Diagnostics.h"
 #include "llvm-passes/ReverseStack/Frame.h"
 #include "llvm-passes/ReverseStack/FrameLayout.h"
+#include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 
@@ -99,7 +100,8 @@ const char *StackTracker::step(const MachineInstr &MI,
     State.Offset += CallNote::of(MI).CalleePops;
     return nullptr;
   }
-  if (MI.getFlag(MachineInstr::FrameSetup) && X86.setsUpFP(MI)) {
+  if (X86.setsUpFP(MI) && State.Offset == -X86.WordSize &&
+      MF.getSubtarget().getFrameLowering()->hasFP(MF)) {
     State.HasFP = true;
     return nullptr;
   }

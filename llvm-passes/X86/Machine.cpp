@@ -118,7 +118,13 @@ SPEffect Machine::effectOnSP(const MachineInstr &MI) const {
 }
 
 bool Machine::setsUpFP(const MachineInstr &MI) const {
-  return MI.getOpcode() == Move && MI.getOperand(0).getReg() == FP &&
+  // Tuning for Atom turns the move into an LEA.
+  bool Copies =
+      MI.getOpcode() == Move ||
+      (MI.getOpcode() == Lea && !MI.getOperand(1 + AddressIndex).getReg() &&
+       MI.getOperand(1 + AddressOffset).isImm() &&
+       MI.getOperand(1 + AddressOffset).getImm() == 0);
+  return Copies && MI.getOperand(0).getReg() == FP &&
          MI.getOperand(1).getReg() == SP;
 }
 

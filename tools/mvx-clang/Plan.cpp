@@ -109,6 +109,11 @@ static Error checkCombinations(const ClangArguments &Arguments,
   if (const ClangArgument *Found = Arguments.last(OPT_shared, OPT_static_pie))
     return conflict(*Found, Wanted,
                     "it links static programs at fixed addresses only");
+  if (const ClangArgument *Found = Arguments.last(
+          OPT_pg, OPT_coverage, OPT_fprofile_arcs, OPT_fprofile_generate,
+          OPT_fprofile_generate_EQ, OPT_fprofile_instr_generate,
+          OPT_fprofile_instr_generate_EQ))
+    return conflict(*Found, Wanted, "its run-time library needs glibc");
 
   const ClangArgument *LTO = Arguments.last(OPT_flto_EQ, OPT_fno_lto);
   const ClangArgument *Linker = otherLinker(Arguments);

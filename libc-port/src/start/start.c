@@ -4,6 +4,7 @@
 #include "libc.h"
 #include "stack.h"
 
+#include <elf.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,12 +21,35 @@ static struct {
   char **argv;
 } program;
 
+/* For each `ifunc` or `target_clones` function, the linker leaves a slot and a
+ * relocation that names the resolver: in the addend, or on i386 in the slot. */
+#ifdef __x86_64__
+typedef Elf64_Rela Relocation;
+#define RELOCATIONS(edge) __rela_iplt_##edge
+#define RESOLVER(relocation, slot) ((relocation)->r_addend)
+#else
+typedef Elf32_Rel Relocation;
+#define RELOCATIONS(edge) __rel_iplt_##edge
+#define RESOLVER(relocation, slot) (*(slot))
+#endif
+
+extern weak hidden const Relocation RELOCATIONS(start)[], RELOCATIONS(end)[];
+
+static void resolveIndirectFunctions(void) {
+  for (const Relocation *next = RELOCATIONS(start);
+       (uintptr_t)next < (uintptr_t)RELOCATIONS(end); ++next) {
+    uintptr_t *slot = (uintptr_t *)next->r_offset;
+    *slot = ((uintptr_t (*)(void))RESOLVER(next, slot))();
+  }
+}
+
 static void construct(Constructor *const *next, Constructor *const *end) {
   for (; (uintptr_t)next < (uintptr_t)end; ++next)
     (*next)(program.argc, program.argv, __environ);
 }
 
 static _Noreturn void runProgram(void *unused) {
+  resolveIndirectFunctions();
   construct(__preinit_array_start, __preinit_array_end);
   construct(__init_array_start, __init_array_end);
   exit(program.main(program.argc, program.argv, __environ));

@@ -1,5 +1,8 @@
 // alloca, variable-length arrays, over-aligned locals and very large frames.
 // RUN: %run-everywhere %t %s
+// These tunings rewrite moves as LEAs, and LEAs as additions.
+// RUN: %upward -m32 -O2 -mtune=atom %s -o %t && %t
+// RUN: %upward -O2 -mtune=silvermont %s -o %t && %t
 
 #include "../Inputs/check.h"
 

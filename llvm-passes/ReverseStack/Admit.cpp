@@ -53,6 +53,8 @@ static const char *problemWith(const Function &F) {
   };
   if (F.hasFnAttribute("split-stack"))
     return "-fsplit-stack";
+  if (Value("target-features").contains("+lvi-cfi"))
+    return "-mlvi-cfi and -mlvi-hardening";
   if (Value("fentry-call") == "true")
     return "-mfentry";
   if (Value("function-instrument") == "xray-always" ||

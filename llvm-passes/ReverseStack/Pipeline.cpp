@@ -78,7 +78,6 @@ static void buildFrame(MachineFunction &MF) {
   if (MF.getFunction().hasFnAttribute(Attribute::Naked))
     return;
   saveFPAroundAssembly(MF);
-  x86::popAsCallersExpect(MF);
   MF.getFrameInfo().computeMaxCallFrameSize(MF);
   Frame Plan = planFrame(MF);
   insertPrologueAndEpilogues(MF, Plan);

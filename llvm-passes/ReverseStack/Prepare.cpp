@@ -99,6 +99,33 @@ static void growUpward(AllocaInst &Alloca, Align SPAlignment) {
   Alloca.setAlignment(Align(1));
 }
 
+/// Stock LLVM disagrees with itself on what an i386 stdcall or fastcall
+/// function pops: callers round the size up to the alignment of the widest
+/// argument on the stack, and callees do not.
+static bool popsUncertainAmount(const CallInst &Call) {
+  if (Call.isMustTailCall() ||
+      !is_contained({CallingConv::X86_StdCall, CallingConv::X86_FastCall,
+                     CallingConv::X86_ThisCall, CallingConv::X86_VectorCall},
+                    Call.getCallingConv()))
+    return false;
+  return any_of(Call.args(), [&](const Use &Argument) {
+    if (Call.isByValArgument(Argument.getOperandNo()))
+      return Call.getParamAlign(Argument.getOperandNo()).valueOrOne() > 4;
+    return Call.getDataLayout().getABITypeAlign(Argument->getType()) > 4;
+  });
+}
+
+/// Puts SP back after \p Call, wherever that leaves it. The empty alloca makes
+/// the target reach the saved value, if it is spilled, without using SP.
+static void restoreSPAfter(CallInst &Call) {
+  IRBuilder<> Build(&Call);
+  Build.CreateAlloca(Build.getInt8Ty(), Build.CreateFreeze(Build.getInt32(0)));
+  Value *Saved = Build.CreateStackSave();
+  Call.setTailCall(false);
+  Build.SetInsertPoint(Call.getNextNode());
+  Build.CreateStackRestore(Saved);
+}
+
 namespace {
 
 class PrepareFunctions : public FunctionPass {
@@ -152,6 +179,7 @@ bool PrepareFunctions::runOnFunction(Function &F) {
   setAttributes(F);
 
   SmallVector<AllocaInst *> Dynamic;
+  SmallVector<CallInst *> Uncertain;
   for (Instruction &I : instructions(F)) {
     if (auto *Alloca = dyn_cast<AllocaInst>(&I)) {
       if (!Alloca->isStaticAlloca())
@@ -160,8 +188,12 @@ bool PrepareFunctions::runOnFunction(Function &F) {
       if (auto *Assembly = dyn_cast<InlineAsm>(Call->getCalledOperand()))
         if (Assembly->getAsmString().contains(MVX_UPWARD_ASM_TAG))
           F.addFnAttr(PortedAssemblyAttribute);
+      if (isa<CallInst>(Call) && popsUncertainAmount(cast<CallInst>(*Call)))
+        Uncertain.push_back(cast<CallInst>(Call));
     }
   }
+  for (CallInst *Call : Uncertain)
+    restoreSPAfter(*Call);
   if (Dynamic.empty())
     return true;
   Align SPAlignment = alignmentOfArguments(F);

@@ -3,7 +3,6 @@
 #include "llvm-passes/X86/Machine.h"
 
 #include "runtime/abi/upward.h"
-#include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/InlineAsm.h"
@@ -241,33 +240,6 @@ void Emitter::skipWideArguments() {
                    Wide ? "%rsp" : "%esp", Wide ? "%rbp" : "%ebp",
                    Wide ? "%r11" : "%ecx", Wide ? "%r11d" : "%ecx",
                    X86.WordSize, MVX_STRING(MVX_WIDE_CALL_OPCODE)));
-}
-
-void popAsCallersExpect(MachineFunction &MF) {
-  const Function &F = MF.getFunction();
-  if (Machine::of(MF).is64Bit() || F.isVarArg() ||
-      !is_contained({CallingConv::X86_StdCall, CallingConv::X86_FastCall,
-                     CallingConv::X86_ThisCall, CallingConv::X86_VectorCall},
-                    F.getCallingConv()))
-    return;
-
-  Align Widest;
-  for (const Argument &Parameter : F.args())
-    if (Parameter.hasByValAttr())
-      Widest = std::max(Widest, Parameter.getParamAlign().valueOrOne());
-  // The other wide slots hold vectors and __float128, aligned to their size.
-  const MachineFrameInfo &MFI = MF.getFrameInfo();
-  for (int Index = MFI.getObjectIndexBegin(); Index < 0; ++Index)
-    if (!MFI.isAliasedObjectIndex(Index) &&
-        is_contained({16, 32, 64}, MFI.getObjectSize(Index)))
-      Widest = std::max(Widest, Align(MFI.getObjectSize(Index)));
-
-  for (MachineBasicBlock &Block : MF)
-    for (MachineInstr &MI : Block.terminators())
-      if (MI.isReturn() && !MI.isCall()) {
-        MachineOperand &Popped = MI.getOperand(0);
-        Popped.setImm(static_cast<int64_t>(alignTo(Popped.getImm(), Widest)));
-      }
 }
 
 static AnalysisID findPass(StringRef Name) {

@@ -123,12 +123,6 @@ inline int64_t bytesPopped(const llvm::MachineInstr &CallFrameDestroy) {
   return CallFrameDestroy.getOperand(1).getImm();
 }
 
-/// Stock LLVM disagrees with itself on what an i386 stdcall or fastcall
-/// function pops: callers round the size up to the alignment of the widest
-/// stack argument, and callees do not. This makes \p MF's returns pop what its
-/// callers expect.
-void popAsCallersExpect(llvm::MachineFunction &MF);
-
 /// The target feature that keeps x86-fixup-leas from turning LEA on SP to ADD.
 inline constexpr llvm::StringLiteral KeepLEAFeature = "+lea-sp";
 

@@ -5,10 +5,6 @@
 
 #include "../Inputs/check.h"
 
-#ifndef __REVERSE_STACK__
-#error "__REVERSE_STACK__ is not defined"
-#endif
-
 static uintptr_t readSP(void) {
   uintptr_t SP;
 #ifdef __i386__
@@ -45,6 +41,9 @@ APART static void outer(void) {
 }
 
 int main(void) {
+#ifndef __REVERSE_STACK__
+  EXPECT(!"__REVERSE_STACK__ is defined");
+#endif
   descend(10, 0, 0);
   outer();
   return 0;

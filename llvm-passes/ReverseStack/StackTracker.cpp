@@ -74,6 +74,28 @@ const char *StackTracker::moveSP(const MachineInstr &MI,
   return nullptr;
 }
 
+/// `ret` can pop only 64 KiB of arguments. For more, a function ends in
+/// `pop %ecx; lea N(%esp), %esp; push %ecx; ret`, which has the same effect.
+/// Returns whether \p MI is one of the first three.
+static bool isInLongReturn(const MachineInstr &MI, const x86::Machine &X86) {
+  const MachineBasicBlock &Block = *MI.getParent();
+  if (!Block.isReturnBlock())
+    return false;
+  bool Found = false;
+  auto At = Block.getLastNonDebugInstr();
+  for (auto Kind : {SPEffect::Push, SPEffect::Add, SPEffect::Pop}) {
+    if (At == Block.begin())
+      return false;
+    At = prev_nodbg(At, Block.begin());
+    SPEffect Effect = X86.effectOnSP(*At);
+    if (Effect.Kind != Kind ||
+        (Kind == SPEffect::Add && Effect.Amount <= 0xffff))
+      return false;
+    Found |= &*At == &MI;
+  }
+  return Found;
+}
+
 const char *StackTracker::step(const MachineInstr &MI,
                                StackState &State) const {
   // Inline assembly was vetted as text.
@@ -105,7 +127,7 @@ const char *StackTracker::step(const MachineInstr &MI,
     State.HasFP = true;
     return nullptr;
   }
-  return Writes ? moveSP(MI, State) : nullptr;
+  return Writes && !isInLongReturn(MI, X86) ? moveSP(MI, State) : nullptr;
 }
 
 /// Returns whether this changes what is known on entry to \p Block.

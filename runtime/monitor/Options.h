@@ -10,6 +10,9 @@
 
 namespace mvx::monitor {
 
+/// Which calls wait until all variants agree on them, and who compares.
+enum class Lockstep { Strict, Selective, Isolated };
+
 struct Options {
   bool Help = false, Version = false;
   bool Trace = false;
@@ -18,6 +21,9 @@ struct Options {
   /// How long to wait for a late variant. Zero is for ever, and nothing means
   /// a time that grows with the computation.
   std::optional<Seconds> Timeout;
+  Lockstep Mode = Lockstep::Strict;
+  /// Programs without variants that may be executed: files, folders, or "all".
+  std::vector<std::string> AllowedPrograms;
   std::vector<std::string> Variants;
   /// The words after the options.
   std::vector<std::string> Rest;

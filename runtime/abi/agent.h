@@ -1,0 +1,107 @@
+/* What the monitor and the code inside a variant share.
+ *
+ * The monitor prepares every process before its first instruction, and every
+ * thread before its own:
+ *
+ *   auxiliary vector, MVX_AT_PROCESS -> struct mvx_process   private
+ *   %gs (x86-64), %fs (i386)         -> struct mvx_thread    private
+ *                                         |-> struct mvx_leader_area
+ *                                         `-> struct mvx_follower_area
+ *
+ * Each area is shared memory that only its owner can write. The leader maps
+ * all of them, and a follower its own and the leader's. A new thread's areas
+ * are zero, and a child process gets new ones.
+ *
+ * Without the monitor the auxiliary vector has no such entry, and the segment
+ * register must not be used. A variant that was linked for another
+ * MVX_AGENT_VERSION than the monitor's must act as if there were none.
+ *
+ * Addresses are stored in 64 bits, so that the layout is the same for both
+ * word sizes. */
+#ifndef MVX_ABI_AGENT_H
+#define MVX_ABI_AGENT_H
+
+#include <stdint.h>
+
+#define MVX_AGENT_VERSION 1
+#define MVX_AT_PROCESS 0x6d7678
+#define MVX_MAX_VARIANTS 16
+
+/* A call that does nothing but meet in the monitor, which delivers signals and
+ * writes shared mappings there. Its arguments are an MVX_MEET_* value, an
+ * address and a size. It is never interrupted. */
+#define MVX_SYS_MEET 511
+/* Returns 0. */
+#define MVX_MEET_VISIT 0
+/* An atomic operation has just used the address, which is in a shared mapping.
+ * Returns 0 if it has taken effect, and 1 if the variants must repeat it. */
+#define MVX_MEET_COMMIT 1
+
+/* As futex's fifth argument, which waiting and waking ignore: all variants make
+ * this call, and only the leader executes it. Any other futex call is the
+ * variant's own affair. */
+#define MVX_FUTEX_IN_STEP 0x6d767866
+
+#define MVX_MAX_SHARED_RANGES 240
+
+struct mvx_process {
+  uint32_t version;
+  uint32_t variant, variants;
+  /* Set for good before a second thread or a shared mapping appears. Until then
+   * nothing needs ordering. */
+  uint32_t ordering;
+  /* The agent's entry, or 0. It takes a system call in the kernel's registers,
+   * and its return address in %r11 or, on i386, in mvx_thread.resume. It uses
+   * none of the caller's stack. It comes back with the carry flag clear and the
+   * result in place, or with it set and the call still to be made. */
+  uint64_t fast_call;
+  /* The program's writable shared mappings. */
+  uint32_t shared_count, unused;
+  struct {
+    uint64_t start, end;
+  } shared[MVX_MAX_SHARED_RANGES];
+};
+
+struct mvx_thread {
+  uint64_t self, process;
+  uint64_t leader;
+  /* Indexed by variant. A follower has only its own. */
+  uint64_t followers[MVX_MAX_VARIANTS];
+  uint64_t resume;
+  /* Not 0 while a signal handler must not run. */
+  uint32_t busy;
+  /* Set when a sanitizer reports an error: the thread follows no order then. */
+  uint32_t alone;
+  /* How many ordered operations the thread has done. The monitor delivers a
+   * signal between calls only if this is the same in all variants. */
+  uint64_t operations;
+  /* The ordering code's own; zero in a new thread. */
+  uint64_t order[16];
+};
+
+#define MVX_ORDER_RING_SIZE (64 << 10)
+#define MVX_CALL_RING_SIZE (512 << 10)
+
+/* Why the monitor wants a visit. The leader reads these for all variants, so
+ * that they come at the same point. */
+#define MVX_ATTENTION_SIGNAL 1
+#define MVX_ATTENTION_SHARED 2
+/* Some variant has a file of its own open, which concerns only calls. */
+#define MVX_ATTENTION_FILES 4
+
+struct mvx_leader_area {
+  /* Written by the monitor. */
+  uint32_t attention;
+  uint32_t unused[15];
+  uint64_t order[56];
+  uint64_t calls[448];
+  unsigned char order_ring[MVX_ORDER_RING_SIZE];
+  unsigned char call_ring[MVX_CALL_RING_SIZE];
+};
+
+struct mvx_follower_area {
+  uint64_t order[64];
+  uint64_t calls[448];
+};
+
+#endif /* MVX_ABI_AGENT_H */

@@ -13,6 +13,8 @@ namespace mvx::monitor {
 /// Which calls wait until all variants agree on them, and who compares.
 enum class Lockstep { Strict, Selective, Isolated };
 
+enum class AlarmAction { Stop, Restart };
+
 struct Options {
   bool Help = false, Version = false;
   bool Trace = false;
@@ -23,7 +25,11 @@ struct Options {
   std::optional<Seconds> Timeout;
   Lockstep Mode = Lockstep::Strict;
   /// Programs without variants that may be executed: files, folders, or "all".
+  /// The paths are absolute, and have no symbolic links in them.
   std::vector<std::string> AllowedPrograms;
+  AlarmAction OnAlarm = AlarmAction::Stop;
+  /// The absolute path of the JSON report, if one is wanted.
+  std::string ReportFile;
   std::vector<std::string> Variants;
   /// The words after the options.
   std::vector<std::string> Rest;

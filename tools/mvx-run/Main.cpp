@@ -17,6 +17,17 @@ PROGRAM is one that mvx-cc linked.
 
 Options:
   --variant FILE     Run this executable as a variant. The first is the leader.
+  --lockstep=MODE    strict: no call with an outside effect runs until all
+                     variants agree on it. This is the default.
+                     selective: the leader runs ahead on calls without one.
+                     isolated: the monitor checks every call itself, and trusts
+                     no code inside the variants.
+  --allow-exec=PATH  Let the program execute a program without variants: this
+                     file, any below this folder, this name on PATH, or "all".
+                     May be repeated.
+  --on-alarm=ACTION  stop, the default; or restart, which starts the program
+                     again, after a pause that grows if alarms keep coming.
+  --report=FILE      Keep a report of alarms and failures in FILE, as JSON.
   --timeout SECONDS  Raise an alarm if a variant keeps the others waiting for
                      this long; 0 waits for ever. The default is 30 seconds plus
                      30 times what the first variant took to reach the call.
@@ -24,8 +35,8 @@ Options:
   --help             Print this text.
   --version          Print the version.
 
-MVX_OPTIONS may hold --timeout and --trace, also for a program that is started
-without mvx-run.
+MVX_OPTIONS may hold all options but --variant, --help and --version, also for a
+program that is started without mvx-run.
 
 The exit status is the program's own, 86 after an alarm, or 125 if the monitor
 fails or refuses a call.

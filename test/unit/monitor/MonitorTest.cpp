@@ -274,4 +274,45 @@ TEST(Options, EndAtTheProgram) {
   EXPECT_FALSE(parseOptions({"--timeout=nan"}, {}));
 }
 
+TEST(Options, SetThePolicy) {
+  auto Parsed = parseOptions({"--lockstep=isolated", "--on-alarm", "restart",
+                              "--report=r.json", "--lockstep", "selective"},
+                             {});
+  ASSERT_TRUE(Parsed);
+  EXPECT_EQ(Parsed->Mode, Lockstep::Selective);
+  EXPECT_EQ(Parsed->OnAlarm, AlarmAction::Restart);
+  EXPECT_TRUE(Parsed->ReportFile.starts_with('/'));
+  EXPECT_TRUE(Parsed->ReportFile.ends_with("/r.json"));
+}
+
+TEST(Options, AllowProgramsByAbsolutePath) {
+  auto Parsed = parseOptions(
+      {"--allow-exec=all", "--allow-exec=/usr/../usr/", "--allow-exec", "env"},
+      {});
+  ASSERT_TRUE(Parsed);
+  ASSERT_EQ(Parsed->AllowedPrograms.size(), 3U);
+  EXPECT_EQ(Parsed->AllowedPrograms[0], "all");
+  EXPECT_EQ(Parsed->AllowedPrograms[1], "/usr");
+  EXPECT_TRUE(Parsed->AllowedPrograms[2].starts_with('/'));
+}
+
+TEST(Options, SuggestWhatWasMeant) {
+  for (auto [Word, Ending] :
+       {std::pair("--lokcstep=strict", "(did you mean --lockstep?)"),
+        {"-report=x", "(did you mean --report?)"},
+        {"--allow", "(did you mean --allow-exec?)"},
+        {"--lockstep=isolate", "(did you mean isolated?)"},
+        {"--on-alarm=Restart", "(did you mean restart?)"},
+        {"--allow-exec=al", "not found on PATH (did you mean all?)"},
+        {"--allow-exec=/no/such", "No such file or directory"},
+        {"--on-alarm=ignore", "takes stop or restart, not \"ignore\""},
+        {"--frobnicate", "unknown option \"--frobnicate\""},
+        {"--version=2", "takes no value"},
+        {"--report=", "needs a value"}}) {
+    auto Parsed = parseOptions({Word}, {});
+    ASSERT_FALSE(Parsed) << Word;
+    EXPECT_TRUE(Parsed.message().ends_with(Ending)) << Parsed.message();
+  }
+}
+
 } // namespace

@@ -54,7 +54,7 @@ static size_t editDistance(std::string_view A, std::string_view B) {
 static std::string suggest(std::string_view Word, Names Choices) {
   constexpr size_t FarTooLong = 64;
   std::string_view Best;
-  size_t Limit = std::min<size_t>(Word.size() / 3, 3) + 1;
+  size_t Limit = std::clamp<size_t>(Word.size() / 3, 1, 3) + 1;
   for (std::string_view Choice : Choices) {
     size_t Distance = Word.size() > 3 && Choice.starts_with(Word)
                           ? 1

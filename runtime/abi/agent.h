@@ -36,6 +36,8 @@
 /* An atomic operation has just used the address, which is in a shared mapping.
  * Returns 0 if it has taken effect, and 1 if the variants must repeat it. */
 #define MVX_MEET_COMMIT 1
+/* Announces the atomic operation that MVX_MEET_COMMIT will end. Returns 0. */
+#define MVX_MEET_BEGIN 2
 
 /* As futex's fifth argument, which waiting and waking ignore: all variants make
  * this call, and only the leader executes it. Any other futex call is the

@@ -29,6 +29,7 @@ private:
   bool copyVector(Extent Source, Extent Target, uint64_t Size);
   bool copyMessage(Remote Source, Remote Target, uint64_t Size);
   bool copyMessages(const Argument &Arg, Remote Source, Remote Target);
+  bool copyIndirect(const Argument &Arg, Remote Source, Remote Target);
   uint64_t countOf(const Argument &Arg) const;
 
   const Call &Executed, &Skipped;
@@ -100,14 +101,25 @@ bool Copier::copyMessages(const Argument &Arg, Remote Source, Remote Target) {
   return true;
 }
 
+bool Copier::copyIndirect(const Argument &Arg, Remote Source, Remote Target) {
+  Extent Filled = readIndirect(Arg, From, Which, Source);
+  Extent Room = readIndirect(Arg, To, Which, Target);
+  return (!Room.Start ||
+          copy(Filled.Start, Room.Start, std::min(Filled.Size, Room.Size))) &&
+         copy(Source, Target, 4);
+}
+
 uint64_t Copier::countOf(const Argument &Arg) const {
   switch (Arg.Length) {
   case Count::One:
-    return 1;
+  case Count::Capabilities:
+  case Count::Semaphores:
+    return capacityOf(Arg, Executed, From);
   case Count::Argument:
     return std::min(Executed.Args[Arg.From], MaxTransfer);
   case Count::Result:
-    return std::min<uint64_t>(Result, Executed.Args[Arg.From]);
+    return std::min<uint64_t>(Result, Executed.Args[Arg.From]) +
+           (Arg.Typed ? Word : 0);
   case Count::Pointer:
     return std::min(From.fetchNumber(Executed.pointer(Arg.From), 4),
                     To.fetchNumber(Skipped.pointer(Arg.From), 4));
@@ -133,8 +145,8 @@ bool Copier::copyArgument(unsigned Index) {
       return true;
     break;
   case Direction::InOut:
-    // These errors mean that the arguments were never accepted.
-    if (Result == -EINVAL || Result == -EFAULT)
+    // These errors mean that an array's size was never accepted.
+    if ((Result == -EINVAL || Result == -EFAULT) && Arg.Length != Count::One)
       return true;
     break;
   case Direction::Remainder:
@@ -148,6 +160,8 @@ bool Copier::copyArgument(unsigned Index) {
     Copied = copyVector({Source, countOf(Arg)}, {Target, countOf(Arg)}, Result);
   else if (Arg.What == Kind::Message)
     Copied = copyMessage(Source, Target, Result);
+  else if (Arg.What == Kind::Indirect)
+    Copied = copyIndirect(Arg, Source, Target);
   else if (Arg.What == Kind::Bits)
     Copied = copy(Source, Target, sizeOfBits(Executed.Args[Arg.From], Which));
   else

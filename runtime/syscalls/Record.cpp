@@ -6,15 +6,17 @@
 #include <algorithm>
 #include <climits>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <netinet/in.h>
 #include <signal.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 namespace mvx::syscalls {
 namespace {
 
-constexpr uint64_t SocketCallNumber = 102;
+constexpr uint64_t SocketCallNumber = 102, IpcNumber = 117;
 constexpr uint64_t AddressSpaceSize = uint64_t(1) << 47;
 /// The most descriptors that a process can have unless fs.nr_open is raised,
 /// and so the longest array of structures that a call accepts.
@@ -28,6 +30,49 @@ Arguments unpack(const Memory &Source, Remote From) {
   for (unsigned I = 0; I != MaxArguments; ++I)
     Values[I] = loadUnsigned(Bytes, 4 * I, 4);
   return Values;
+}
+
+/// The call that i386's ipc stands for, or null. Puts Values in its order.
+const char *unpackIpc(const Memory &Source, Arguments &Values) {
+  auto [Request, First, Second, Third, Pointer, Fifth] = Values;
+  auto Is = [&](const char *Name, const Arguments &Own) {
+    Values = Own;
+    return Name;
+  };
+  switch (Request & 0xffff) {
+  case 1:
+    return Is("semop", {First, Pointer, Second});
+  case 2:
+    return Is("semget", {First, Second, Third});
+  case 3:
+    return Is("semctl",
+              {First, Second, Third, Source.fetchNumber({Pointer}, 4)});
+  case 4:
+    return Is("semtimedop", {First, Pointer, Second, Fifth});
+  case 11:
+    return Is("msgsnd", {First, Pointer, Second, Third});
+  case 12:
+    // Version 0 points to the buffer's address and the type.
+    if (Request >> 16 == 0) {
+      Fifth = Source.fetchNumber({Pointer + 4}, 4);
+      Pointer = Source.fetchNumber({Pointer}, 4);
+    }
+    return Is("msgrcv", {First, Pointer, Second, Fifth, Third});
+  case 13:
+    return Is("msgget", {First, Second});
+  case 14:
+    return Is("msgctl", {First, Second, Pointer});
+  case 21:
+    return Is("shmat", {First, Pointer, Second, Third});
+  case 22:
+    return Is("shmdt", {Pointer});
+  case 23:
+    return Is("shmget", {First, Second, Third});
+  case 24:
+    return Is("shmctl", {First, Second, Pointer});
+  default:
+    return nullptr;
+  }
 }
 
 uint64_t trueValue(Kind What, uint64_t Value, Abi Which) {
@@ -272,7 +317,7 @@ void Reducer::addArgument(unsigned Which) {
   }
 
   Remote From = Made.pointer(Index);
-  uint64_t Count = Arg.Length == Count::One ? 1 : Made.Args[Arg.From];
+  uint64_t Count = capacityOf(Arg, Made, Source);
   if (!From) {
     add(Item::Null);
     return;
@@ -316,6 +361,16 @@ void Reducer::addArgument(unsigned Which) {
     return addFileTimes(Arg, From);
   case Kind::Notification:
     return addNotification(From);
+  case Kind::Indirect: {
+    Extent Elements = readIndirect(Arg, Source, Made.CallAbi, From);
+    if (!Elements.Start)
+      add(Item::Null);
+    else if (Arg.isInput())
+      addBuffer(Arg, Elements.Start, Elements.Size);
+    else
+      addFields({int64_t(Elements.Size)}, "room");
+    return;
+  }
   default:
     if (Arg.isInput())
       addBuffer(Arg, From, Count);
@@ -339,6 +394,9 @@ Call decode(Abi Which, uint64_t Number, const Arguments &Registers,
       Values = unpack(Source, {Values[1]});
       Made.Entry = findRow(Name, Values);
     }
+  } else if (Which == Abi::I386 && Number == IpcNumber) {
+    if (const char *Name = unpackIpc(Source, Values))
+      Made.Entry = findRow(Name, Values);
   } else if (Made.Entry && Made.Entry->has(Packed)) {
     Values = unpack(Source, {Values[0]});
     Made.Entry = findRow(Which, Number, Values);
@@ -401,6 +459,37 @@ bool MessageHeader::read(const Memory &Source, Abi Which, Remote From) {
   Vector = {{Field(2)}, Field(3)};
   Control = {{Field(4)}, Field(ControlSizeField)};
   return Bytes.size() == Words * Word;
+}
+
+uint64_t capacityOf(const Argument &Arg, const Call &Made,
+                    const Memory &Source) {
+  uint64_t Value = Made.Args[Arg.From];
+  switch (Arg.Length) {
+  case Count::One:
+    return 1;
+  case Count::Argument:
+  case Count::Result:
+    return Arg.Typed && Value < AddressSpaceSize
+               ? Value + wordSize(Made.CallAbi)
+               : Value;
+  case Count::Pointer:
+    return Source.fetchNumber({Value}, 4);
+  case Count::Capabilities:
+    return Source.fetchNumber({Value}, 4) == _LINUX_CAPABILITY_VERSION_1 ? 1
+                                                                         : 2;
+  case Count::Semaphores: {
+    semid_ds Set = {};
+    return semctl(Value, 0, IPC_STAT, &Set) == 0 ? Set.sem_nsems : 0;
+  }
+  }
+  return 0;
+}
+
+Extent readIndirect(const Argument &Arg, const Memory &Source, Abi Which,
+                    Remote From) {
+  unsigned Word = wordSize(Which);
+  return {{Source.fetchNumber(From + Word, Word)},
+          Source.fetchNumber(From, Arg.isInput() ? 2 : 4)};
 }
 
 Remote waitMask(const Call &Made, const Memory &Source) {

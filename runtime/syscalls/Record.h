@@ -98,6 +98,14 @@ struct MessageHeader {
   bool read(const Memory &Source, Abi Which, Remote From);
 };
 
+/// How many elements a Buffer or Vector argument has room for, before the call.
+uint64_t capacityOf(const Argument &Arg, const Call &Made,
+                    const Memory &Source);
+
+/// The elements that the Kind::Indirect argument at From points to.
+Extent readIndirect(const Argument &Arg, const Memory &Source, Abi Which,
+                    Remote From);
+
 /// The mask that applies while the call waits, or null.
 Remote waitMask(const Call &Made, const Memory &Source);
 

@@ -5,12 +5,18 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/futex.h>
+#include <linux/kd.h>
 #include <linux/random.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <vector>
 
@@ -53,6 +59,16 @@ constexpr Argument filledWhole(uint8_t From) {
 }
 constexpr Argument measured(uint8_t From) {
   return {Kind::Buffer, Direction::Out, Count::Pointer, From};
+}
+constexpr Argument counted(Direction Flow, Count Length, const char *Layout) {
+  return {Kind::Buffer, Flow, Length, 0, Layout};
+}
+constexpr Argument typed(Argument Text) {
+  Text.Typed = true;
+  return Text;
+}
+constexpr Argument indirect(Direction Flow, const char *Layout) {
+  return {Kind::Indirect, Flow, Count::One, 0, Layout};
 }
 constexpr Argument array(Kind What, Direction Flow, uint8_t From) {
   return {What, Flow, Count::Argument, From};
@@ -111,6 +127,11 @@ struct Builder : Row {
   constexpr Builder whenNull(uint8_t Index) const {
     return whenBits(Index, UINT64_MAX, 0);
   }
+  constexpr Builder failing(int Code) const {
+    Builder Copy = *this;
+    Copy.Error = Code;
+    return Copy;
+  }
   constexpr Builder because(const char *Why) const {
     Builder Copy = *this;
     Copy.Reason = Why;
@@ -144,6 +165,7 @@ constexpr const char *NewProcess = "creates a process or thread",
 
 constexpr Row Rows[] = {
 #include "runtime/syscalls/Calls.def"
+#include "runtime/syscalls/Ipc.def"
 #include "runtime/syscalls/Requests.def"
 #include "runtime/syscalls/Unsupported.def"
 };

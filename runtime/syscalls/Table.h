@@ -18,6 +18,7 @@
 #define MVX_SYSCALLS_TABLE_H
 
 #include <array>
+#include <cerrno>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -46,7 +47,8 @@ enum class Policy : uint8_t {
   Each,
   /// Maps the leader's file into each variant.
   Map,
-  /// Fails with EPERM, because the monitor could not work after it.
+  /// Fails with Row::Error: the monitor could not work after it, or programs
+  /// must expect that answer anyway.
   Deny,
   Exit,
   /// Stops the program with an error that names the call.
@@ -138,6 +140,9 @@ enum class Kind : uint8_t {
   FileTimes,
   /// A struct sigevent.
   Notification,
+  /// A count and a pointer to the elements: struct sock_fprog, which is read,
+  /// or struct ifconf, which is filled.
+  Indirect,
 };
 
 enum class Direction : uint8_t {
@@ -160,6 +165,10 @@ enum class Count : uint8_t {
   /// The int that the argument Argument::From points to: the lesser of its
   /// values before and after the call.
   Pointer,
+  /// One or two, by the version in the header that Argument::From points to.
+  Capabilities,
+  /// The size of the set of semaphores that the argument Argument::From names.
+  Semaphores,
 };
 
 struct Argument {
@@ -169,6 +178,8 @@ struct Argument {
   uint8_t From = 0;
   /// See Layout.h.
   const char *Layout = "b";
+  /// A long that is not counted comes first: a System V message's type.
+  bool Typed = false;
 
   constexpr bool isPointer() const { return What >= Kind::Path; }
   constexpr bool isInput() const {
@@ -197,6 +208,8 @@ struct Row {
   const char *Request = nullptr;
   /// For Policy::Refuse: what the call does that the monitor cannot follow.
   const char *Reason = nullptr;
+  /// For Policy::Deny.
+  int Error = EPERM;
 
   constexpr int number(Abi Which) const { return Numbers[unsigned(Which)]; }
   constexpr bool has(Trait Which) const { return Traits & Which; }

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <sys/ipc.h>
 
 using namespace mvx::syscalls;
 
@@ -13,6 +14,8 @@ struct Structure {
   const char *Name;
   unsigned Argument;
   const char *Type;
+  /// What the row's first condition asks for, unless 0.
+  uint64_t Command = 0;
 };
 } // namespace
 
@@ -49,6 +52,14 @@ static constexpr Structure Structures[] = {
     {"FS_IOC_FSGETXATTR", 2, "struct fsxattr"},
     {"SIOCGIFNAME", 2, "struct ifreq"},
     {"SIOCGIFINDEX", 2, "struct ifreq"},
+    {"TCGETA", 2, "struct termio"},
+    {"semop", 1, "struct sembuf"},
+    {"semctl", 3, "struct semid64_ds", IPC_STAT},
+    {"semctl", 3, "struct seminfo", IPC_INFO},
+    {"msgctl", 2, "struct msqid64_ds", IPC_STAT},
+    {"msgctl", 2, "struct msginfo", IPC_INFO},
+    {"shmctl", 2, "struct shmid64_ds", IPC_STAT},
+    {"shmctl", 2, "struct shminfo64", IPC_INFO},
 };
 
 int main(int, char **Argv) {
@@ -57,11 +68,12 @@ int main(int, char **Argv) {
   // linux/if.h would otherwise include the C library's definitions.
   std::puts("#define _SYS_SOCKET_H");
   for (const char *Header :
-       {"asm/unistd", "asm/stat", "asm/statfs", "asm/siginfo", "asm/termios",
-        "linux/capability", "linux/eventpoll", "linux/fcntl", "linux/fs",
-        "linux/if", "linux/mqueue", "linux/poll", "linux/resource",
-        "linux/stat", "linux/sysinfo", "linux/time", "linux/times",
-        "linux/utime", "linux/utsname"})
+       {"asm/unistd",     "asm/stat",         "asm/statfs",      "asm/siginfo",
+        "asm/termios",    "linux/capability", "linux/eventpoll", "linux/fcntl",
+        "linux/fs",       "linux/if",         "linux/mqueue",    "linux/poll",
+        "linux/resource", "linux/stat",       "linux/sysinfo",   "linux/time",
+        "linux/times",    "linux/utime",      "linux/utsname",   "linux/sem",
+        "linux/msg",      "linux/shm"})
     std::printf("#include <%s.h>\n", Header);
 
   for (const Row &Entry : allRows()) {
@@ -72,7 +84,8 @@ int main(int, char **Argv) {
         "#ifdef __NR_%s\n_Static_assert(__NR_%s == %d, \"\");\n#endif\n",
         Entry.Name, Entry.Name, Entry.number(Which));
     for (const Structure &Next : Structures)
-      if (!std::strcmp(Next.Name, Entry.Request ? Entry.Request : Entry.Name))
+      if (!std::strcmp(Next.Name, Entry.Request ? Entry.Request : Entry.Name) &&
+          (!Next.Command || Next.Command == Entry.Conditions[0].Value))
         std::printf("_Static_assert(sizeof(%s) == %u, \"%s\");\n", Next.Type,
                     Layout(Entry.Args[Next.Argument].Layout, Which).size(),
                     Next.Name);

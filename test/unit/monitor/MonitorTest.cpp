@@ -121,7 +121,7 @@ TEST(Table, LengthsComeFromArgumentsThatCanHoldOne) {
       Kind From = Entry.Args[Arg.From].What;
       if (Arg.Length == Count::Pointer)
         EXPECT_EQ(Entry.Args[Arg.From].Flow, Direction::InOut) << Entry.Name;
-      else if (Arg.Length != Count::One)
+      else if (Arg.Length == Count::Argument || Arg.Length == Count::Result)
         EXPECT_TRUE(From == Kind::Int || From == Kind::Size) << Entry.Name;
     }
 }

@@ -4,6 +4,7 @@
 
 #include "llvm-passes/Checks/Assign.h"
 #include "llvm-passes/Checks/Cost.h"
+#include "llvm-passes/Checks/Fork.h"
 #include "llvm-passes/Checks/Ledger.h"
 #include "llvm-passes/Checks/Linkage.h"
 #include "llvm-passes/Checks/Rotate.h"
@@ -14,10 +15,9 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ValueHandle.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Support/WithColor.h"
 #include "llvm/Support/xxhash.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
@@ -88,22 +88,16 @@ class Distributor {
 public:
   Distributor(Module &M, FunctionAnalysisManager &FAM,
               const DistributeOptions &Options)
-      : M(M), FAM(FAM), Options(Options) {}
+      : M(M), FAM(FAM), Options(Options), Variants(Options.Outputs.size()) {}
 
   Error run() {
     prepareForLinking();
     describeFunctions();
     if (Error E = assign())
       return E;
-    // Reading bitcode back is the one way of copying a module that is exact:
-    // CloneModule mistakes the addresses of labels in global variables.
-    SmallString<0> Bitcode;
-    raw_svector_ostream OS(Bitcode);
-    WriteBitcodeToFile(M, OS, /*ShouldPreserveUseListOrder=*/true);
-    for (unsigned Variant = 0; Variant != Options.Variants; ++Variant)
-      if (Error E = writeVariant(Variant, Bitcode))
-        return E;
-    return Error::success();
+    FAM.clear();
+    Expected<unsigned> Variant = forkForEach(Options.Outputs);
+    return Variant ? becomeVariant(*Variant) : Variant.takeError();
   }
 
 private:
@@ -147,7 +141,7 @@ private:
       if (Error E = Profile::read(Options.ProfilePath).moveInto(Recorded))
         return E;
     ProfileGaps Gaps = assignOwners(Functions, Recorded, Options.Tool,
-                                    Options.Unit, Options.Variants);
+                                    Options.Unit, Variants);
     // Not a diagnostic of clang's: -Werror must not make an old profile fatal.
     if (!Options.ProfilePath.empty() && Gaps.Changed + Gaps.Missing != 0)
       WithColor::warning(errs(), "mvx")
@@ -158,7 +152,7 @@ private:
           << "); no check is lost, but the balance may be worse\n";
 
     for (auto [Symbol, F] : zip(Symbols, Functions))
-      rotateLumpyLoops(*Symbol, F, Options.Variants, FAM);
+      rotateLumpyLoops(*Symbol, F, Variants, FAM);
 
     std::string Deal;
     for (const FunctionChecks &F : Functions) {
@@ -202,7 +196,7 @@ private:
   LedgerPage ledgerOf(unsigned Variant) const {
     LedgerPage Page{Options.Tool,
                     Variant,
-                    Options.Variants,
+                    Variants,
                     DealHash,
                     withoutAbsolutePath(escape(M.getSourceFileName())),
                     {}};
@@ -222,36 +216,32 @@ private:
     return Page;
   }
 
-  Error writeVariant(unsigned Variant, StringRef Bitcode) {
-    std::unique_ptr<Module> Copy;
-    if (Error E = parseBitcodeFile({Bitcode, M.getName()}, M.getContext())
-                      .moveInto(Copy))
-      return E;
-    for (auto [Symbol, F] : zip(Symbols, Functions))
-      if (Error E =
-              slice(*Copy->getFunction(Symbol->getName()), F.Owner, Variant))
+  Error becomeVariant(unsigned Variant) {
+    for (auto [Symbol, F] : zip(Symbols, Functions)) {
+      if (F.Owner.empty())
+        continue;
+      if (Error E = slice(*Symbol, F.Owner, Variant))
         return E;
-    // Link-time optimisation would undo this, or be hindered by it.
-    if (!Options.BeforeLTO)
-      for (Function &F : *Copy)
-        if (!F.hasOptNone() && !F.hasOptSize())
-          tightenChecks(F);
-    removeUnusedData(*Copy);
+      // Link-time optimisation would undo this, or be hindered by it.
+      if (!Options.BeforeLTO && !Symbol->hasOptNone() && !Symbol->hasOptSize())
+        tightenChecks(*Symbol);
+    }
+    removeUnusedData(M);
     // A global variable would be loaded at run time, or collected by the
     // linker.
     if (!Options.Floor)
-      Copy->appendModuleInlineAsm(ledgerOf(Variant).printAssembly());
-    return writeToOutput(
-        (Options.OutputPrefix + "." + Twine(Variant) + ".bc").str(),
-        [&](raw_ostream &OS) {
-          WriteBitcodeToFile(*Copy, OS, /*ShouldPreserveUseListOrder=*/true);
-          return Error::success();
-        });
+      M.appendModuleInlineAsm(ledgerOf(Variant).printAssembly());
+    // The distribution's clang does not verify, and could miscompile instead.
+    bool OnlyDebugInfo = false;
+    if (verifyModule(M, &errs(), &OnlyDebugInfo))
+      return createStringError("internal error: slicing damaged the code");
+    return Error::success();
   }
 
   Module &M;
   FunctionAnalysisManager &FAM;
   const DistributeOptions &Options;
+  const unsigned Variants;
   /// The functions that have checks or may be merged, and what is known of
   /// each.
   std::vector<Function *> Symbols;

@@ -1,9 +1,9 @@
 //===- Distribute.h - Turns one instrumented module into its variants -----===//
 //
 // The pass runs once, after the sanitizer. It finds the checks, gives each one
-// owner, and writes a copy of the module for each variant without the checks of
-// the others. One process makes all decisions and all variants, so they cannot
-// disagree, and neither the code generator nor the linker needs the plugin.
+// owner, and forks the compiler. Each copy removes the checks of the other
+// variants. One process makes all decisions, so the variants cannot disagree,
+// and the linker does not need the plugin.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,15 +15,15 @@
 #include "llvm/IR/PassManager.h"
 
 #include <string>
+#include <vector>
 
 namespace mvx::checks {
 
 struct DistributeOptions {
   Sanitizer Tool = Sanitizer::ASan;
   Granularity Unit = Granularity::Check;
-  unsigned Variants = 1;
-  /// Variant I goes to "<OutputPrefix>.<I>.bc".
-  std::string OutputPrefix;
+  /// One for each variant. The first is the compiler's own output.
+  std::vector<std::string> Outputs;
   /// The profile to balance by, if any.
   std::string ProfilePath;
   bool GenerateProfile = false;

@@ -81,9 +81,7 @@ private:
     while (Line.empty() && !Text.empty()) {
       std::tie(Line, Text) = Text.split('\n');
       Line.consume_front("\xEF\xBB\xBF");
-      Line.consume_back("\r");
-      if (Line.trim().empty())
-        Line = "";
+      Line = Line.trim();
       ++LineNumber;
     }
     Hash = hashText(Hash, Line);

@@ -16,12 +16,10 @@ using namespace llvm;
 
 namespace mvx::checks {
 
-static cl::opt<std::string>
-    Output("mvx-output", cl::value_desc("prefix"),
-           cl::desc("Write variant I of the module to <prefix>.I.bc"));
-
-static cl::opt<unsigned> Variants("mvx-variants", cl::init(2),
-                                  cl::desc("The number of variants"));
+static cl::list<std::string>
+    Outputs("mvx-output", cl::value_desc("file"),
+            cl::desc("Once for each variant: where it goes. The first must be "
+                     "the compiler's own output"));
 
 static cl::opt<Sanitizer>
     Tool("mvx-sanitizer", cl::desc("The sanitizer that instruments the module"),
@@ -48,10 +46,9 @@ static cl::opt<bool> Floor("mvx-floor",
 
 static void addPasses(ModulePassManager &Passes, bool Optimising,
                       bool BeforeLTO) {
-  if (Output.empty() || Variants == 0)
-    reportFatalUsageError("mvx-distribute needs -mvx-output, and a positive "
-                          "-mvx-variants");
-  // The variants leave the pipeline here, so its last steps must come first.
+  if (Outputs.empty())
+    reportFatalUsageError("mvx-distribute needs -mvx-output");
+  // Optimisation ends here, so the pipeline's last steps must come first.
   // Spare copies of functions that other files define go as well: after
   // slicing, only the definition may run.
   Passes.addPass(EliminateAvailableExternallyPass());
@@ -62,8 +59,20 @@ static void addPasses(ModulePassManager &Passes, bool Optimising,
   if (BeforeLTO)
     Passes.addPass(CanonicalizeAliasesPass());
   Passes.addPass(NameAnonGlobalPass());
-  Passes.addPass(DistributePass({Tool, Unit, Variants, Output, ProfileUse,
+  Passes.addPass(DistributePass({Tool, Unit, Outputs, ProfileUse,
                                  ProfileGenerate, Floor, BeforeLTO}));
+}
+
+/// A later pass could drop or merge a function in some variants only. They
+/// would then link different copies of it, whose checks do not add up.
+static void skipOptimisationAfterSlicing(PassInstrumentationCallbacks &Hooks) {
+  auto Sliced = std::make_shared<bool>(false);
+  Hooks.registerAfterPassCallback(
+      [Sliced](StringRef Pass, const Any &, const PreservedAnalyses &) {
+        *Sliced |= Pass == DistributePass::name();
+      });
+  Hooks.registerShouldRunOptionalPassCallback(
+      [Sliced](StringRef, const Any &) { return !*Sliced; });
 }
 
 void registerPasses(PassBuilder &PB) {
@@ -80,8 +89,9 @@ void registerPasses(PassBuilder &PB) {
   // this pass behind them.
   PB.registerPipelineStartEPCallback(
       [&PB](ModulePassManager &, OptimizationLevel) {
-        if (Output.empty())
+        if (Outputs.empty())
           return;
+        skipOptimisationAfterSlicing(*PB.getPassInstrumentationCallbacks());
         PB.registerOptimizerLastEPCallback([](ModulePassManager &Passes,
                                               OptimizationLevel Level,
                                               ThinOrFullLTOPhase Phase) {

@@ -7,4 +7,8 @@
  * option cannot be used there. */
 #define MVX_UPWARD_LINK_VARIABLE "MVX_LINK_UPWARD"
 
+/* When the plugin makes several variants of a file, the diagnostics of each but
+ * the first go to a file: the name of its output, and then this. */
+#define MVX_ERRORS_SUFFIX ".errors"
+
 #endif /* MVX_ABI_PLUGIN_H */

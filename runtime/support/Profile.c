@@ -218,6 +218,20 @@ void __mvx_profile_remove(struct MvxProfiledFile *File) {
       Other->Next = File->Next;
 }
 
+/// Stands in if all code is foreign or assembly, so that there is a profile.
+static struct MvxProfiledFile NoFile = {.Listed = true};
+
+__attribute__((constructor)) static void addNoFile(void) {
+  if (Files)
+    return;
+  NoFile.Listed = false;
+  __mvx_profile_add(&NoFile);
+}
+
+__attribute__((destructor)) static void removeNoFile(void) {
+  __mvx_profile_remove(&NoFile);
+}
+
 void __mvx_profile_flush(void) {
   for (struct MvxProfiledFile *File = Files; File; File = File->Next)
     append(File);

@@ -233,8 +233,10 @@ Expected<Words> planVariantObjects(const Request &R, const abi::Manifest &Build,
     CompileCommands Planned =
         compileCommands(R, Build, Config, File, compileOptions(R, Index == 0),
                         Job.reading(Index), Job.prefix(Index));
+    size_t First = Job.J.Steps.size();
     for (Command &Words : Planned.Commands)
       Job.J.run(std::move(Words), Job.input());
+    Job.J.Steps[First].MoreErrors = Planned.MoreErrors;
     for (auto [Variant, Object] : zip_equal(Config.Variants, Planned.Objects)) {
       Objects[Variant] = Object;
       P.Names.emplace_back(Object, File.Path);

@@ -3,6 +3,7 @@
 #include "tools/mvx-cc/Configurations.h"
 
 #include "llvm-passes/Checks/Profile.h"
+#include "runtime/abi/plugin.h"
 #include "tools/support/Paths.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -215,10 +216,9 @@ Command frontEndCommand(const Request &R, const VariantInfo &Traits,
   return Out;
 }
 
-/// Makes the plugin write each share of the checks to PREFIX.SHARE.bc.
+/// Makes the plugin write a share of the checks to each of \p Outputs.
 static Words slicingFlags(const Request &R, const Manifest &Build,
-                          const Configuration &Config,
-                          const std::string &Prefix) {
+                          const Configuration &Config, const Words &Outputs) {
   std::string Plugin = libPath("mvx-passes.so");
   Words Flags = {"-Xclang", "-load", "-Xclang", Plugin,
                  "-fpass-plugin=" + Plugin};
@@ -228,14 +228,23 @@ static Words slicingFlags(const Request &R, const Manifest &Build,
     append_values(Flags, "-mllvm", "-mvx-" + Option);
   };
   Tell("sanitizer=" + Config.Traits.Sanitizer);
-  Tell("variants=" + utostr(Config.Variants.size()));
   Tell("granularity=" + Build.Granularity);
-  Tell("output=" + Prefix);
+  for (const std::string &Output : Outputs)
+    Tell("output=" + Output);
+  append_values(Flags, "-fno-temp-file", "-o", Outputs.front());
   if (Build.Training)
     Tell("profile-generate");
   if (!R.Flags.ProfileUse.empty())
     Tell("profile-use=" + R.Flags.ProfileUse);
   return Flags;
+}
+
+/// Whether clang would hand its output to another process, of which the plugin
+/// cannot make one for each share.
+static bool compilesInSteps(const Request &R) {
+  const ClangArgument *Assembler =
+      R.last(OPT_fintegrated_as, OPT_fno_integrated_as);
+  return Assembler && Assembler->is(OPT_fno_integrated_as);
 }
 
 /// Generates code from a share, which is optimised and instrumented already.
@@ -269,15 +278,24 @@ CompileCommands compileCommands(const Request &R, const Manifest &Build,
     return {{First}, Words(Config.Variants.size(), Prefix + ".o")};
   }
 
-  append_range(First, slicingFlags(R, Build, Config, Prefix));
-  append_values(First, "-c", "-emit-llvm", "-o", Prefix + ".whole.bc");
+  bool InSteps = compilesInSteps(R);
   CompileCommands Result{{First}, {}};
   for (unsigned Share = 0; Share < Config.Variants.size(); ++Share) {
     std::string Stem = Prefix + "." + utostr(Share);
-    Result.Commands.push_back(backEndCommand(R, Config.Traits, Options, Stem));
     Result.Objects.push_back(Stem + ".o");
+    if (!InSteps)
+      continue;
+    Result.Commands.push_back(backEndCommand(R, Config.Traits, Options, Stem));
     Result.Bitcode.push_back(Stem + ".bc");
   }
+  const Words &Shares = InSteps ? Result.Bitcode : Result.Objects;
+  Command &Slicer = Result.Commands.front();
+  append_range(Slicer, slicingFlags(R, Build, Config, Shares));
+  Slicer.push_back("-c");
+  if (InSteps)
+    Slicer.push_back("-emit-llvm");
+  for (const std::string &Share : drop_begin(Shares))
+    Result.MoreErrors.push_back(Share + MVX_ERRORS_SUFFIX);
   return Result;
 }
 

@@ -52,6 +52,8 @@ struct CompileCommands {
   std::vector<std::string> Objects;
   /// The files between the commands, which diagnostics may name.
   std::vector<std::string> Bitcode = {};
+  /// Files in which the first command leaves further diagnostics.
+  std::vector<std::string> MoreErrors = {};
 };
 
 /// Compiles \p File for \p Config. \p Options are the user's, with no input and

@@ -36,9 +36,12 @@ static Expected<int> runStep(Step &S, const Plan &P, DiagnosticFilter &Filter) {
   Streams.Err = P.Folder + "/errors";
   std::ignore = sys::fs::remove(*Streams.Err); // run() does not truncate.
   Expected<int> Status = run(S.Words, Streams);
-  if (std::optional<std::string> Said =
-          expectedToOptional(readFile(*Streams.Err)))
-    errs() << Filter.keepNew(restoreNames(*Said, P.Names));
+  auto Show = [&](const std::string &Path) {
+    if (std::optional<std::string> Said = expectedToOptional(readFile(Path)))
+      errs() << Filter.keepNew(restoreNames(*Said, P.Names));
+  };
+  Show(*Streams.Err);
+  for_each(S.MoreErrors, Show);
   return Status;
 }
 

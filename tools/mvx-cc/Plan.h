@@ -21,6 +21,8 @@ struct Step {
   Command Words = {};
   /// Where the command's standard input and output go. Its errors are caught.
   Redirects Streams = {};
+  /// Files in which it may leave the errors of processes that it forks.
+  std::vector<std::string> MoreErrors = {};
 
   /// Instead of a command: what the driver does, in words and in code.
   std::string Note = {};

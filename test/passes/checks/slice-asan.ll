@@ -1,10 +1,10 @@
 ; A variant keeps its own checks whole, and nothing of the others.
 ;
-; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute -disable-output %s \
-; RUN:   -mvx-variants=1 -mvx-floor -mvx-output=%t.none
+; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute %s \
+; RUN:   -mvx-floor -o %t.none.0.bc -mvx-output=%t.none.0.bc
 ; RUN: opt -passes=verify -S %t.none.0.bc | FileCheck %s --check-prefix=NONE
-; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute -disable-output %s \
-; RUN:   -mvx-variants=2 -mvx-output=%t
+; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute %s \
+; RUN:   -o %t.0.bc -mvx-output=%t.0.bc -mvx-output=%t.1.bc
 ; RUN: llvm-extract -S -func=copy %t.0.bc -o %t.0.ll
 ; RUN: llvm-extract -S -func=copy %t.1.bc -o %t.1.ll
 ; RUN: cat $(grep -l report_load4 %t.0.ll %t.1.ll) | FileCheck %s --check-prefix=READ

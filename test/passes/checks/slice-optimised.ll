@@ -1,10 +1,10 @@
 ; UBSan's and MSan's checks pass through the optimiser before they are sliced.
 ;
-; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute -disable-output %s \
-; RUN:   -mvx-sanitizer=ubsan -mvx-variants=1 -mvx-floor -mvx-output=%t.none
+; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute %s \
+; RUN:   -mvx-sanitizer=ubsan -mvx-floor -o %t.none.0.bc -mvx-output=%t.none.0.bc
 ; RUN: opt -passes=verify -S %t.none.0.bc | FileCheck %s
-; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute -disable-output %s \
-; RUN:   -mvx-sanitizer=ubsan -mvx-variants=2 -mvx-output=%t
+; RUN: opt -load-pass-plugin=%plugin -passes=mvx-distribute %s \
+; RUN:   -mvx-sanitizer=ubsan -o %t.0.bc -mvx-output=%t.0.bc -mvx-output=%t.1.bc
 ; RUN: opt -passes=verify -S %t.0.bc | FileCheck %s --check-prefix=HALF
 ; RUN: opt -passes=verify -S %t.1.bc | FileCheck %s --check-prefix=HALF
 

@@ -81,6 +81,10 @@ struct mvx_thread {
   uint64_t order[16];
 };
 
+/* mvx_thread starts this much private memory, which ends in the agent's stack.
+ */
+#define MVX_THREAD_SIZE (16 << 10)
+
 #define MVX_ORDER_RING_SIZE (64 << 10)
 #define MVX_CALL_RING_SIZE (512 << 10)
 
@@ -90,6 +94,8 @@ struct mvx_thread {
 #define MVX_ATTENTION_SHARED 2
 /* Some variant has a file of its own open, which concerns only calls. */
 #define MVX_ATTENTION_FILES 4
+/* So does this: a variant waits in the monitor, or the process is failing. */
+#define MVX_ATTENTION_WAITING 8
 
 struct mvx_leader_area {
   /* Written by the monitor. */

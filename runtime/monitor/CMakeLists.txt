@@ -1,4 +1,5 @@
 add_library(mvx-monitor STATIC
+  Exec.cpp Follower.cpp Processes.cpp Session.cpp Slot.cpp Waiter.cpp
   Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
   OwnCalls.cpp ProcFs.cpp Program.cpp Replicate.cpp Report.cpp Signals.cpp
   Support.cpp Symbolize.cpp Tracee.cpp Variant.cpp)

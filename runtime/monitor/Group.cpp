@@ -1,8 +1,9 @@
 //===- Group.cpp - Classifying calls, and meeting to compare them ---------===//
 
-#include "runtime/monitor/Group.h"
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/monitor/Report.h"
+#include "runtime/monitor/Session.h"
+#include "runtime/monitor/Slot.h"
 #include "runtime/support/PrivateCall.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -23,20 +24,31 @@ constexpr auto CheckInterval = 100ms;
 constexpr size_t MaxMessageSize = 256 << 10;
 
 void Group::start() {
-  // A process can be made to exit only once it is past its exec.
-  std::string Error;
   for (Variant &V : Members)
-    if (int Code = V.awaitExec(); Code && Error.empty())
-      Error = "cannot run " + V.name() + ": " + std::strerror(Code);
-  if (!Error.empty())
-    fail(Error);
-  for (Variant &V : Members)
-    if (V.Process.abi() != Leader.Process.abi())
-      fail(V.name() + " and " + Leader.name() + " have different word sizes");
+    V.prepareProgram();
+  Memory = std::make_shared<Slot>(Members, true);
+  for (Variant &V : Members) {
+    Memory->bind(V);
+    V.Process.finish(0);
+  }
+  setOut();
+}
+
+void Group::setOut() {
   Departure = Clock::now();
+  updateAttention();
   for (Variant &V : Members)
     proceed(V);
   checkForDeaths();
+}
+
+void Group::hold() {
+  if (Memory && !IsRetired)
+    Memory->setAttention(MVX_ATTENTION_WAITING, true);
+}
+
+void Group::updateAttention() {
+  Memory->setAttention(MVX_ATTENTION_SIGNAL, !Deferred.empty());
 }
 
 void Group::onStatus(pid_t Pid, int Status) {
@@ -53,6 +65,8 @@ void Group::onStop(Variant &V, Stop Why) {
   case Stop::Call:
     return onCall(V);
   case Stop::Boundary:
+    if (V.State == Variant::Cloning)
+      return leaveClone(V);
     return onResult(V.Process.result());
   case Stop::Signal:
     return onSignal(V, Why.SignalNumber);
@@ -61,19 +75,29 @@ void Group::onStop(Variant &V, Stop Why) {
   case Stop::Trap:
     return onTrap(V);
   case Stop::Exec:
-    fail(V.name() + " ran another program");
+  case Stop::Child:
+    fail("lost track of " + V.name());
   }
 }
 
 void Group::checkForDeaths() {
-  // The leader's parent learns from the kernel how it ended.
-  if (Leader.Process.end()) {
-    killFollowers();
-    _exit(0);
+  auto HasEnded = [](const Variant &V) { return V.Process.end().has_value(); };
+  if (IsRetired)
+    return;
+  if (Phase == Exiting) {
+    if (std::ranges::all_of(Members, HasEnded)) {
+      Owner->FreeSlots.push_back(Memory);
+      Run.retire(*this);
+    }
+    return;
   }
-  for (Variant &V : Members)
-    if (V.Process.end())
-      raiseAlarm();
+  // The leader's parent learns from the kernel how it ended.
+  if (std::ranges::any_of(Members, HasEnded))
+    haltLeader();
+  if (HasEnded(Leader))
+    Run.retire(*Owner);
+  else if (std::ranges::any_of(Members, HasEnded))
+    raiseAlarm();
 }
 
 void Group::proceed(Variant &V, int Signal) {
@@ -90,13 +114,21 @@ void Group::onCall(Variant &V) {
       fail("lost track of " + callName(V.Reduced) + " after a signal");
     return restartCall();
   }
-  if (V.isLeader() && Phase == Completing)
+  if (V.isLeader() && Phase == Completing) {
     releaseFollowers(nullptr);
+    if (std::exchange(IsProbing, false)) {
+      V.Process.skip(Result);
+      return proceed(V);
+    }
+  }
 
   V.readCall(Leader.Process.pid());
 
   if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() && passesAlone(V))
     return proceed(V);
+  if (V.Made.Entry && V.Made.Entry->How == Policy::Exec &&
+      !Owner->Common.HasActed && V.originOfCall() == Origin::Runtime)
+    return restartProgram(V);
   if (V.IsReporting)
     return arrive(V, Variant::Reported);
   relayMessage(V);
@@ -115,7 +147,8 @@ bool Group::passesAlone(Variant &V) {
     return true;
   case Policy::Identity:
     if (Entry.Args[0].What == Kind::None) {
-      V.Process.skip(Leader.Process.pid());
+      V.Process.skip(Entry.Name == "getpid"sv ? Owner->pid()
+                                              : Leader.Process.pid());
     } else {
       V.Process.execute();
       V.Process.setResult(Leader.Process.pid());
@@ -132,33 +165,35 @@ bool Group::passesAlone(Variant &V) {
   Origin From = V.originOfCall();
   if (From == Origin::Runtime && takeMessage(V))
     return true;
-  if (From == Origin::Runtime && !HasActed && Entry.Name == "execve"sv) {
-    restartProgram(V);
-    return true;
-  }
   if (V.IsReporting && From == Origin::Program && Entry.has(ViaLibc))
     From = Origin::Runtime;
-  std::string Line = Settings.Trace ? printCall(V.Reduced) : "";
+  std::string Line = Run.Settings.Trace ? printCall(V.Reduced) : "";
   if (!performOwnCall(V, From, Leader.Process.pid()))
     return false;
-  if (Settings.Trace)
-    Output.trace("[variant " + std::to_string(V.Index) +
-                 (From == Origin::Loader    ? ", loader] "
-                  : From == Origin::Runtime ? ", sanitizer] "
-                                            : "] ") +
-                 Line);
+  if (Run.Settings.Trace)
+    Run.trace("[variant " + std::to_string(V.Index) +
+              (From == Origin::Loader    ? ", loader] "
+               : From == Origin::Runtime ? ", sanitizer] "
+                                         : "] ") +
+              Line);
   return true;
 }
 
 /// Keeps what a sanitizer prints, instead of letting it write.
 bool Group::takeMessage(Variant &V) {
-  if (V.Made.Entry->Name != "write"sv || V.OwnFiles.contains(V.Made.Args[0]))
+  if (V.Made.Entry->Name != "write"sv ||
+      V.Home->OwnFiles.contains(V.Made.Args[0]))
     return false;
   uint64_t Size = V.Made.Args[2];
   V.Message += V.Process.fetch(
       V.Made.pointer(1), std::min(Size, MaxMessageSize - V.Message.size()));
   V.Process.skip(std::min(Size, MaxTransfer));
-  V.IsReporting = V.IsReporting || isErrorReport(V.Message);
+  if (!V.IsReporting && isErrorReport(V.Message)) {
+    V.IsReporting = true;
+    V.Process.storeNumber(Memory->thread(V.Index) + offsetof(mvx_thread, alone),
+                          1, sizeof(uint32_t));
+    noteFailure();
+  }
   if (V.Message.size() == MaxMessageSize && V.IsReporting)
     raiseAlarm();
   if (V.Message.size() == MaxMessageSize)
@@ -169,7 +204,7 @@ bool Group::takeMessage(Variant &V) {
 /// Passes on what a sanitizer printed without finding an error.
 void Group::relayMessage(Variant &V) {
   if (!V.Message.empty())
-    Output.print(describeNote(V, std::exchange(V.Message, "")));
+    Run.print(describeNote(V, std::exchange(V.Message, "")));
 }
 
 bool Group::anyIsReporting() const {
@@ -180,13 +215,21 @@ bool Group::anyIsReporting() const {
 /// stack limit, and executes the program again before it has done anything.
 void Group::restartProgram(Variant &V) {
   V.Process.setArgument(0, V.stage("/proc/self/exe"));
+  if (V.isLeader())
+    return executeProgram();
   V.Process.resumeToResult();
-  if (int Code = V.awaitExec())
+  if (int Code = V.Process.awaitExec(false))
     fail("cannot restart " + V.name() + ": " + std::strerror(Code));
+  V.Process.enterNewProgram();
+  V.prepareProgram();
+  Memory->giveAgain(V);
+  Memory->bind(V);
+  V.Process.finish(0);
+  proceed(V);
 }
 
 void Group::checkUnprotect(const Variant &V) const {
-  if (!HasSharedMapping || !(V.Made.Args[2] & PROT_WRITE))
+  if (!Owner->Common.HasSharedMapping || !(V.Made.Args[2] & PROT_WRITE))
     return;
   uint64_t Start = V.Made.Args[0], Size = V.Made.Args[1];
   for (const Mapping &Next : readMappings(V.Process.pid()))
@@ -194,6 +237,14 @@ void Group::checkUnprotect(const Variant &V) const {
         (Next.Start <= Start || Next.Start - Start < Size))
       fail("the program called mprotect, which makes a shared mapping of " +
            escape(Next.Path) + " writable; the monitor does not support that");
+}
+
+/// What follows is an alarm or the end of the process, and its other threads
+/// must not act in the meantime.
+void Group::noteFailure() {
+  Owner->IsFailing = true;
+  for (Group *Thread : Owner->Threads)
+    Thread->hold();
 }
 
 bool Group::anyHasArrived() const {
@@ -206,6 +257,8 @@ void Group::arrive(Variant &V, Variant::StateKind State) {
     Lead = LastCheck - Departure;
   }
   V.State = State;
+  if (State >= Variant::Crashed)
+    noteFailure();
   if (std::ranges::all_of(Members, &Variant::hasArrived))
     meet();
 }
@@ -218,6 +271,8 @@ bool Group::agree() const {
 void Group::meet() {
   if (anyIsReporting())
     raiseAlarm();
+  if (Owner->IsFailing && !hasFailed())
+    return;
   if (!agree()) {
     if (reconcile())
       return;
@@ -226,10 +281,8 @@ void Group::meet() {
   }
   Waited = 0s;
   if (Leader.State == Variant::Crashed) {
-    killFollowers();
-    Leader.Process.resume(Leader.LastFault->Signal);
-    Leader.Process.wait();
-    return;
+    Run.retire(*Owner);
+    return Leader.Process.resume(Leader.LastFault->Signal);
   }
   for (Variant &V : Members)
     V.LastFault.reset();
@@ -240,24 +293,25 @@ void Group::meet() {
 }
 
 /// glibc's temporary names depend on an address. So they differ, and now and
-/// then one variant rejects its first number and asks for another. Returns true
-/// if some variants were sent on.
+/// then one variant rejects its first number and asks for another. Incidental
+/// calls are extras of the same kind. Returns true if some variants were sent
+/// on.
 bool Group::reconcile() {
-  auto WantsEntropy = [](const Variant &V) {
-    return V.State == Variant::AtCall && V.Made.CallAbi == V.Process.abi() &&
-           isLibcEntropy(V);
+  auto IsExtra = [&](const Variant &V) {
+    return V.State == Variant::AtCall && V.Made.Entry &&
+           V.Made.CallAbi == V.Process.abi() &&
+           (V.Made.Entry->has(Incidental) ||
+            (MayInventName && isLibcEntropy(V)));
   };
-  if (!MayInventName)
-    return false;
-  size_t Count = std::ranges::count_if(Members, WantsEntropy);
+  size_t Count = std::ranges::count_if(Members, IsExtra);
   if (Count != 0 && Count != Members.size()) {
     for (Variant &V : Members)
-      if (WantsEntropy(V))
+      if (IsExtra(V))
         proceed(V);
     return true;
   }
   for (Variant &V : Members)
-    if (!V.isLeader())
+    if (MayInventName && !V.isLeader())
       adoptLeadersName(V);
   return false;
 }
@@ -287,8 +341,7 @@ void Group::adoptLeadersName(Variant &V) {
 }
 
 std::optional<Clock::time_point> Group::deadline() const {
-
-  if (Phase != Gathering || Suspended)
+  if (Phase != Gathering || Suspended || IsRetired)
     return std::nullopt;
   if (anyHasArrived())
     return LastCheck + CheckInterval;
@@ -309,13 +362,16 @@ void Group::onDeadline() {
   checkForDeaths();
 }
 
+bool Group::hasFailed() const {
+  return std::ranges::any_of(
+      Members, [](const Variant &V) { return V.State >= Variant::Crashed; });
+}
+
 /// After an error in one variant, the others get time to crash alike, or to say
 /// more: one that lacks the failing check runs on, and reports only what that
 /// leads to. It is processor time, since the machine may be busy.
 bool Group::hasWaitedAfterError() {
-  if (!std::ranges::any_of(Members, [](const Variant &V) {
-        return V.State >= Variant::Crashed;
-      }))
+  if (!hasFailed())
     return false;
   Seconds Patience = 1s + (anyIsReporting() ? 2 : 10) * Lead;
   bool AllHadTime = true;
@@ -323,7 +379,8 @@ bool Group::hasWaitedAfterError() {
     Seconds Used = V.Process.processorTime();
     if (!V.TimeAtError)
       V.TimeAtError = Used;
-    AllHadTime &= V.hasArrived() || Used - *V.TimeAtError >= Patience;
+    AllHadTime &= V.hasArrived() || Used - *V.TimeAtError >= Patience ||
+                  (Waited >= Patience && isSleeping(V.Process.pid()));
   }
   return AllHadTime || Waited >= 30 * Patience;
 }
@@ -334,7 +391,9 @@ void Group::onLongWait(Clock::time_point Now) {
   Waited += std::min<Seconds>(Now - LastCheck, 5 * CheckInterval);
   LastCheck = Now;
 
-  Seconds Timeout = Settings.Timeout.value_or(30s + 30 * Lead);
+  Seconds Timeout = Run.Settings.Timeout.value_or(30s + 30 * Lead);
+  if (Owner->IsFailing && !hasFailed() && !anyIsReporting())
+    return;
   if ((Timeout != 0s && Waited >= Timeout) || hasWaitedAfterError())
     raiseAlarm();
 
@@ -353,36 +412,23 @@ void Group::killFollowers() {
   for (Variant &V : Members)
     if (!V.isLeader())
       V.Process.kill();
-  for (Variant &V : Members)
-    while (!V.isLeader() && V.Process.wait().Kind != Stop::End)
-      continue;
 }
 
 void Group::haltLeader() {
-  if (Leader.Process.isStillStopped())
+  // In vfork it cannot be interrupted.
+  if (Leader.Process.isStillStopped() || Leader.State == Variant::Cloning)
     return;
   Leader.Process.interrupt();
   Leader.Process.wait();
 }
 
 void Group::raiseAlarm() {
+  Run.holdAll();
   haltLeader();
-  if (Leader.Process.end())
-    stop(AlarmStatus, "");
   for (Variant &V : Members)
     if (!V.Process.isStillStopped() && !V.Process.end())
       V.Process.interrupt();
-  stop(AlarmStatus, describeAlarm(Members, Waited));
-}
-
-void Group::stop(int Status, const std::string &Text) {
-  haltLeader();
-  killFollowers();
-  if (!Leader.Process.end()) {
-    Output.print(Text);
-    Leader.Process.forceExit(Status, Leader.Entry);
-  }
-  _exit(Status);
+  Run.stop(AlarmStatus, describeAlarm(Members, Waited));
 }
 
 } // namespace mvx::monitor

@@ -1,7 +1,7 @@
-//===- Group.h - One process of the program, in all variants ----*- C++ -*-===//
+//===- Group.h - One thread of the program, in all variants -----*- C++ -*-===//
 //
 // A group is a state machine that never blocks: it is told of each stop of its
-// processes, and of the passing of its deadline. A call goes through four
+// threads, and of the passing of its deadline. A call goes through four
 // steps, which are the phases below:
 //
 //   classify   Is it the variant's own affair? Then it passes at once.
@@ -9,38 +9,45 @@
 //   execute    The leader makes the call, while the followers wait.
 //   replicate  The followers get its results, and the signal that it met.
 //
-// Group.cpp has the first two, Replicate.cpp the others, and Signals.cpp all
-// that concerns signals.
+// Group.cpp has the first two, Replicate.cpp the others, Signals.cpp all
+// that concerns signals, and Processes.cpp the calls that make and end threads.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_MONITOR_GROUP_H
 #define MVX_MONITOR_GROUP_H
 
-#include "runtime/monitor/Console.h"
-#include "runtime/monitor/Cookies.h"
-#include "runtime/monitor/Options.h"
 #include "runtime/monitor/Variant.h"
 
 namespace mvx::monitor {
 
-using Variants = std::deque<Variant>;
+class Session;
 
 class Group {
 public:
-  /// The members are traced, and on their way to exec.
-  Group(Variants &Members, Console &Output, const Options &Settings)
-      : Members(Members), Leader(Members.front()), Output(Output),
-        Settings(Settings) {}
+  Group(Session &Run, std::shared_ptr<Family> Owner, Variants Threads)
+      : Owner(std::move(Owner)), Members(std::move(Threads)),
+        Leader(Members.front()), Run(Run) {}
 
+  /// The members have entered a new program.
   void start();
   void onStatus(pid_t Pid, int Status);
   std::optional<Clock::time_point> deadline() const;
   void onDeadline();
 
-  /// Ends all variants before they do anything more, prints Text and makes the
-  /// leader exit with Status.
-  [[noreturn]] void stop(int Status, const std::string &Text);
+  /// Whether the leader's thread is there, and will stay.
+  bool isLive() const { return !IsRetired && Phase != Exiting; }
+  /// Sends the thread's next call to the monitor.
+  void hold();
+  /// Kills the followers' processes, without waiting for them.
+  void killFollowers();
+
+  const std::shared_ptr<Family> Owner;
+  Variants Members;
+  Variant &Leader;
+  std::shared_ptr<Slot> Memory;
+  /// It has ended, and the session is about to destroy it.
+  bool IsRetired = false;
 
 private:
   enum PhaseKind {
@@ -52,6 +59,8 @@ private:
     Interrupted,
     /// The call is done, and the leader is about to enter a handler.
     Completing,
+    /// The threads are ending, and the process goes on.
+    Exiting,
   };
 
   // Group.cpp
@@ -72,10 +81,13 @@ private:
   void proceed(Variant &V, int Signal = 0);
   bool anyHasArrived() const;
   bool anyIsReporting() const;
+  bool hasFailed() const;
   bool hasWaitedAfterError();
   void onLongWait(Clock::time_point Now);
-  void killFollowers();
   void haltLeader();
+  void noteFailure();
+  void updateAttention();
+  void setOut();
   [[noreturn]] void raiseAlarm();
 
   // Replicate.cpp
@@ -92,6 +104,16 @@ private:
   void releaseFollowers(const siginfo_t *Signal);
   int64_t mapInFollower(Variant &V);
 
+  void shareFolder(Variant &V);
+
+  // Processes.cpp
+  void makeChild();
+  void adoptChildren(uint64_t Flags, const std::vector<pid_t> &Children);
+  void startChild(std::shared_ptr<Slot> Borrowed);
+  void leaveClone(Variant &V);
+  void executeProgram();
+  void exit();
+
   // Signals.cpp
   void onSignal(Variant &V, int Signal);
   void onLeadersSignal(siginfo_t Info);
@@ -104,13 +126,12 @@ private:
   void expect(Variant &V, siginfo_t Info);
   bool canDeliverDeferred() const;
   void deliverDeferred();
+  void visit();
   bool pause(Variant &V);
+  bool areAtLikePoints() const;
   void onSignalOverdue(Clock::time_point Now);
 
-  Variants &Members;
-  Variant &Leader;
-  Console &Output;
-  const Options &Settings;
+  Session &Run;
 
   PhaseKind Phase = Gathering;
   /// When the leader's call began, the argument that the monitor changed for
@@ -133,15 +154,13 @@ private:
   std::deque<siginfo_t> Requeued;
   /// The leader may have a signal pending, or a trap that acts like one.
   bool MayHaveSignal = false, MayHaveTrap = false;
+  /// While Completing: it will call the monitor if no signal comes after all.
+  bool IsProbing = false;
   /// Job control has stopped the leader.
   bool Suspended = false;
 
-  Cookies EventData, SignalValues;
-  unsigned QueuedSignals = 0;
   /// The last call may have given a C library the seed for a file name.
   bool MayInventName = false;
-  bool HasSharedMapping = false;
-  bool HasActed = false;
 };
 
 } // namespace mvx::monitor

@@ -4,6 +4,7 @@
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
+#include <algorithm>
 #include <cstring>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -17,23 +18,27 @@ using namespace syscalls;
 
 /// The environment as a sanitizer is to see it. Runtimes read their options
 /// from /proc/self/environ, so the program's own environment stays as it is.
-static std::string environmentForRuntime() {
+static std::string environmentForRuntime(const Variant &V) {
   // Leak detection and the symbolizer need processes of their own, and the
   // report must reach the monitor. All variants must keep the same limits.
   const std::string Forced =
       ":detect_leaks=0:symbolize=0:log_path=stderr:color=never"
       ":disable_coredump=0";
+  std::vector<std::string> Variables = readStrings(V.Process.pid(), "environ");
   std::string Text;
   for (std::string Name :
        {"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS"}) {
-    const char *Users = std::getenv(Name.c_str());
+    auto Users = std::ranges::find_if(Variables, [&](const std::string &Next) {
+      return Next.starts_with(Name + '=');
+    });
     Text += Name + '=';
     if (Name == "UBSAN_OPTIONS")
       Text += "print_stacktrace=1:halt_on_error=1:";
-    Text += (Users ? Users : "") + Forced + '\0';
+    Text += (Users != Variables.end() ? Users->substr(Name.size() + 1) : "") +
+            Forced + '\0';
   }
-  for (char **Variable = environ; *Variable; ++Variable)
-    Text.append(*Variable, std::strlen(*Variable) + 1);
+  for (const std::string &Next : Variables)
+    Text += Next + '\0';
   return Text;
 }
 
@@ -42,14 +47,13 @@ static int giveMemoryFile(Variant &V, const std::string &Path,
                           std::string_view Bytes) {
   constexpr size_t MaxNameSize = 200;
   int64_t Fd =
-      V.Process.inject("memfd_create", {V.stage(Path.substr(0, MaxNameSize)),
-                                        MFD_CLOEXEC | MFD_ALLOW_SEALING});
+      V.Process.makeMemoryFile(V.stage(Path.substr(0, MaxNameSize)), false);
   Descriptor File = isError(Fd) ? Descriptor() : V.Process.borrow(Fd);
   if (isError(Fd))
     errno = -Fd;
   if (!File || !fillAndSeal(File.get(), Bytes))
     failWithErrno("cannot give " + V.name() + " its copy of " + escape(Path));
-  V.Images[Path] = std::move(File);
+  V.Home->Images[Path] = std::make_shared<Descriptor>(std::move(File));
   return Fd;
 }
 
@@ -93,13 +97,13 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
     Fd = -EACCES;
   }
   if (!isError(Fd)) {
-    OwnFile &File = V.OwnFiles[Fd] = {int(Fd), *Path};
+    OwnFile &File = V.Home->OwnFiles[Fd] = {int(Fd), *Path};
     if (From == Origin::Loader) {
       MappedFile Library(V.Process.borrow(Fd));
       if (auto Share = V.Source.findShare(Library.bytes(), *Path, V.Index))
         File.Contents = giveMemoryFile(V, *Path, *Share);
     } else if (*Path == "/proc/self/environ") {
-      File.Contents = giveMemoryFile(V, *Path, environmentForRuntime());
+      File.Contents = giveMemoryFile(V, *Path, environmentForRuntime(V));
     }
   }
   V.Process.finish(Fd);
@@ -108,7 +112,7 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
 
 static void closeOwnFile(Variant &V) {
   int Fd = V.Made.Args[0];
-  OwnFile File = std::move(V.OwnFiles.extract(Fd).mapped());
+  OwnFile File = std::move(V.Home->OwnFiles.extract(Fd).mapped());
   int Contents = File.Contents;
   // The loader closes a library when all of it is mapped.
   if (File.Start && baseName(File.Path).starts_with("libstdc++."))
@@ -137,10 +141,10 @@ static void mapLibrary(Variant &V, unsigned FdIndex, OwnFile &File) {
     return;
   File.Start = Start;
   if (Name.starts_with("libc.so"))
-    V.Libc = {uint64_t(Start), Start + V.Made.Args[1]};
+    V.Home->Libc = {uint64_t(Start), Start + V.Made.Args[1]};
   for (const char *Prefix : {"libasan", "libubsan", "libclang_rt."})
-    if (Name.starts_with(Prefix) && !V.Runtime.Whole.End)
-      V.Runtime = findRuntime(
+    if (Name.starts_with(Prefix) && !V.Home->Runtime.Whole.End)
+      V.Home->Runtime = findRuntime(
           MappedFile(V.Process.borrow(File.Contents)).bytes(), Start);
 }
 
@@ -149,12 +153,12 @@ static bool performOnView(Variant &V) {
   if (Entry.Args[0].What != Kind::Fd ||
       !(Entry.has(Contents) || Entry.has(Closes)))
     return false;
-  auto View = V.Views.find(V.Made.Args[0]);
-  if (View == V.Views.end())
+  auto View = V.Home->Views.find(V.Made.Args[0]);
+  if (View == V.Home->Views.end())
     return false;
   callOn(V, 0, View->second);
   if (Entry.has(Closes))
-    V.Views.erase(View);
+    V.Home->Views.erase(View);
   return true;
 }
 
@@ -166,13 +170,13 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
   // so only some variants ask for it.
   if (From == Origin::Program)
     return performOnView(V) ||
-           (isLibcEntropy(V) && V.Libc.contains(V.Made.Args[0]));
+           (isLibcEntropy(V) && V.Home->Libc.contains(V.Made.Args[0]));
 
   int FdIndex = std::max(Entry.find(Kind::Fd), Entry.find(Kind::DirFd));
   OwnFile *File = nullptr;
   if (FdIndex >= 0 && int(V.Made.Args[FdIndex]) != AT_FDCWD) {
-    auto Found = V.OwnFiles.find(V.Made.Args[FdIndex]);
-    if (Found == V.OwnFiles.end() || Entry.has(Opens))
+    auto Found = V.Home->OwnFiles.find(V.Made.Args[FdIndex]);
+    if (Found == V.Home->OwnFiles.end() || Entry.has(Opens))
       return false;
     File = &Found->second;
   } else if (Entry.find(Kind::Fd) >= 0) {
@@ -189,12 +193,12 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
     if (V.Process.execute() == 0)
       for (unsigned End = 0; End != 2; ++End) {
         int Fd = V.Process.fetchNumber(V.Made.pointer(0) + 4 * End, 4);
-        V.OwnFiles[Fd] = {Fd, "", true};
+        V.Home->OwnFiles[Fd] = {Fd, "", true};
       }
   } else if (File && Entry.has(Copies)) {
     // The copy of a file with a stand-in is a copy of the stand-in.
     if (int64_t Fd = callOn(V, FdIndex, File->Contents); !isError(Fd))
-      V.OwnFiles[Fd] = {int(Fd), File->Path, File->IsPipe};
+      V.Home->OwnFiles[Fd] = {int(Fd), File->Path, File->IsPipe};
   } else if (File && Entry.How == Policy::Map && From == Origin::Loader &&
              !(V.Made.Args[3] & MAP_FIXED)) {
     mapLibrary(V, FdIndex, *File);

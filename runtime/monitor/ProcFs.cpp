@@ -51,7 +51,31 @@ SignalSets readSignalSets(pid_t Pid) {
   std::string Status = readProcFile(Pid, "status");
   auto Set = [&](const char *Label) { return findField(Status, Label, 16); };
   return {Set("\nSigPnd:") | Set("\nShdPnd:"), Set("\nSigBlk:"),
-          Set("\nSigCgt:")};
+          Set("\nSigCgt:"), Set("\nSigIgn:"), Set("\nSigPnd:")};
+}
+
+std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label) {
+  std::string Status = readProcFile(Pid, "status");
+  std::vector<uint64_t> Values;
+  size_t Start = Status.find('\n' + Label + ':');
+  if (Start == Status.npos)
+    return Values;
+  for (char *At = &Status[Start + Label.size() + 2];
+       std::isdigit(At[std::strspn(At, " \t")]);)
+    Values.push_back(std::strtoull(At, &At, 10));
+  return Values;
+}
+
+bool isSleeping(pid_t Pid) {
+  return readProcFile(Pid, "status").find("\nState:\tS") != std::string::npos;
+}
+
+std::vector<std::string> readStrings(pid_t Pid, const char *Name) {
+  std::string Text = readProcFile(Pid, Name);
+  std::vector<std::string> Strings;
+  for (size_t At = 0; At < Text.size(); At += Strings.back().size() + 1)
+    Strings.emplace_back(&Text[At]);
+  return Strings;
 }
 
 uint64_t readDescriptorTableSize(pid_t Pid) {

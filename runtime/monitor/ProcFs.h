@@ -32,12 +32,23 @@ std::vector<Mapping> readMappings(pid_t Pid);
 constexpr uint64_t signalBit(int Signal) { return uint64_t(1) << (Signal - 1); }
 
 struct SignalSets {
-  uint64_t Pending = 0, Blocked = 0, Caught = 0;
+  uint64_t Pending = 0, Blocked = 0, Caught = 0, Ignored = 0;
+  /// Those of Pending that no other thread can take.
+  uint64_t PendingHere = 0;
 
   uint64_t deliverable() const { return Pending & ~Blocked; }
 };
 
 SignalSets readSignalSets(pid_t Pid);
+
+/// The numbers in a line of /proc/PID/status, such as "Uid".
+std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label);
+
+/// Whether a thread is asleep in the kernel.
+bool isSleeping(pid_t Pid);
+
+/// The strings of /proc/PID/cmdline or /proc/PID/environ.
+std::vector<std::string> readStrings(pid_t Pid, const char *Name);
 
 /// How many descriptors the process has room for at present.
 uint64_t readDescriptorTableSize(pid_t Pid);

@@ -71,9 +71,30 @@ Program Program::fromExecutables(const std::vector<std::string> &Names) {
         Records && !Records->empty())
       fail(escape(Name) + ": has variants of its own; run it without "
                           "--variant, or take them out with mvx-inspect");
-    Result.Members.push_back({Name, Path, {}});
+    // The program may change its folder, and then execute itself again.
+    Result.Members.push_back(
+        {Name,
+         Path.starts_with('/') ? Path : readLink("/proc/self/cwd") + '/' + Path,
+         {}});
   }
   return Result;
+}
+
+bool Program::hasVariants(const std::string &Path) {
+  MappedFile File(openToRead(Path));
+  auto Elf = container::ElfFile::parse(File.bytes());
+  if (!Elf || !Elf->findSection(abi::ContainerSection))
+    return false;
+  // Another linker may have been given objects with variants.
+  auto Records = container::readContainer(File.bytes());
+  return !Records || (!Records->empty() &&
+                      Records->front().Manifest.Kind == abi::FileKind::Program);
+}
+
+std::string Program::nameOf(unsigned Index) const {
+  const std::string &Label = Members[Index].Label;
+  return "variant " + std::to_string(Index) +
+         (Label.empty() ? "" : " (" + escape(Label) + ')');
 }
 
 std::optional<std::string> Program::findShare(std::string_view Library,

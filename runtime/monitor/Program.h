@@ -34,6 +34,12 @@ struct Program {
                                const std::string &CalledAs);
   static Program fromExecutables(const std::vector<std::string> &Names);
 
+  /// Whether a file is a program that mvx-cc linked, whole or not.
+  static bool hasVariants(const std::string &Path);
+
+  /// Such as "variant 1 (asan)".
+  std::string nameOf(unsigned Index) const;
+
   /// A variant's share of a library, or nothing for an ordinary library. Fails
   /// if the library's variants are not this program's.
   std::optional<std::string> findShare(std::string_view Library,

@@ -1,13 +1,15 @@
 //===- Replicate.cpp - Executing an agreed call, and sharing its results --===//
 
-#include "runtime/monitor/Group.h"
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/monitor/Report.h"
+#include "runtime/monitor/Session.h"
+#include "runtime/monitor/Slot.h"
 #include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
 #include <cstring>
+#include <fcntl.h>
 #include <linux/close_range.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -25,7 +27,7 @@ void Group::execute() {
     fail(describeRefusal(Leader));
 
   // These calls could make a signal that came before them fatal, or lose it.
-  if ((Entry->How == Policy::Exit ||
+  if ((Entry->How == Policy::Exit || Entry->How == Policy::Exec ||
        (Entry->How == Policy::Each && !Entry->has(Resumes))) &&
       canDeliverDeferred()) {
     for (Variant &V : Members)
@@ -33,16 +35,17 @@ void Group::execute() {
     return deliverDeferred();
   }
 
-  if (Entry->How == Policy::Exit) {
-    if (Settings.Trace)
-      Output.trace(printCall(Leader.Reduced));
-    killFollowers();
-    Leader.Process.resume();
-    Leader.Process.wait();
-    return;
-  }
+  Owner->Common.HasActed |= Entry->How != Policy::Each;
+  if (Entry->How == Policy::Exit)
+    return exit();
+  if (Entry->How == Policy::Exec)
+    return executeProgram();
+  if (Entry->How == Policy::Clone)
+    return makeChild();
+  if (Entry->How == Policy::Meet)
+    return visit();
   if (Entry->How == Policy::Deny)
-    return answerAll(-EPERM);
+    return answerAll(-Entry->Error);
   if (auto Index = Leader.Reduced.Oversized) {
     // With a bad pointer in its place, the kernel still chooses the error.
 
@@ -51,8 +54,7 @@ void Group::execute() {
     changeArgument(*Index, Unmapped.Value);
   }
 
-  HasActed |= Entry->How == Policy::Once;
-  if (Leader.namesOwnExecutable(Leader.Process.pid()))
+  if (Leader.namesOwnExecutable(Owner->pid()))
     return onResult(Leader.callOnOriginal());
   CallStart = Clock::now();
   enterCall();
@@ -88,14 +90,15 @@ void Group::restartCall() {
     std::string Left;
     for (int64_t Field : Limit[0] < 0 ? std::vector<int64_t>(2) : Limit)
       Left.append(reinterpret_cast<char *>(&Field), Time.size() / 2);
-    changeArgument(Index, Leader.stage(Left));
+    Leader.Process.write(Memory->spare(0), Left);
+    changeArgument(Index, Memory->spare(0).Value);
   }
   enterCall();
 }
 
 void Group::answerAll(int64_t Value) {
-  if (Settings.Trace)
-    Output.trace(printOutcome(Leader.Made, Leader.Reduced, Value));
+  if (Run.Settings.Trace)
+    Run.trace(printOutcome(Leader.Made, Leader.Reduced, Value));
   Departure = Clock::now();
   for (Variant &V : Members) {
     V.Process.skip(Value);
@@ -132,20 +135,29 @@ void Group::onResult(int64_t Value) {
       Leader.Process.interrupt();
   }
 
-  if (Settings.Trace)
-    Output.trace(printOutcome(Leader.Made, Leader.Reduced, Result));
+  if (Run.Settings.Trace)
+    Run.trace(printOutcome(Leader.Made, Leader.Reduced, Result));
   noteEffects();
   forgetClosedFiles();
   for (Variant &V : Members)
     if (!V.isLeader() && Entry.How == Policy::Once)
       replicateOutputs(V);
 
-  if (isInterruption(Result))
+  // Another thread may take a signal that was sent to the whole process. A
+  // probe tells, but only after a call that returns to its own instruction.
+  bool IsContested = Owner->Threads.size() > 1;
+  if (IsContested && Entry.has(Resumes))
+    Sets.Pending = Sets.PendingHere;
+  if (isInterruption(Result)) {
     Phase = Interrupted;
-  else if (Sets.deliverable() & Sets.Caught)
+  } else if (Sets.deliverable() & Sets.Caught) {
     Phase = Completing;
-  else
+    IsProbing = IsContested && !Entry.has(Resumes);
+    if (IsProbing)
+      Leader.Process.armProbe(MVX_SYS_MEET);
+  } else {
     releaseFollowers(nullptr);
+  }
   proceed(Leader);
 }
 
@@ -157,11 +169,13 @@ void Group::noteEffects() {
   if (isError(Result))
     return;
   rememberCookies();
-  HasSharedMapping |= Entry.How == Policy::Map && (Args[3] & MAP_SHARED);
+  Owner->Common.HasSharedMapping |=
+      Entry.How == Policy::Map && (Args[3] & MAP_SHARED);
   if (Entry.has(Replaces) && Args[1] == STDERR_FILENO)
-    Output.noteRedirection();
+    Owner->Common.ErrorFile =
+        Outlet{&Leader.Process, Owner->Common.ErrorFile}.afterRedirection();
   if (opensView(Leader))
-    Leader.Views[Result] = Result;
+    Leader.Home->Views[Result] = Result;
 }
 
 /// A number that the program has closed or replaced is no variant's own.
@@ -177,11 +191,11 @@ void Group::forgetClosedFiles() {
   auto IsClosed = [&](const auto &File) {
     return uint32_t(File.first) >= First && uint32_t(File.first) <= Last;
   };
-  std::erase_if(Leader.OwnFiles, [&](const auto &File) {
+  std::erase_if(Leader.Home->OwnFiles, [&](const auto &File) {
     return IsClosed(File) || IsClosed(std::pair(File.second.Contents, 0));
   });
   for (Variant &V : Members)
-    std::erase_if(V.Views, IsClosed);
+    std::erase_if(V.Home->Views, IsClosed);
 }
 
 void Group::rememberCookies() {
@@ -206,21 +220,22 @@ void Group::rememberCookies() {
       Values.push_back(V.Process.fetchNumber(V.Made.pointer(I) + Cookie->Offset,
                                              Cookie->Size));
     if (Cookie->Code == 'k')
-      EventData.remember({Made.Args[0], Made.Args[2]}, Values);
+      Owner->Common.EventData.remember({Made.Args[0], Made.Args[2]}, Values);
     else if (Arg.What == Kind::Notification)
-      SignalValues.remember(
+      Owner->Common.SignalValues.remember(
           {TimerSlot,
            Leader.Process.fetchNumber(Made.pointer(I + 1), 4) % QueueSize},
           Values);
     else
-      SignalValues.remember({QueueSlot, QueuedSignals++ % QueueSize}, Values);
+      Owner->Common.SignalValues.remember(
+          {QueueSlot, Owner->Common.QueuedSignals++ % QueueSize}, Values);
   }
 }
 
 void Group::replicateOutputs(Variant &V) {
   if (auto Index =
           copyOutputs(Leader.Made, Leader.Process, V.Made, V.Process, Result))
-    stop(AlarmStatus, describeBadOutput(V, *Index));
+    Run.stop(AlarmStatus, describeBadOutput(V, *Index));
   if (isError(Result))
     return;
 
@@ -232,7 +247,8 @@ void Group::replicateOutputs(Variant &V) {
     if (!Element.cookie())
       continue;
     auto [Code, Offset, Size] = *Element.cookie();
-    const Cookies &Known = Code == 'k' ? EventData : SignalValues;
+    const Cookies &Known =
+        Code == 'k' ? Owner->Common.EventData : Owner->Common.SignalValues;
     uint64_t Count = Arg.Length == Count::One ? 1 : Result;
     for (uint64_t At = Offset; Count--; At += Element.size()) {
       uint64_t Ours = V.Process.fetchNumber(V.Made.pointer(I) + At, Size);
@@ -243,7 +259,7 @@ void Group::replicateOutputs(Variant &V) {
 }
 
 int64_t Group::mapInFollower(Variant &V) {
-  constexpr unsigned FdIndex = 4, OffsetIndex = 5, PageSize = 4096;
+  constexpr unsigned FdIndex = 4, OffsetIndex = 5;
   Arguments Args = V.Made.Args;
   Descriptor File = Leader.Process.borrow(Args[FdIndex]);
   int64_t Mapped = File ? V.receive(File) : -errno;
@@ -263,6 +279,15 @@ int64_t Group::mapInFollower(Variant &V) {
   return Mapped;
 }
 
+/// A follower's loader must find the same files as the leader's.
+void Group::shareFolder(Variant &V) {
+  Descriptor Folder(
+      open(procPath(Leader.Process.pid(), "cwd").c_str(), O_PATH | O_CLOEXEC));
+  uint64_t Fd = Folder ? V.receive(Folder) : -1;
+  V.Process.inject("fchdir", {Fd});
+  V.Process.inject("close", {Fd});
+}
+
 void Group::releaseFollowers(const siginfo_t *Signal) {
   const Row &Entry = *Leader.Made.Entry;
   bool Succeeded = !isError(Result);
@@ -278,8 +303,11 @@ void Group::releaseFollowers(const siginfo_t *Signal) {
       // It executes the call as it stands.
     } else if (Succeeded && Entry.How == Policy::Map) {
       Process.finish(mapInFollower(V));
+    } else if (Succeeded && Entry.has(ChangesFolder)) {
+      shareFolder(V);
+      Process.finish(Result);
     } else if (Succeeded && opensView(Leader)) {
-      V.Views[Result] = Process.execute();
+      V.Home->Views[Result] = Process.execute();
       Process.setResult(Result);
     } else if (isInterruption(Result)) {
       // Leave it as the leader was left, so that the kernel makes the same

@@ -68,7 +68,7 @@ static std::string culprit(const Variant &V) {
     return "";
   MappedFile File = executableOf(V);
   return functionAt(File.bytes(),
-                    V.LastFault->Ip - V.Entry + entryPoint(File.bytes()));
+                    V.LastFault->Ip - V.Home->Entry + entryPoint(File.bytes()));
 }
 
 /// An overflow can kill both stack directions with the same signal, each
@@ -232,7 +232,7 @@ chooseReports(const std::deque<Variant> &Members) {
     if (isCrashReport(V->Message))
       return Crash;
     return At != std::string::npos &&
-                   V->Runtime.Whole.contains(
+                   V->Home->Runtime.Whole.contains(
                        std::strtoull(&V->Message[At + Top.size()], nullptr, 16))
                ? Interceptor
                : Check;

@@ -13,7 +13,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/monitor/Group.h"
+#include "runtime/monitor/Session.h"
+#include "runtime/monitor/Slot.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
@@ -81,8 +82,10 @@ void Group::onLeadersSignal(siginfo_t Info) {
     defer(Info);
     return Process.resume();
   }
-  if (Settings.Trace)
-    Output.trace("--- " + syscalls::signalName(Info.si_signo) + " ---");
+  if (Run.Settings.Trace)
+    Run.trace("--- " + syscalls::signalName(Info.si_signo) + " ---");
+  if (std::exchange(IsProbing, false))
+    Process.disarmProbe(Result);
   releaseFollowers(&Info);
   Process.setSignalInfo(Info);
   Process.resume(Info.si_signo);
@@ -110,8 +113,8 @@ void Group::onFault(Variant &V, const siginfo_t &Info) {
 
 void Group::readCounter() {
   uint64_t Value = __builtin_ia32_rdtsc();
-  if (Settings.Trace)
-    Output.trace("rdtsc = " + std::to_string(Value));
+  if (Run.Settings.Trace)
+    Run.trace("rdtsc = " + std::to_string(Value));
   for (Variant &V : Members)
     V.Process.emulateCounter(Value);
   if (canDeliverDeferred())
@@ -145,6 +148,7 @@ void Group::defer(const siginfo_t &Info) {
   if (Deferred.empty())
     DeferredUntil = Clock::now() + SignalPatience;
   enqueue(Deferred, Info);
+  updateAttention();
 }
 
 void Group::requeueDeferred() {
@@ -154,11 +158,12 @@ void Group::requeueDeferred() {
     MayHaveSignal = true;
   }
   Deferred.clear();
+  updateAttention();
 }
 
 void Group::expect(Variant &V, siginfo_t Info) {
   if (Info.si_code == SI_QUEUE || Info.si_code == SI_TIMER)
-    Info.si_ptr = reinterpret_cast<void *>(SignalValues.translate(
+    Info.si_ptr = reinterpret_cast<void *>(Owner->Common.SignalValues.translate(
         reinterpret_cast<uint64_t>(Info.si_ptr), V.Index));
   enqueue(V.Expected, Info);
   V.Process.send(Info.si_signo);
@@ -176,8 +181,9 @@ bool Group::canDeliverDeferred() const {
 void Group::deliverDeferred() {
   siginfo_t Info = Deferred.front();
   Deferred.pop_front();
-  if (Settings.Trace)
-    Output.trace("--- " + syscalls::signalName(Info.si_signo) + " ---");
+  updateAttention();
+  if (Run.Settings.Trace)
+    Run.trace("--- " + syscalls::signalName(Info.si_signo) + " ---");
   Departure = Clock::now();
   for (Variant &V : Members) {
     expect(V, Info);
@@ -185,8 +191,34 @@ void Group::deliverDeferred() {
   }
 }
 
+void Group::visit() {
+  if (!canDeliverDeferred()) {
+    // A blocked signal waits in the kernel, where the program can see it.
+    requeueDeferred();
+    return answerAll(0);
+  }
+  for (Variant &V : Members)
+    V.Process.skip(0);
+  deliverDeferred();
+}
+
+/// Whether a handler would find the same ordered operations done in all.
+bool Group::areAtLikePoints() const {
+  auto Read = [&](const Variant &V, size_t Offset, unsigned Size) {
+    return V.Process.fetchNumber(Memory->thread(V.Index) + Offset, Size);
+  };
+  constexpr size_t Count = offsetof(mvx_thread, operations);
+  return std::ranges::all_of(Members, [&](const Variant &V) {
+    return !Read(V, offsetof(mvx_thread, busy), sizeof(uint32_t)) &&
+           Read(V, Count, sizeof(uint64_t)) ==
+               Read(Leader, Count, sizeof(uint64_t));
+  });
+}
+
 /// Returns false if something else happens first, such as V's arrival.
 bool Group::pause(Variant &V) {
+  if (V.State == Variant::Cloning)
+    return false;
   MayHaveTrap = true;
   V.Process.interrupt();
   V.Process.keepInterrupting(true);
@@ -197,7 +229,7 @@ bool Group::pause(Variant &V) {
       break;
     }
     onStop(V, Why);
-    if (Why.Kind == Stop::End || Phase != Gathering || Suspended ||
+    if (Why.Kind == Stop::End || IsRetired || Phase != Gathering || Suspended ||
         anyIsReporting() || anyHasArrived())
       break;
   }
@@ -208,7 +240,7 @@ bool Group::pause(Variant &V) {
 void Group::onSignalOverdue(Clock::time_point Now) {
   DeferredUntil = Now + SignalPatience;
   if (std::ranges::all_of(Members, [&](Variant &V) { return pause(V); }) &&
-      canDeliverDeferred())
+      areAtLikePoints() && canDeliverDeferred())
     return deliverDeferred();
   for (Variant &V : Members)
     if (V.State == Variant::Paused)

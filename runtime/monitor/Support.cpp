@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/Support.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstring>
@@ -9,6 +10,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,6 +43,57 @@ Descriptor::~Descriptor() {
 
 Descriptor openToRead(const std::string &Path) {
   return Descriptor(open(Path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+Descriptor aboveStandard(Descriptor File) {
+  if (!File || File.get() > STDERR_FILENO)
+    return File;
+  return Descriptor(fcntl(File.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
+std::pair<Descriptor, Descriptor> makeChannel() {
+  int Ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, Ends) != 0)
+    failWithErrno("cannot create a socket");
+  return {aboveStandard(Descriptor(Ends[0])),
+          aboveStandard(Descriptor(Ends[1]))};
+}
+
+void post(const Descriptor &Channel) {
+  send(Channel.get(), "", 1, MSG_NOSIGNAL);
+}
+
+bool awaitPost(const Descriptor &Channel) {
+  char Byte;
+  return TEMP_FAILURE_RETRY(read(Channel.get(), &Byte, 1)) == 1;
+}
+
+void closeAllBut(std::vector<int> Kept) {
+  std::ranges::sort(Kept);
+  unsigned First = STDERR_FILENO + 1;
+  auto CloseUpTo = [&](unsigned Last) {
+    if (First > Last || close_range(First, Last, 0) == 0)
+      return;
+    for (unsigned Limit = getdtablesize(); First <= Last && First < Limit;)
+      close(First++);
+  };
+  for (int Fd : Kept)
+    if (Fd > STDERR_FILENO) {
+      CloseUpTo(Fd - 1);
+      First = Fd + 1;
+    }
+  CloseUpTo(~0U);
+}
+
+std::optional<FileIdentity> identify(const Descriptor &File) {
+  struct stat Status;
+  if (fstat(File.get(), &Status) != 0)
+    return std::nullopt;
+  return FileIdentity(Status.st_dev, Status.st_ino);
+}
+
+std::optional<FileIdentity> identify(const std::string &Path) {
+  return identify(Descriptor(open(Path.c_str(), O_PATH | O_CLOEXEC)));
 }
 
 MappedFile::MappedFile(const Descriptor &File) {

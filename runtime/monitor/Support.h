@@ -5,14 +5,19 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <sys/types.h>
 #include <utility>
+#include <vector>
 
 namespace mvx::monitor {
 
 inline constexpr int AlarmStatus = 86;
 inline constexpr int FailureStatus = 125;
+
+inline constexpr uint64_t PageSize = 4096;
 
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
@@ -44,6 +49,26 @@ private:
 };
 
 Descriptor openToRead(const std::string &Path);
+
+/// Moves a descriptor out of the way of a standard one that the user closed.
+Descriptor aboveStandard(Descriptor File);
+
+/// Two connected sockets, for messages.
+std::pair<Descriptor, Descriptor> makeChannel();
+void post(const Descriptor &Channel);
+/// Returns false if the other end is closed instead.
+bool awaitPost(const Descriptor &Channel);
+
+/// Closes every descriptor above the standard ones, except Kept.
+void closeAllBut(std::vector<int> Kept);
+
+using FileIdentity = std::pair<dev_t, ino_t>;
+std::optional<FileIdentity> identify(const Descriptor &File);
+std::optional<FileIdentity> identify(const std::string &Path);
+
+template <typename T> std::string_view bytesOf(const T &Value) {
+  return {reinterpret_cast<const char *>(&Value), sizeof(Value)};
+}
 
 /// A whole file, mapped. It is empty unless the file is a regular one.
 class MappedFile {

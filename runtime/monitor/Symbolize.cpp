@@ -105,8 +105,8 @@ Frames lookUp(int File, const std::set<uint64_t> &Addresses) {
 }
 
 Descriptor openImage(const Variant &V, const std::string &Path) {
-  if (auto Image = V.Images.find(Path); Image != V.Images.end())
-    return Descriptor(fcntl(Image->second.get(), F_DUPFD_CLOEXEC, 0));
+  if (auto Image = V.Home->Images.find(Path); Image != V.Home->Images.end())
+    return Descriptor(fcntl(Image->second->get(), F_DUPFD_CLOEXEC, 0));
   return openToRead(
       Path.starts_with('/') ? Path : procPath(V.Process.pid(), "cwd/" + Path));
 }
@@ -162,9 +162,9 @@ std::string describeCode(const Variant &V, uint64_t Address) {
     if (!Next.contains(Address) || !Next.Inode)
       continue;
     std::string Path = Next.Path;
-    for (const auto &[Name, Image] : V.Images)
+    for (const auto &[Name, Image] : V.Home->Images)
       if (struct stat Status; Path.starts_with("/memfd:") &&
-                              fstat(Image.get(), &Status) == 0 &&
+                              fstat(Image->get(), &Status) == 0 &&
                               Status.st_ino == Next.Inode)
         Path = Name;
     Descriptor File = openImage(V, Path);

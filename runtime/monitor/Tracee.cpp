@@ -2,14 +2,18 @@
 
 #include "runtime/monitor/Tracee.h"
 #include "runtime/monitor/ProcFs.h"
+#include "runtime/monitor/Waiter.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
+#include <asm/ldt.h>
 #include <cerrno>
 #include <fcntl.h>
 #include <linux/audit.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -59,6 +63,11 @@ Stop::Stop(int Status) : Kind(End), SignalNumber(0) {
   case PTRACE_EVENT_EXEC:
     Kind = Exec;
     break;
+  case PTRACE_EVENT_FORK:
+  case PTRACE_EVENT_VFORK:
+  case PTRACE_EVENT_CLONE:
+    Kind = Child;
+    break;
   case PTRACE_EVENT_STOP:
     Kind = SignalNumber == SIGTRAP ? Trap : Suspended;
     break;
@@ -67,18 +76,20 @@ Stop::Stop(int Status) : Kind(End), SignalNumber(0) {
   }
 }
 
-Tracee::Tracee(pid_t Pid) : Pid(Pid), PidFd(syscall(SYS_pidfd_open, Pid, 0)) {
+Tracee Tracee::seize(pid_t Pid) {
   long Options = PTRACE_O_EXITKILL | PTRACE_O_TRACESECCOMP |
-                 PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+                 PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD |
+                 PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
   if (ptrace(PTRACE_SEIZE, Pid, 0L, Options) != 0)
     failWithErrno("cannot trace the program (is a debugger attached, or is "
                   "ptrace forbidden here?)");
+  return {Pid, Pid, Abi::X86_64};
 }
 
 Seconds Tracee::processorTime() const {
   clockid_t Own;
   timespec Used = {};
-  if (clock_getcpuclockid(Pid, &Own) == 0)
+  if (clock_getcpuclockid(ProcessId, &Own) == 0)
     clock_gettime(Own, &Used);
   return std::chrono::seconds(Used.tv_sec) +
          std::chrono::nanoseconds(Used.tv_nsec);
@@ -129,8 +140,15 @@ void Tracee::patch(Remote At, std::string_view Code) {
 }
 
 Descriptor Tracee::borrow(int Fd) const {
+  // Before Linux 6.9 only a main thread has a pidfd, and it may have exited.
+  constexpr int ForThread = O_EXCL;
+  Descriptor PidFd(
+      syscall(SYS_pidfd_open, Pid, Pid == ProcessId ? 0 : ForThread));
+  bool IsExact = bool(PidFd);
+  if (!IsExact)
+    PidFd = Descriptor(syscall(SYS_pidfd_open, ProcessId, 0));
   Descriptor Copy(syscall(SYS_pidfd_getfd, PidFd.get(), Fd, 0));
-  if (Copy || (PidFd && errno == EBADF))
+  if (Copy || (IsExact && errno == EBADF))
     return Copy;
   // Containers often forbid pidfd_getfd. Opening the file again, in the same
   // mode, serves for all but sockets.
@@ -159,11 +177,8 @@ bool Tracee::isStillStopped() const { return Stopped && registers().cs != 0; }
 Stop Tracee::wait() {
   if (Ended)
     return *Ended;
-  int Status;
-  while (waitpid(Pid, &Status, __WALL) < 0)
-    if (errno != EINTR)
-      failWithErrno("cannot wait for a variant");
-  return noteStatus(Status);
+  return noteStatus(
+      awaitEvent([&](const Event &Next) { return Next.Pid == Pid; }).Status);
 }
 
 void Tracee::resume(int Signal) {
@@ -187,7 +202,7 @@ void Tracee::interrupt() { request(PTRACE_INTERRUPT, Pid); }
 
 void Tracee::send(int Signal) {
   if (!Ended)
-    tgkill(Pid, Pid, Signal);
+    tgkill(ProcessId, Pid, Signal);
 }
 
 void Tracee::kill() { send(SIGKILL); }
@@ -216,7 +231,7 @@ RawCall Tracee::call() const {
 }
 
 void Tracee::skip(int64_t Result) {
-  request(PTRACE_POKEUSER, Pid, offsetof(Registers, orig_rax), NoCall);
+  setNumber(NoCall);
   setResult(Result);
 }
 
@@ -231,6 +246,34 @@ void Tracee::setArgument(unsigned Index, uint64_t Value) {
   Registers Values = registers();
   Values.*ArgumentRegisters[unsigned(OwnAbi)][Index] = Value;
   setRegisters(Values);
+}
+
+void Tracee::setArguments(const Arguments &Args) {
+  Registers Values = registers();
+  loadCall(Values, Values.rax, Args);
+  setRegisters(Values);
+}
+
+void Tracee::setNumber(uint64_t Number) {
+  request(PTRACE_POKEUSER, Pid, offsetof(Registers, orig_rax), Number);
+}
+
+void Tracee::armProbe(uint64_t Number) {
+  setNumber(Number);
+  rewind();
+}
+
+void Tracee::disarmProbe(int64_t Result) {
+  Registers Values = registers();
+  Values.rax = Result;
+  Values.rip += CallInstructionSize;
+  setRegisters(Values);
+}
+
+pid_t Tracee::otherThread() const {
+  unsigned long Message = 0;
+  request(PTRACE_GETEVENTMSG, Pid, 0L, &Message);
+  return Message;
 }
 
 int64_t Tracee::result() const {
@@ -261,7 +304,9 @@ int64_t Tracee::runToResult(bool Entered) {
     if (Why.Kind == Stop::Signal && Why.SignalNumber != SIGSTOP)
       fail("a variant got " + syscalls::signalName(Why.SignalNumber) +
            " while it worked for the monitor");
-    MissedStopSignal |= Why.Kind == Stop::Signal;
+    if (Why.Kind == Stop::Exec)
+      return 0;
+    MissedStopSignal |= Why.Kind == Stop::Signal || Why.Kind == Stop::Suspended;
   }
 }
 
@@ -304,11 +349,67 @@ int64_t Tracee::inject(std::string_view Name, const Arguments &Args) {
   return inject(syscalls::findRow(Name, Args)->number(OwnAbi), Args);
 }
 
+int64_t Tracee::map(const Arguments &Args) {
+  return inject(OwnAbi == Abi::I386 ? "mmap2" : "mmap", Args);
+}
+
+int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
+  // Since Linux 6.3 a memfd may have to say that it will be executed.
+  constexpr unsigned Flags = MFD_CLOEXEC | MFD_ALLOW_SEALING, Executable = 0x10;
+  auto Make = [&] {
+    int64_t Fd = IsExecutable
+                     ? inject("memfd_create", {Name, Flags | Executable})
+                     : -EINVAL;
+    return Fd == -EINVAL ? inject("memfd_create", {Name, Flags}) : Fd;
+  };
+  int64_t Fd = Make();
+  rlimit Usual = {};
+  if (Fd != -EMFILE || prlimit(Pid, RLIMIT_NOFILE, nullptr, &Usual) != 0)
+    return Fd;
+  rlimit Raised = {Usual.rlim_max, Usual.rlim_max};
+  prlimit(Pid, RLIMIT_NOFILE, &Raised, nullptr);
+  Fd = Make();
+  prlimit(Pid, RLIMIT_NOFILE, &Usual, nullptr);
+  return Fd;
+}
+
+int64_t Tracee::injectExec(const Arguments &Args) {
+  int64_t Result = inject("execveat", Args);
+  if (Result == 0)
+    restoreSignals();
+  return Result;
+}
+
+void Tracee::setAgentSegment(uint64_t Base) {
+  if (!SavedRegisters)
+    SavedRegisters = registers();
+  if (OwnAbi == Abi::X86_64) {
+    SavedRegisters->gs_base = Base;
+    return;
+  }
+  // The last of the three descriptors that a thread has. C libraries take the
+  // first.
+  constexpr unsigned Entry = 14, UserLevel = 3;
+  user_desc Segment = {};
+  Segment.entry_number = Entry;
+  Segment.base_addr = Base;
+  Segment.limit = 0xfffff;
+  Segment.seg_32bit = Segment.limit_in_pages = Segment.useable = 1;
+  request(PTRACE_SET_THREAD_AREA, Pid, long(Entry), &Segment);
+  SavedRegisters->fs = Entry * 8 + UserLevel;
+  SavedRegisters->fs_base = Base;
+}
+
 void Tracee::finish(int64_t Result) {
   SavedRegisters->rax = Result;
   setRegisters(*SavedRegisters);
   if (SavedCode)
     request(PTRACE_POKETEXT, Pid, SavedRegisters->rip, *SavedCode);
+  restoreSignals();
+}
+
+/// Ends a series of injected calls.
+void Tracee::restoreSignals() {
   if (SavedMask)
     request(PTRACE_SETSIGMASK, Pid, sizeof(*SavedMask), &*SavedMask);
   if (std::exchange(MissedStopSignal, false))
@@ -325,6 +426,31 @@ long Tracee::plantCall(uint64_t Address) {
   return Code;
 }
 
+int Tracee::awaitExec(bool PassSignals) {
+  for (;;) {
+    Stop Why = wait();
+    switch (Why.Kind) {
+    case Stop::End:
+      return ESRCH;
+    case Stop::Exec:
+      return 0;
+    case Stop::Boundary:
+      if (int64_t Result = result(); syscalls::isError(Result))
+        return -Result;
+      resume();
+      break;
+    case Stop::Call:
+      resumeToResult();
+      break;
+    case Stop::Suspended:
+      listen();
+      break;
+    default:
+      resume(Why.Kind == Stop::Signal && PassSignals ? Why.SignalNumber : 0);
+    }
+  }
+}
+
 void Tracee::enterNewProgram() {
   runToResult(true);
   SavedRegisters = registers();
@@ -338,7 +464,7 @@ void Tracee::forceExit(int Status, uint64_t Spare) {
   constexpr uint64_t TrapFlag = 0x100;
   Registers Values = registers();
   if (!Spare)
-    Spare = Values.rip - CallInstructionSize;
+    Spare = Values.rip;
   plantCall(Spare);
   blockSignals();
   loadCall(Values, syscalls::findRow("exit_group")->number(OwnAbi),

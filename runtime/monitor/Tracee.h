@@ -32,6 +32,8 @@ struct Stop {
     /// It entered or left a call, after resumeToResult().
     Boundary,
     Exec,
+    /// It has made a process or thread, which is traced too.
+    Child,
     /// It is about to get a signal.
     Signal,
     /// A stop signal has taken effect.
@@ -57,15 +59,22 @@ struct RawCall {
 
 class Tracee final : public syscalls::Memory {
 public:
-  /// Starts tracing. From then on, the process dies if the monitor does.
-  explicit Tracee(pid_t Pid);
+  /// Starts tracing. From then on, the process and all that it makes die if the
+  /// monitor does.
+  static Tracee seize(pid_t Pid);
+  /// A thread that is traced already.
+  Tracee(pid_t Pid, pid_t ProcessId, Abi OwnAbi)
+      : Pid(Pid), ProcessId(ProcessId), OwnAbi(OwnAbi) {}
 
+  /// The thread's ID, and its process's.
   pid_t pid() const { return Pid; }
+  pid_t processId() const { return ProcessId; }
   Abi abi() const { return OwnAbi; }
   /// Whether it is at a stop that the monitor has seen, and not being killed.
   bool isStillStopped() const;
   const std::optional<Stop> &end() const { return Ended; }
 
+  /// Of the whole process.
   Seconds processorTime() const;
 
   size_t read(Remote From, char *To, size_t Size) const override;
@@ -100,6 +109,8 @@ public:
   /// The call is not executed now, but made again after any signal handler.
   void rewind();
   void setArgument(unsigned Index, uint64_t Value);
+  void setArguments(const Arguments &Values);
+  void setNumber(uint64_t Number);
   /// Executes the call, which must not block, and stops at its Boundary.
   int64_t execute();
 
@@ -107,9 +118,20 @@ public:
   /// block. It starts from a Call, which is lost, and ends with finish().
   int64_t inject(uint64_t Number, const Arguments &Registers);
   int64_t inject(std::string_view Name, const Arguments &Registers);
+  /// Injects mmap, with the offset in pages on i386.
+  int64_t map(const Arguments &Registers);
+  /// Injects memfd_create, even if the process is at its limit of descriptors.
+  int64_t makeMemoryFile(uint64_t Name, bool IsExecutable);
+  /// Injects execveat. If that succeeds, the process is at an Exec.
+  int64_t injectExec(const Arguments &Registers);
+  /// From finish() on, %gs, or %fs on i386, starts at Base.
+  void setAgentSegment(uint64_t Base);
   /// Puts back the registers, as if the lost call had returned Result.
   void finish(int64_t Result);
 
+  /// Follows a process that runs the monitor's own code up to its Exec. Returns
+  /// the error if that fails.
+  int awaitExec(bool PassSignals);
   /// Takes the process from an Exec to the first instruction of its new
   /// program, where inject() and finish() can be used as at a Call.
   void enterNewProgram();
@@ -120,8 +142,14 @@ public:
   // At a Boundary, or at the Signal that follows it.
   int64_t result() const;
   void setResult(int64_t Result);
+  /// Makes it enter call Number before any other instruction, or undoes that.
+  void armProbe(uint64_t Number);
+  void disarmProbe(int64_t Result);
   /// Whether the kernel has yet to decide between EINTR and a restart.
   bool isInInterruptedCall() const;
+
+  /// At a Child, the new thread's ID. At an Exec, the thread's ID before.
+  pid_t otherThread() const;
 
   // At a Signal.
   siginfo_t signalInfo() const;
@@ -143,11 +171,11 @@ private:
   /// Writes a system call instruction, and returns the word that it replaced.
   long plantCall(uint64_t Address);
   void blockSignals();
+  void restoreSignals();
   int64_t runToResult(bool Entered);
 
-  pid_t Pid;
-  Descriptor PidFd;
-  Abi OwnAbi = Abi::X86_64;
+  pid_t Pid, ProcessId;
+  Abi OwnAbi;
   bool Stopped = false, AtCall = false, Interrupting = false;
   std::optional<Stop> Ended;
 

@@ -1,6 +1,7 @@
-//===- Variant.cpp - One variant of the program ---------------------------===//
+//===- Variant.cpp - One thread of one variant ----------------------------===//
 
 #include "runtime/monitor/Variant.h"
+#include "runtime/abi/agent.h"
 #include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -10,7 +11,6 @@
 #include <cstring>
 #include <elf.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
@@ -20,49 +20,24 @@ namespace mvx::monitor {
 
 using namespace syscalls;
 
-/// The scratch memory has room for one path at a time, then for AT_EXECFN.
-constexpr uint64_t ScratchSize = 2 * PATH_MAX;
+/// The monitor's memory in a process: its mvx_process, room for one path at a
+/// time, and AT_EXECFN.
+constexpr uint64_t ScratchOffset = PageSize,
+                   NameOffset = ScratchOffset + PATH_MAX,
+                   BlockSize = NameOffset + PATH_MAX;
+static_assert(sizeof(mvx_process) <= ScratchOffset);
 
-Variant::Variant(unsigned Index, pid_t Pid, Descriptor Channel,
-                 const Program &Source)
-    : Index(Index), Source(Source), Process(Pid), Channel(std::move(Channel)) {}
+Variant::Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
+                 const Family &Owner, const Spawner &Lender)
+    : Index(Index), Source(*Owner.Common.Source), Process(std::move(Process)),
+      Home(std::move(Home)), Owner(Owner), Lender(Lender) {}
 
-std::string Variant::name() const {
-  const std::string &Label = Source.Members[Index].Label;
-  return "variant " + std::to_string(Index) +
-         (Label.empty() ? "" : " (" + escape(Label) + ')');
-}
-
-int Variant::awaitExec() {
-  // Until then the process runs the monitor's own code.
-  for (;;) {
-    Stop Why = Process.wait();
-    switch (Why.Kind) {
-    case Stop::End:
-      return ESRCH;
-    case Stop::Exec:
-      prepareProgram();
-      return 0;
-    case Stop::Boundary:
-      if (int64_t Result = Process.result(); isError(Result))
-        return -Result;
-      Process.resume();
-      break;
-    case Stop::Call:
-      Process.resumeToResult();
-      break;
-    case Stop::Suspended:
-      Process.listen();
-      break;
-    default:
-      Process.resume(Why.Kind == Stop::Signal && isLeader() ? Why.SignalNumber
-                                                            : 0);
-    }
-  }
+int64_t Variant::mapPrivate(uint64_t Size, int Access) {
+  return Process.map({0, Size, uint64_t(Access), MAP_PRIVATE | MAP_ANONYMOUS,
+                      uint64_t(-1), 0});
 }
 
 void Variant::prepareProgram() {
-  Process.enterNewProgram();
   unsigned Word = wordSize(Process.abi());
   // The stack has argc, then the arguments and the environment, each ending in
   // a null pointer, then the auxiliary vector.
@@ -71,23 +46,29 @@ void Variant::prepareProgram() {
   while (Process.fetchNumber(At, Word))
     At = At + Word;
 
-  int64_t Page = Process.inject(Process.abi() == Abi::I386 ? "mmap2" : "mmap",
-                                {0, ScratchSize, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS, uint64_t(-1), 0});
-  Scratch = {isError(Page) ? 0 : uint64_t(Page)};
+  *Home = {};
+  int64_t Block = mapPrivate(BlockSize, PROT_READ | PROT_WRITE);
+  if (isError(Block) && Process.isStillStopped())
+    fail("cannot map memory in " + name() + ": " + std::strerror(-Block));
+  Home->Block = {uint64_t(Block)};
+  Home->Scratch = Home->Block + ScratchOffset;
+  mvx_process Facts = {};
+  Facts.version = MVX_AGENT_VERSION;
+  Facts.variant = Index;
+  Facts.variants = Source.Members.size();
+  Process.write(Home->Block, bytesOf(Facts));
   if (Source.Manifest)
     Process.inject("prctl", {PR_SET_NAME, stage(baseName(Source.CalledAs))});
-  Process.finish(0);
   prepareAuxiliaryVector(At + Word);
 
-  OwnFiles.clear();
   Descriptor Executable = openToRead(procPath(Process.pid(), "exe"));
   MappedFile File(Executable);
-  uint64_t Bias = Entry - entryPoint(File.bytes());
-  Runtime = findRuntime(File.bytes(), Bias);
+  uint64_t Bias = Home->Entry - entryPoint(File.bytes());
+  Home->Runtime = findRuntime(File.bytes(), Bias);
   redirectRandomDevice(File.bytes(), Bias);
   if (Source.Manifest)
-    Images[Source.RealPath] = std::move(Executable);
+    Home->Images[Source.RealPath] =
+        std::make_shared<Descriptor>(std::move(Executable));
 }
 
 void Variant::redirectRandomDevice(std::string_view File, uint64_t Bias) {
@@ -122,35 +103,37 @@ static Range extentOfFileAt(pid_t Pid, uint64_t Start) {
 }
 
 void Variant::prepareAuxiliaryVector(Remote At) {
-  constexpr size_t RandomSize = 16;
   unsigned Word = wordSize(Process.abi());
-  Loader = {};
   for (; uint64_t Type = Process.fetchNumber(At, Word); At = At + 2 * Word) {
     uint64_t Value = Process.fetchNumber(At + Word, Word);
     switch (Type) {
+    // Without the vDSO, reading a clock is a call like any other.
     case AT_SYSINFO:
     case AT_SYSINFO_EHDR:
-      // Without the vDSO, reading a clock is a call like any other.
       Process.storeNumber(At, AT_IGNORE, Word);
       break;
+    // This entry is always there, and always 0.
+    case AT_FLAGS:
+      Process.storeNumber(At, MVX_AT_PROCESS, Word);
+      Process.storeNumber(At + Word, Home->Block.Value, Word);
+      break;
     case AT_RANDOM:
-      // The monitor's bytes are as fresh as any, and the same for all.
-      Process.write({Value}, {reinterpret_cast<char *>(getauxval(AT_RANDOM)),
-                              RandomSize});
+      Process.write({Value}, bytesOf(Owner.Common.Random));
       break;
     case AT_EXECFN: {
       std::string Name =
-          Source.Manifest ? Source.CalledAs : Source.Members[0].Path;
-      Process.write(Scratch + PATH_MAX, Name.substr(0, PATH_MAX - 1));
-      Process.storeNumber(At + Word, Scratch.Value + PATH_MAX, Word);
+          Source.Manifest ? Source.CalledAs : Source.Members[0].Label;
+      Remote Copy = Home->Block + NameOffset;
+      Process.write(Copy, Name.substr(0, PATH_MAX - 1));
+      Process.storeNumber(At + Word, Copy.Value, Word);
       break;
     }
     case AT_ENTRY:
-      Entry = Value;
+      Home->Entry = Value;
       break;
     case AT_BASE:
       if (Value)
-        Loader = extentOfFileAt(Process.pid(), Value);
+        Home->Loader = extentOfFileAt(Process.pid(), Value);
       break;
     default:
       break;
@@ -171,9 +154,10 @@ void Variant::readCall(pid_t Leader) {
 }
 
 Origin Variant::originOf(uint64_t Address) const {
-  if (Loader.contains(Address))
+  if (Home->Loader.contains(Address))
     return Origin::Loader;
-  return Runtime.Whole.contains(Address) ? Origin::Runtime : Origin::Program;
+  return Home->Runtime.Whole.contains(Address) ? Origin::Runtime
+                                               : Origin::Program;
 }
 
 /// The 64-bit allocators read the clock through the C library, to know when to
@@ -183,14 +167,15 @@ bool Variant::isAllocatorsClock() const {
   constexpr uint64_t MaxFrames = 128, MaxDistance = 32;
   constexpr std::string_view Billion("\x00\xca\x9a\x3b", 4);
   uint64_t Size = Made.Args[1] - Raw.Sp;
-  if (!Runtime.Whole.End || Process.abi() != Abi::X86_64 || Size > MaxFrames)
+  if (!Home->Runtime.Whole.End || Process.abi() != Abi::X86_64 ||
+      Size > MaxFrames)
     return false;
   std::string Stack = Process.fetch({Raw.Sp}, Size);
   for (uint64_t At = 0; At + 8 <= Stack.size(); At += 8) {
     uint64_t Word = loadUnsigned(Stack, At, 8);
-    if (At == 0 && Libc.contains(Word))
+    if (At == 0 && Home->Libc.contains(Word))
       return false;
-    if (Runtime.Whole.contains(Word) && Size - At <= MaxDistance &&
+    if (Home->Runtime.Whole.contains(Word) && Size - At <= MaxDistance &&
         Process.fetch({Word}, 24).find(Billion) != std::string::npos)
       return true;
   }
@@ -208,7 +193,8 @@ Origin Variant::originOfCall() const {
   // On i386, glibc makes its calls through "int $0x80; ret" in the loader, and
   // runtimes make theirs through glibc's syscall(), which pushes four words:
   //     mov 20(%esp), %eax; call *%gs:16
-  if (IsI386 && Loader.contains(Site) && Process.fetch({Site}, 1) == "\xc3") {
+  if (IsI386 && Home->Loader.contains(Site) &&
+      Process.fetch({Site}, 1) == "\xc3") {
     using namespace std::string_view_literals;
     constexpr auto GenericCall = "\x8b\x44\x24\x14\x65\xff\x15\x10\0\0\0"sv;
     Site = StackWord(0);
@@ -221,19 +207,20 @@ Origin Variant::originOfCall() const {
     return Direct;
 
   if (int Fd = Made.Entry->find(Kind::Fd); Fd >= 0) {
-    auto Found = OwnFiles.find(Made.Args[Fd]);
-    return Found != OwnFiles.end() && Found->second.IsPipe ? Origin::Runtime
-                                                           : Origin::Program;
+    auto Found = Home->OwnFiles.find(Made.Args[Fd]);
+    return Found != Home->OwnFiles.end() && Found->second.IsPipe
+               ? Origin::Runtime
+               : Origin::Program;
   }
   if (Made.Entry->has(Entropy))
     return isAllocatorsClock() ? Origin::Runtime : Origin::Program;
   // The C library's wrapper has no frame, but on i386 may save a register.
   for (unsigned I = IsI386 ? 1 : 0; I != (IsI386 ? 3 : 1); ++I) {
     uint64_t Caller = StackWord(I);
-    if (Runtime.Whole.contains(Caller) &&
-        std::ranges::none_of(Runtime.Interceptors, [&](const Range &Code) {
-          return Code.contains(Caller);
-        }))
+    if (Home->Runtime.Whole.contains(Caller) &&
+        std::ranges::none_of(
+            Home->Runtime.Interceptors,
+            [&](const Range &Code) { return Code.contains(Caller); }))
       return Origin::Runtime;
   }
   return Origin::Program;
@@ -241,35 +228,24 @@ Origin Variant::originOfCall() const {
 
 uint64_t Variant::stage(std::string_view Text) {
   std::string Bytes(Text.substr(0, PATH_MAX - 1));
-  Process.write(Scratch, Bytes + '\0');
-  return Scratch.Value;
+  Process.write(Home->Scratch, Bytes + '\0');
+  return Home->Scratch.Value;
 }
 
 int64_t Variant::receive(const Descriptor &File) {
-  union {
-    cmsghdr Header;
-    char Bytes[CMSG_SPACE(sizeof(int))];
-  } Control = {};
-  Control.Header.cmsg_len = CMSG_LEN(sizeof(int));
-  Control.Header.cmsg_level = SOL_SOCKET;
-  Control.Header.cmsg_type = SCM_RIGHTS;
-  int Fd = File.get();
-  std::memcpy(CMSG_DATA(&Control.Header), &Fd, sizeof(Fd));
-  msghdr Datagram = {};
-  Datagram.msg_control = &Control;
-  Datagram.msg_controllen = sizeof(Control);
-  if (sendmsg(Channel.get(), &Datagram, MSG_NOSIGNAL) < 0)
+  constexpr size_t ControlSize = CMSG_SPACE(sizeof(int));
+  if (!Lender.offer(File))
     return -errno;
 
-  // The same header in the variant's word size, followed by its control data.
+  // A msghdr in the variant's word size, followed by its control data.
   unsigned Word = wordSize(Process.abi());
-  Remote TheirControl = Scratch + MessageHeader::Words * Word;
-  Remote TheirSize = Scratch + MessageHeader::ControlSizeField * Word;
-  Process.write(Scratch, std::string(sizeof(Datagram) + sizeof(Control), '\0'));
+  Remote TheirControl = Home->Scratch + MessageHeader::Words * Word;
+  Remote TheirSize = Home->Scratch + MessageHeader::ControlSizeField * Word;
+  Process.write(Home->Scratch, std::string(sizeof(msghdr) + ControlSize, '\0'));
   Process.storeNumber({TheirSize.Value - Word}, TheirControl.Value, Word);
-  Process.storeNumber(TheirSize, sizeof(Control), Word);
+  Process.storeNumber(TheirSize, ControlSize, Word);
   int64_t Result =
-      Process.inject("recvmsg", {ChannelFd, Scratch.Value, MSG_DONTWAIT});
+      Process.inject("recvmsg", {ChannelFd, Home->Scratch.Value, MSG_DONTWAIT});
   if (isError(Result))
     return Result;
   if (!Process.fetchNumber(TheirSize, Word))

@@ -1,4 +1,4 @@
-//===- Variant.h - One variant of the program -------------------*- C++ -*-===//
+//===- Variant.h - One thread of one variant --------------------*- C++ -*-===//
 //
 // Only the leader, variant 0, has the program's descriptors. A follower has
 // just a socket, over which the monitor lends it files to map, and what its
@@ -9,17 +9,13 @@
 #ifndef MVX_MONITOR_VARIANT_H
 #define MVX_MONITOR_VARIANT_H
 
-#include "runtime/monitor/Binary.h"
-#include "runtime/monitor/Program.h"
-#include "runtime/monitor/Tracee.h"
+#include "runtime/monitor/Family.h"
+#include "runtime/monitor/Follower.h"
+#include "runtime/monitor/Space.h"
 
 #include <deque>
-#include <map>
 
 namespace mvx::monitor {
-
-/// A follower's end of its socket.
-inline constexpr int ChannelFd = 0;
 
 /// Whose instruction made a call.
 enum class Origin { Program, Loader, Runtime };
@@ -30,21 +26,13 @@ struct Fault {
   uint64_t Address = 0, Ip = 0;
 };
 
-/// A file that one variant has open, and the others know nothing of.
-struct OwnFile {
-  /// The descriptor that has its contents: a library's share, or the file.
-  int Contents = -1;
-  std::string Path = {};
-  bool IsPipe = false;
-  /// Where the loader has mapped it, or 0.
-  uint64_t Start = 0;
-};
-
 struct Variant {
   enum StateKind {
     Running,
     /// Held by the monitor between two instructions.
     Paused,
+    /// On its way out of a call that has made a child.
+    Cloning,
     // The rest wait for the other variants to do the same.
     AtCall,
     AtCounter,
@@ -53,16 +41,17 @@ struct Variant {
     Reported,
   };
 
-  Variant(unsigned Index, pid_t Pid, Descriptor Channel, const Program &Source);
+  Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
+          const Family &Owner, const Spawner &Lender);
 
   bool isLeader() const { return Index == 0; }
   bool hasArrived() const { return State >= AtCall; }
   /// Such as "variant 1 (asan)".
-  std::string name() const;
+  std::string name() const { return Source.nameOf(Index); }
 
-  /// Follows the process through its exec, and leaves it stopped before its
-  /// first instruction. Returns the error if the exec fails.
-  int awaitExec();
+  /// Injects calls into a process that has entered a new program, and fills in
+  /// its Space.
+  void prepareProgram();
 
   void readCall(pid_t Leader);
   Origin originOf(uint64_t Address) const;
@@ -74,6 +63,8 @@ struct Variant {
 
   /// Copies a string to the variant, for an injected call.
   uint64_t stage(std::string_view Text);
+  /// Injects a call for private memory.
+  int64_t mapPrivate(uint64_t Size, int Access);
   /// Injects calls that give a follower File, and returns its number there.
   int64_t receive(const Descriptor &File);
 
@@ -86,27 +77,21 @@ struct Variant {
   const unsigned Index;
   const Program &Source;
   Tracee Process;
+  std::shared_ptr<Space> Home;
   StateKind State = Running;
 
   // The latest call.
   RawCall Raw;
   syscalls::Call Made;
   syscalls::Record Reduced;
+  /// While Cloning, the result to come.
+  pid_t ChildId = 0;
 
   /// The latest fault since the variants last agreed.
   std::optional<Fault> LastFault;
   /// Signals that the monitor has sent, and that are to be delivered.
   std::deque<siginfo_t> Expected;
 
-  uint64_t Entry = 0;
-  Range Loader, Libc;
-  RuntimeCode Runtime;
-  std::map<int, OwnFile> OwnFiles;
-  /// For descriptors of the program's on which each variant reads a file of its
-  /// own: that file's number here.
-  std::map<int, int> Views;
-  /// The files that run from memory, by the path that the program knows.
-  std::map<std::string, Descriptor> Images;
   /// What its sanitizer has printed, and whether that is about an error.
   std::string Message;
   bool IsReporting = false;
@@ -115,13 +100,13 @@ struct Variant {
 
 private:
   bool isAllocatorsClock() const;
-  void prepareProgram();
   void prepareAuxiliaryVector(Remote Vector);
 
-  Descriptor Channel;
-  /// A page of the monitor's in the variant.
-  Remote Scratch;
+  const Family &Owner;
+  const Spawner &Lender;
 };
+
+using Variants = std::deque<Variant>;
 
 } // namespace mvx::monitor
 

@@ -118,6 +118,7 @@ private:
   }
 
   void addString(Remote From, size_t Limit);
+  void addStrings(Remote From);
   void addData(std::vector<Extent> Extents, const char *Part);
   void addBuffer(const Argument &Arg, Remote From, uint64_t Count);
   void addVector(Remote From, uint64_t Count, bool IsInput);
@@ -146,6 +147,23 @@ void Reducer::addString(Remote From, size_t Limit) {
     }
   }
   add(Item::Invalid);
+}
+
+void Reducer::addStrings(Remote From) {
+  // The kernel takes no longer string, and no more in all.
+  constexpr size_t MaxStringSize = 128 << 10, MaxSize = 6 << 20;
+  std::string Joined;
+  for (; Joined.size() <= MaxSize; From = From + Word) {
+    Remote Next{Source.fetchNumber(From, Word)};
+    if (!Next)
+      break;
+    addString(Next, MaxStringSize);
+    if (Result.Items.back().Form != Item::Text)
+      return;
+    Joined += Result.Items.back().Bytes + '\0';
+    Result.Items.pop_back();
+  }
+  add(Item::Text).Bytes = std::move(Joined);
 }
 
 void Reducer::addData(std::vector<Extent> Extents, const char *Part) {
@@ -327,6 +345,8 @@ void Reducer::addArgument(unsigned Which) {
   case Kind::Path:
   case Kind::String:
     return addString(From, PATH_MAX);
+  case Kind::Strings:
+    return addStrings(From);
   case Kind::Vector:
     return addVector(From, Count, Arg.isInput());
   case Kind::SocketAddress:

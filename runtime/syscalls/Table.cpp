@@ -1,6 +1,7 @@
 //===- Table.cpp - The words that rows are written in, and look-up --------===//
 
 #include "runtime/syscalls/Table.h"
+#include "runtime/abi/agent.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -29,8 +30,9 @@ constexpr Argument Int{Kind::Int}, Flags{Kind::Flags}, Fd{Kind::Fd},
     Milliseconds{Kind::Milliseconds}, Address{Kind::Address},
     ResultCopy{Kind::ResultCopy}, Path{Kind::Path}, String{Kind::String},
     WaitMask{Kind::WaitMask}, WaitMaskPair{Kind::WaitMaskPair},
-    Action{Kind::Action}, Notification{Kind::Notification},
-    MessageIn{Kind::Message}, MessageOut{Kind::Message, Direction::Out};
+    Strings{Kind::Strings}, Action{Kind::Action},
+    Notification{Kind::Notification}, MessageIn{Kind::Message},
+    MessageOut{Kind::Message, Direction::Out};
 
 constexpr Argument one(Direction Flow, const char *Layout) {
   return {Kind::Buffer, Flow, Count::One, 0, Layout};
@@ -155,12 +157,13 @@ constexpr Verb<Policy::Each> each;
 constexpr Verb<Policy::Map> map;
 constexpr Verb<Policy::Deny> deny;
 constexpr Verb<Policy::Exit> end;
+constexpr Verb<Policy::Clone> spawn;
+constexpr Verb<Policy::Exec> exec;
+constexpr Verb<Policy::Meet> meet;
 constexpr Verb<Policy::Refuse> refuse;
 
 constexpr int No = NoNumber;
-constexpr const char *NewProcess = "creates a process or thread",
-                     *NewProgram = "runs another program",
-                     *SharedMemory = "shares writable memory",
+constexpr const char *SharedMemory = "shares writable memory",
                      *OtherProcess = "reaches into another process";
 
 constexpr Row Rows[] = {

@@ -39,7 +39,7 @@ enum class Policy : uint8_t {
   Private,
   /// Fails at once with ENOSYS, so that programs use their fallback.
   Absent,
-  /// Executed at once, but returns the leader's process ID.
+  /// Executed at once, but returns the leader's process or thread ID.
   Identity,
   /// The leader executes it, and the followers get its results.
   Once,
@@ -51,6 +51,11 @@ enum class Policy : uint8_t {
   /// must expect that answer anyway.
   Deny,
   Exit,
+  /// Makes a process or thread in each variant.
+  Clone,
+  Exec,
+  /// Only brings the variants together: see runtime/abi/agent.h.
+  Meet,
   /// Stops the program with an error that names the call.
   Refuse,
 };
@@ -90,6 +95,11 @@ enum Trait : uint32_t {
   Contents = 1 << 15,
   /// Returns a copy of its descriptor.
   Copies = 1 << 16,
+  /// Changes the working directory.
+  ChangesFolder = 1 << 17,
+  /// A mere question, which the C library asks on a sanitizer's behalf. A
+  /// variant makes it alone if the others are at another call.
+  Incidental = 1 << 18,
 };
 
 enum class Kind : uint8_t {
@@ -138,6 +148,8 @@ enum class Kind : uint8_t {
   TimeLimit,
   /// The two times of utimensat.
   FileTimes,
+  /// An array of strings that ends in a null pointer.
+  Strings,
   /// A struct sigevent.
   Notification,
   /// A count and a pointer to the elements: struct sock_fprog, which is read,

@@ -7,38 +7,24 @@
 
 #include "Inputs/check.h"
 
-#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-
-static void *idle(void *Nothing) { return Nothing; }
 
 int main(int Argc, char **Argv) {
   const char *Case = Argv[1];
   int File = memfd_create("data", 0);
   EXPECT(ftruncate(File, 4096) == 0);
   char *Shared = mmap(NULL, 4096, PROT_READ, MAP_SHARED, File, 0);
-  pthread_t Thread;
   // CHECK: mvx: error: the program
 
-  // REDEFINE: %{case} = FORK
+  // REDEFINE: %{case} = UNTRACED
   // RUN: %{refused}
-  // FORK-SAME: called clone, which creates a process or thread
-  if (!strcmp(Case, "FORK"))
-    fork();
-
-  // REDEFINE: %{case} = THREAD
-  // RUN: %{refused}
-  // THREAD-SAME: called clone{{3?}}, which creates a process or thread
-  if (!strcmp(Case, "THREAD"))
-    pthread_create(&Thread, NULL, idle, NULL);
-
-  // REDEFINE: %{case} = EXEC
-  // RUN: %{refused}
-  // EXEC-SAME: called execve("/bin/echo"), which runs another program
-  if (!strcmp(Case, "EXEC"))
-    execl("/bin/echo", "echo", "survived", NULL);
+  // UNTRACED-SAME: called clone with flags 0x800000
+  if (!strcmp(Case, "UNTRACED"))
+    syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0);
 
   // REDEFINE: %{case} = MAP
   // RUN: %{refused}

@@ -1,0 +1,183 @@
+//===- Session.cpp - All the processes of one run -------------------------===//
+
+#include "runtime/monitor/Session.h"
+
+#include <algorithm>
+#include <set>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+Session::Session(const Tracee &Root, const Options &Settings, Descriptor Trace)
+    : Settings(Settings), Followers(Settings), RootPid(Root.pid()),
+      Output(Root, std::move(Trace)) {
+  Lone.emplace(RootPid, Root);
+}
+
+void Session::serve() {
+  for (;;) {
+    Current = nullptr;
+    Groups.remove_if([](const Group &Next) { return Next.IsRetired; });
+    // Such a thread's parent was killed as it made it.
+    if (Groups.empty() && Lone.empty())
+      for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
+        kill(Pid, SIGKILL);
+
+    std::optional<Clock::time_point> Due;
+    for (const Group &Next : Groups)
+      if (auto Own = Next.deadline(); Own && (!Due || *Own < *Due))
+        Due = Own;
+    if (std::optional<Event> Next = nextEvent(Due)) {
+      dispatch(*Next);
+      continue;
+    }
+    for (Group &Next : Groups) {
+      Current = &Next;
+      Next.onDeadline();
+    }
+  }
+}
+
+void Session::dispatch(Event Next) {
+  Stop Why(Next.Status);
+  if (auto Found = ByThread.find(Next.Pid); Found != ByThread.end()) {
+    Current = Found->second;
+    Current->onStatus(Next.Pid, Next.Status);
+  } else if (auto Alone = Lone.find(Next.Pid); Alone != Lone.end()) {
+    onLoneStop(Alone->second, Alone->second.noteStatus(Next.Status));
+  } else if (Why.Kind == Stop::End) {
+    Unclaimed.erase(Next.Pid);
+  } else {
+    Unclaimed[Next.Pid] = Next.Status;
+  }
+}
+
+void Session::claim(pid_t Pid) {
+  std::vector<uint64_t> Process = readStatusLine(Pid, "Tgid");
+  if (Process.empty())
+    return;
+  Lone.emplace(Pid, Tracee(Pid, Process[0], Abi::X86_64));
+  if (auto Early = Unclaimed.extract(Pid))
+    repeatEvent({Pid, Early.mapped()});
+}
+
+void Session::onLoneStop(Tracee &Process, Stop Why) {
+  switch (Why.Kind) {
+  case Stop::End:
+    Lone.erase(Process.pid());
+    return;
+  case Stop::Signal:
+    return Process.resume(Why.SignalNumber);
+  case Stop::Suspended:
+    return Process.listen();
+  case Stop::Exec:
+    if (pid_t Before = Process.otherThread(); Before != Process.pid())
+      Lone.erase(Before);
+    return onExec(Process, nullptr);
+  case Stop::Child:
+    claim(Process.otherThread());
+    return Process.resume();
+  default:
+    return Process.resume();
+  }
+}
+
+Group &Session::addGroup(std::shared_ptr<Family> Owner, Variants Members) {
+  Group &Added = Groups.emplace_back(*this, Owner, std::move(Members));
+  Owner->Threads.push_back(&Added);
+  for (Variant &V : Added.Members)
+    ByThread[V.Process.pid()] = &Added;
+  return Added;
+}
+
+void Session::retire(Group &Ended) {
+  Ended.IsRetired = true;
+  std::erase(Ended.Owner->Threads, &Ended);
+  for (Variant &V : Ended.Members)
+    if (auto Found = ByThread.find(V.Process.pid());
+        Found != ByThread.end() && Found->second == &Ended)
+      ByThread.erase(Found);
+}
+
+void Session::retire(Family &Ended) {
+  for (Group &Next : Groups) {
+    if (Next.Owner.get() != &Ended || Next.IsRetired)
+      continue;
+    Next.killFollowers();
+    retire(Next);
+  }
+}
+
+/// The first process's standard error comes first: a child's is often a pipe to
+/// its parent, which will read no more.
+std::vector<Outlet> Session::outlets() {
+  std::vector<Outlet> Found;
+  auto Root = std::ranges::find_if(Groups, [&](const Group &Next) {
+    return Next.Owner->pid() == RootPid && Next.isLive();
+  });
+  for (const Group *Next : {Root == Groups.end() ? nullptr : &*Root, Current})
+    if (Next && Next->isLive())
+      Found.push_back({&Next->Leader.Process, Next->Owner->Common.ErrorFile});
+  if (auto Alone = Lone.find(RootPid); Alone != Lone.end())
+    Found.insert(Found.begin(), {&Alone->second, Output.original()});
+  if (Found.empty())
+    for (const auto &[Pid, Process] : Lone)
+      Found.push_back({&Process, Output.original()});
+  return Found;
+}
+
+void Session::print(std::string_view Text) { Output.print(Text, outlets()); }
+
+void Session::trace(const std::string &Line) {
+  pid_t Pid = Current ? Current->Leader.Process.pid() : RootPid;
+  Output.trace(Pid == RootPid ? Line
+                              : "[pid " + std::to_string(Pid) + "] " + Line,
+               outlets());
+}
+
+void Session::holdAll() {
+  for (Group &Next : Groups)
+    Next.hold();
+}
+
+void Session::exitWith(Tracee &Process, uint64_t Spare, int Status) {
+  if (!Process.isStillStopped()) {
+    Process.interrupt();
+    Process.wait();
+  }
+  if (!Process.end())
+    Process.forceExit(Status, Spare);
+}
+
+void Session::stop(int Status, const std::string &Text) {
+  holdAll();
+  for (Group &Next : Groups)
+    if (!Next.IsRetired)
+      Next.killFollowers();
+  if (!Text.empty())
+    print(Text);
+
+  // One live thread of each process, and some code that it can spare.
+  std::map<pid_t, std::pair<Tracee *, uint64_t>> Processes;
+  for (auto &[Pid, Process] : Lone)
+    Processes.try_emplace(Process.processId(), &Process, 0);
+  for (Group &Next : Groups)
+    if (Next.isLive())
+      Processes.try_emplace(Next.Owner->pid(), &Next.Leader.Process,
+                            Next.Leader.Home->Entry);
+
+  // Only a parent outside the program lives to see a status.
+  std::set<pid_t> Inner;
+  for (auto &[Pid, Thread] : Processes)
+    for (uint64_t Parent : readStatusLine(Pid, "PPid"))
+      if (Processes.contains(Parent))
+        Inner.insert(Pid);
+  for (pid_t Pid : Inner)
+    kill(Pid, SIGKILL);
+  for (auto &[Pid, Thread] : Processes)
+    if (!Inner.contains(Pid))
+      exitWith(*Thread.first, Thread.second, Status);
+  _exit(Status);
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,140 @@
+//===- Slot.cpp - The memory that a thread gets from the monitor ----------===//
+
+#include "runtime/monitor/Slot.h"
+#include "runtime/syscalls/Outputs.h"
+
+#include <atomic>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+using syscalls::isError;
+
+static_assert(sizeof(mvx_leader_area) % PageSize == 0 &&
+              sizeof(mvx_follower_area) == PageSize);
+
+static uint64_t sizeOfArea(unsigned Area) {
+  return Area ? sizeof(mvx_follower_area) : sizeof(mvx_leader_area);
+}
+
+static uint64_t offsetOfArea(unsigned Area) {
+  return MVX_THREAD_SIZE +
+         (Area ? sizeOfArea(0) + (Area - 1) * sizeOfArea(1) : 0);
+}
+
+/// A variant that has been killed needs nothing more, which is no failure.
+static int64_t check(const Variant &V, int64_t Result) {
+  if (isError(Result) && V.Process.isStillStopped())
+    fail("cannot give a thread of " + V.name() +
+         " its memory: " + std::strerror(-Result));
+  return Result;
+}
+
+Slot::Slot(Variants &Members, bool IsFirst)
+    : Starts(Members.size()), Files(Members.size()), Areas(Members.size()) {
+  Variant &Leader = Members.front();
+  for (Variant &V : Members)
+    reserve(V);
+
+  // The leader has no socket to take a file from, so it makes them all.
+  for (Variant &Owner : Members) {
+    unsigned Area = Owner.Index;
+    int64_t Fd =
+        check(Leader,
+              Leader.Process.makeMemoryFile(Leader.stage("mvx-agent"), false));
+    Files[Area] = Leader.Process.borrow(Fd);
+    if (!Leader.Process.isStillStopped())
+      Files[Area] = Descriptor(memfd_create("mvx-agent", MFD_ALLOW_SEALING));
+    int Ours = Files[Area].get();
+    if (ftruncate(Ours, sizeOfArea(Area)) != 0 ||
+        (Areas[Area] = mmap(nullptr, sizeOfArea(Area), PROT_READ | PROT_WRITE,
+                            MAP_SHARED, Ours, 0)) == MAP_FAILED)
+      failWithErrno("cannot make the memory that the variants share");
+
+    if (Owner.isLeader())
+      mapArea(Leader, Area, Fd);
+    else
+      lendArea(Owner, Area);
+    if (!IsFirst || Owner.isLeader())
+      fcntl(Ours, F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
+    fcntl(Ours, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK);
+    if (!Owner.isLeader()) {
+      mapArea(Leader, Area, Fd);
+      lendArea(Owner, 0);
+    }
+    Leader.Process.inject("close", {uint64_t(Fd)});
+  }
+
+  for (Variant &V : Members)
+    keepFromChildren(V);
+  if (!IsFirst)
+    Files.clear();
+}
+
+Slot::~Slot() {
+  for (unsigned Area = 0; Area != Areas.size(); ++Area)
+    munmap(Areas[Area], sizeOfArea(Area));
+}
+
+void Slot::reserve(Variant &V) {
+  Starts[V.Index] = {uint64_t(check(
+      V, V.mapPrivate(offsetOfArea(Areas.size()), PROT_READ | PROT_WRITE)))};
+}
+
+void Slot::mapArea(Variant &V, unsigned Area, int64_t Fd) const {
+  uint64_t Access = Area == V.Index ? PROT_READ | PROT_WRITE : PROT_READ;
+  check(V, V.Process.map({Starts[V.Index].Value + offsetOfArea(Area),
+                          sizeOfArea(Area), Access, MAP_SHARED | MAP_FIXED,
+                          uint64_t(Fd), 0}));
+}
+
+void Slot::lendArea(Variant &V, unsigned Area) const {
+  int64_t Fd = check(V, V.receive(Files[Area]));
+  mapArea(V, Area, Fd);
+  V.Process.inject("close", {uint64_t(Fd)});
+}
+
+void Slot::keepFromChildren(Variant &V) const {
+  check(V, V.Process.inject("madvise",
+                            {Starts[V.Index].Value, offsetOfArea(Areas.size()),
+                             MADV_DONTFORK}));
+}
+
+void Slot::giveAgain(Variant &V) {
+  reserve(V);
+  lendArea(V, V.Index);
+  lendArea(V, 0);
+  keepFromChildren(V);
+}
+
+void Slot::clear() {
+  std::memset(Areas.front(), 0, offsetof(mvx_leader_area, call_ring));
+  for (unsigned Area = 1; Area != Areas.size(); ++Area)
+    follower(Area) = {};
+}
+
+void Slot::bind(Variant &V) const {
+  uint64_t Start = Starts[V.Index].Value;
+  mvx_thread Thread = {};
+  Thread.self = Start;
+  Thread.process = V.Home->Block.Value;
+  Thread.leader = Start + offsetOfArea(0);
+  for (unsigned Area = 1; Area != Areas.size(); ++Area)
+    if (V.isLeader() || Area == V.Index)
+      Thread.followers[Area] = Start + offsetOfArea(Area);
+  V.Process.write({Start}, bytesOf(Thread));
+  V.Process.setAgentSegment(Start);
+}
+
+void Slot::setAttention(uint32_t Bits, bool On) const {
+  std::atomic_ref Attention(leader().attention);
+  if (On)
+    Attention |= Bits;
+  else if (Attention & Bits)
+    Attention &= ~Bits;
+}
+
+} // namespace mvx::monitor

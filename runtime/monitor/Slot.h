@@ -1,0 +1,67 @@
+//===- Slot.h - The memory that a thread gets from the monitor --*- C++ -*-===//
+//
+// In each variant it is one range, which a child process does not inherit:
+//
+//     mvx_thread | the agent's stack | leader's area | follower 1's | ...
+//
+// Each area is a memfd, sealed once its owner and the monitor have mapped it,
+// so that no other mapping of it can ever be made writable. runtime/abi/agent.h
+// has the contents.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_SLOT_H
+#define MVX_MONITOR_SLOT_H
+
+#include "runtime/abi/agent.h"
+#include "runtime/monitor/Variant.h"
+
+namespace mvx::monitor {
+
+class Slot {
+public:
+  /// Injects calls into all members. A slot that IsFirst in its program can be
+  /// given to a follower again.
+  Slot(Variants &Members, bool IsFirst);
+  Slot(const Slot &) = delete;
+  Slot &operator=(const Slot &) = delete;
+  ~Slot();
+
+  /// For a follower that has executed its program anew.
+  void giveAgain(Variant &V);
+  /// Makes it as new, for another thread.
+  void clear();
+  /// Makes it that of V's thread, which is among injected calls.
+  void bind(Variant &V) const;
+
+  mvx_leader_area &leader() const {
+    return *static_cast<mvx_leader_area *>(Areas.front());
+  }
+  mvx_follower_area &follower(unsigned Index) const {
+    return *static_cast<mvx_follower_area *>(Areas[Index]);
+  }
+
+  /// Where a variant has its mvx_thread, and room for a call's argument.
+  Remote thread(unsigned Index) const { return Starts[Index]; }
+  Remote spare(unsigned Index) const {
+    return Starts[Index] + sizeof(mvx_thread);
+  }
+
+  /// Sets or clears MVX_ATTENTION_* bits.
+  void setAttention(uint32_t Bits, bool On) const;
+
+private:
+  void reserve(Variant &V);
+  void mapArea(Variant &V, unsigned Area, int64_t Fd) const;
+  void lendArea(Variant &V, unsigned Area) const;
+  void keepFromChildren(Variant &V) const;
+
+  std::vector<Remote> Starts;
+  std::vector<Descriptor> Files;
+  /// The monitor's own mappings.
+  std::vector<void *> Areas;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_SLOT_H

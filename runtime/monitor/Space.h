@@ -1,0 +1,49 @@
+//===- Space.h - One process of one variant ---------------------*- C++ -*-===//
+//
+// What the monitor knows of an address space and its descriptors. Threads share
+// a Space, and a child process gets a copy.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_SPACE_H
+#define MVX_MONITOR_SPACE_H
+
+#include "runtime/monitor/Binary.h"
+#include "runtime/monitor/Support.h"
+#include "runtime/syscalls/Memory.h"
+
+#include <map>
+#include <memory>
+
+namespace mvx::monitor {
+
+/// A file that one variant has open, and the others know nothing of.
+struct OwnFile {
+  /// The descriptor that has its contents: a library's share, or the file.
+  int Contents = -1;
+  std::string Path = {};
+  bool IsPipe = false;
+  /// Where the loader has mapped it, or 0.
+  uint64_t Start = 0;
+};
+
+struct Space {
+  uint64_t Entry = 0;
+  Range Loader, Libc;
+  RuntimeCode Runtime;
+  std::map<int, OwnFile> OwnFiles;
+  /// For descriptors of the program's on which each variant reads a file of its
+  /// own: that file's number here.
+  std::map<int, int> Views;
+  /// The files that run from memory, by the path that the program knows.
+  std::map<std::string, std::shared_ptr<Descriptor>> Images;
+
+  /// Where its struct mvx_process is.
+  syscalls::Remote Block;
+  /// Room for the arguments of one injected call at a time.
+  syscalls::Remote Scratch;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_SPACE_H

@@ -26,11 +26,11 @@ _mvx_import(run bin/mvx-run)
 _mvx_import(_launcher lib/mvx/cmake-launcher)
 
 # mvx_add_variants(<target>
-#   [DISTRIBUTE <sanitizer>...] [DIVERSIFY stack] [COUNT <n>]
+#   [DISTRIBUTE <sanitizer>...] [DIVERSIFY <kind>...] [COUNT <n>] [SEED <n>]
 #   [GRANULARITY <unit>] [PROFILE_GENERATE | PROFILE_USE <file>])
 function(mvx_add_variants target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "PROFILE_GENERATE"
-    "COUNT;GRANULARITY;PROFILE_USE" "DISTRIBUTE;DIVERSIFY")
+    "COUNT;GRANULARITY;PROFILE_USE;SEED" "DISTRIBUTE;DIVERSIFY")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "mvx_add_variants: cannot make sense of "
       "'${arg_UNPARSED_ARGUMENTS}${arg_KEYWORDS_MISSING_VALUES}'")
@@ -43,7 +43,7 @@ function(mvx_add_variants target)
   if(DEFINED arg_PROFILE_USE)
     cmake_path(ABSOLUTE_PATH arg_PROFILE_USE)
   endif()
-  foreach(key DISTRIBUTE DIVERSIFY GRANULARITY PROFILE_USE)
+  foreach(key DISTRIBUTE DIVERSIFY GRANULARITY PROFILE_USE SEED)
     if(DEFINED arg_${key})
       string(TOLOWER ${key} flag)
       string(REPLACE _ - flag ${flag})

@@ -23,6 +23,8 @@
 #ifndef MVX_ABI_MANIFEST_H
 #define MVX_ABI_MANIFEST_H
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,6 +57,8 @@ struct Manifest {
   std::vector<std::string> Distribute;
   /// The values of --diversify.
   std::vector<std::string> Diversify;
+  /// The value of --seed, if it was given.
+  std::optional<uint64_t> Seed;
   /// "check", "function" or "sanitizer"; empty without --distribute.
   std::string Granularity;
   /// Whether this is a training build (--profile-generate).

@@ -3,6 +3,7 @@
 #include "runtime/container/ManifestText.h"
 
 #include "runtime/abi/container.h"
+#include "runtime/abi/layout.h"
 
 #include <charconv>
 
@@ -32,7 +33,7 @@ std::string unescape(std::string_view Text) {
   return Value;
 }
 
-bool parseNumber(const std::string &Text, unsigned &Number) {
+template <typename T> bool parseNumber(const std::string &Text, T &Number) {
   const char *End = Text.data() + Text.size();
   auto [Stop, Error] = std::from_chars(Text.data(), End, Number);
   return Error == std::errc() && Stop == End;
@@ -66,6 +67,8 @@ bool applyVariantLine(std::string_view Key, const std::string &Value,
 bool applyLine(std::string_view Key, const std::string &Value, Manifest &M) {
   if (Key == "kind")
     return parseKind(Value, M.Kind);
+  if (Key == "seed")
+    return parseNumber(Value, M.Seed.emplace());
   if (Key == "variant") {
     M.Variants.emplace_back();
     return M.Variants.size() <= MaxVariants &&
@@ -116,6 +119,11 @@ std::string printManifest(const Manifest &M) {
     Line("distribute", Sanitizer);
   for (const std::string &Diversity : M.Diversify)
     Line("diversify", Diversity);
+  if (hasLayout(M)) {
+    Line("requires", "layout");
+    Line("layout", std::to_string(LayoutVersion));
+  }
+  Line("seed", M.Seed ? std::to_string(*M.Seed) : "");
   Line("granularity", M.Granularity);
   Line("training", M.Training ? "1" : "");
   for (const std::string &Name : M.Unchecked)
@@ -147,9 +155,8 @@ Result<Manifest> parseManifest(std::string_view Text) {
     std::string Value = unescape(Text.substr(Equals + 1, End - Equals - 1));
     Text.remove_prefix(End + 1);
 
-    // Every key of this release is optional or always understood, so whatever
-    // "requires" names comes from a later one.
-    if (Key == "requires" ||
+    if ((Key == "requires" && Value != "layout") ||
+        (Key == "layout" && Value != std::to_string(LayoutVersion)) ||
         (Key == "manifest" && Value != std::to_string(ManifestVersion)))
       return Failure{"needs a later release of mvx: its manifest says '" +
                      std::string(Key) + "=" + escape(Value) + "'"};

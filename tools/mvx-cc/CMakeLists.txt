@@ -2,6 +2,7 @@
 add_library(mvx-files STATIC
   Carrier.cpp
   Files.cpp
+  Image.cpp
   InputFile.cpp
   Ledgers.cpp
   Symbols.cpp)
@@ -9,13 +10,17 @@ target_link_libraries(mvx-files PUBLIC mvx-checks-core mvx-container mvx-support
 mvx_link_llvm(mvx-files object x86asmparser x86desc x86info)
 
 add_library(mvx-driver STATIC
+  Arranger.cpp
   Compile.cpp
   Configurations.cpp
   DependencyFile.cpp
   Diagnostics.cpp
   Execute.cpp
+  Layout.cpp
+  LayoutScript.cpp
   Link.cpp
   LinkLine.cpp
+  LinkMap.cpp
   Mode.cpp
   Plan.cpp
   Request.cpp

@@ -10,6 +10,7 @@
 
 #include "tools/mvx-cc/Compile.h"
 
+#include "runtime/abi/layout.h"
 #include "tools/mvx-cc/Carrier.h"
 #include "tools/mvx-cc/Configurations.h"
 #include "tools/mvx-cc/DependencyFile.h"
@@ -230,9 +231,13 @@ Expected<Words> planVariantObjects(const Request &R, const abi::Manifest &Build,
     return E;
   Words Objects(Build.Variants.size());
   for (auto [Index, Config] : enumerate(Job.Configs)) {
-    CompileCommands Planned =
-        compileCommands(R, Build, Config, File, compileOptions(R, Index == 0),
-                        Job.reading(Index), Job.prefix(Index));
+    Words Options = compileOptions(R, Index == 0);
+    if (abi::hasLayout(Build)) // The linker can move only whole sections.
+      append_values(Options, "--start-no-unused-arguments",
+                    "-ffunction-sections", "-fdata-sections",
+                    "-funique-section-names", "--end-no-unused-arguments");
+    CompileCommands Planned = compileCommands(
+        R, Build, Config, File, Options, Job.reading(Index), Job.prefix(Index));
     size_t First = Job.J.Steps.size();
     for (Command &Words : Planned.Commands)
       Job.J.run(std::move(Words), Job.input());

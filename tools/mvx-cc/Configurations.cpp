@@ -3,6 +3,7 @@
 #include "tools/mvx-cc/Configurations.h"
 
 #include "llvm-passes/Checks/Profile.h"
+#include "runtime/abi/layout.h"
 #include "runtime/abi/plugin.h"
 #include "tools/support/Paths.h"
 #include "llvm/ADT/StringExtras.h"
@@ -16,10 +17,9 @@ using namespace mvx::abi;
 namespace mvx::cc {
 
 static Error checkFlags(const Mode &Flags) {
-  if (is_contained(Flags.Diversify, "layout"))
-    return createStringError(
-        "'--diversify=layout' is not available in this release");
-  if (!Flags.Distribute.empty() && (!Flags.Diversify.empty() || Flags.DietLibc))
+  if (Flags.Seed && !is_contained(Flags.Diversify, "layout"))
+    return createStringError("'--seed' needs '--diversify=layout'");
+  if (!Flags.Distribute.empty() && Flags.isStaticOnly())
     return createStringError(
         Twine("'--distribute' cannot be used with '") +
         (Flags.DietLibc ? "--libc=diet" : "--diversify=stack") +
@@ -71,17 +71,21 @@ Expected<Manifest> describeBuild(const Request &R) {
   Build.Architecture = R.Architecture;
   Build.Distribute = Flags.Distribute;
   Build.Diversify = Flags.Diversify;
+  Build.Seed = Flags.Seed;
   Build.Training = Flags.ProfileGenerate;
 
-  bool Opposite = !Flags.Diversify.empty();
-  unsigned Fewest = Opposite ? 2 : std::max<size_t>(Flags.Distribute.size(), 1);
+  bool Opposite = is_contained(Flags.Diversify, "stack");
+  bool NeedsPair = !Flags.Diversify.empty() && Flags.Distribute.size() < 2 &&
+                   !Build.Training;
+  unsigned Fewest =
+      NeedsPair ? 2 : std::max<size_t>(Flags.Distribute.size(), 1);
   unsigned Count =
       Build.Training ? Fewest : Flags.Count.value_or(std::max(Fewest, 2U));
   if (Count < Fewest)
     return createStringError(
         "'" +
-        (Opposite ? "--diversify=stack"
-                  : "--distribute=" + join(Flags.Distribute, ",")) +
+        (NeedsPair ? "--diversify=" + join(Flags.Diversify, ",")
+                   : "--distribute=" + join(Flags.Distribute, ",")) +
         "' needs at least " + Twine(Fewest) + " variants, not " + Twine(Count));
 
   if (Flags.Distribute.empty()) {
@@ -110,6 +114,11 @@ Error checkBuild(const Request &R, const Manifest &Build) {
   if (R.Architecture == "i386" && is_contained(Build.Distribute, "msan"))
     return createStringError("'--distribute=msan' cannot be used with '-m32': "
                              "MSan has no 32-bit runtime");
+  if (R.Architecture == "i386" && hasLayout(Build) &&
+      Build.Variants.front().Libc != "diet")
+    return createStringError(
+        "'--diversify=layout' cannot be used with '-m32' on the system's C "
+        "library; it needs '--libc=diet'");
   if (R.Wanted != Action::Link)
     return Error::success();
 

@@ -14,6 +14,7 @@
 
 #include "tools/mvx-cc/Link.h"
 
+#include "runtime/abi/layout.h"
 #include "runtime/container/ElfFile.h"
 #include "runtime/container/Launcher.h"
 #include "tools/mvx-cc/Carrier.h"
@@ -22,6 +23,7 @@
 #include "tools/mvx-cc/DependencyFile.h"
 #include "tools/mvx-cc/Diagnostics.h"
 #include "tools/mvx-cc/Files.h"
+#include "tools/mvx-cc/Layout.h"
 #include "tools/mvx-cc/Ledgers.h"
 #include "tools/mvx-cc/LinkLine.h"
 #include "tools/mvx-cc/Unpack.h"
@@ -82,6 +84,13 @@ static Expected<Manifest> chooseBuild(const Request &R, const LinkLine &Line) {
 
   Manifest Build = *First;
   Build.Unchecked.clear();
+  if (R.Flags.Seed && !hasLayout(Build))
+    return createStringError(FirstOrigin +
+                             ", but '--seed' needs '--diversify=layout'");
+  Build.Seed = R.Flags.Seed;
+  for (const auto &[Origin, Other] : Inputs)
+    if (!Build.Seed && Other->Kind == FileKind::Object)
+      Build.Seed = Other->Seed;
   if (!R.Flags.Granularity.empty() && !R.Sources.empty() &&
       !Build.Distribute.empty())
     Build.Granularity = R.Flags.Granularity;
@@ -138,7 +147,8 @@ static bool mayExposeGuard(StringRef Library) {
 }
 
 /// Our additions to the user's arguments, which follow and so override them.
-static Words leadingArguments(const Request &R, const LinkLine &Line) {
+static Words leadingArguments(const Request &R, const Manifest &Build,
+                              const LinkLine &Line) {
   bool HasBitcode = R.usesLTO(), ExposesGuard = false;
   forEachMember(Line, [&](const InputFile &, const Member &M) {
     for (const container::Record &Contents : M.Records) {
@@ -150,7 +160,8 @@ static Words leadingArguments(const Request &R, const LinkLine &Line) {
   Words Out;
   if (!R.Sources.empty())
     Out.push_back("-Qunused-arguments");
-  if (HasBitcode && !R.has(OPT_fuse_ld_EQ, OPT_ld_path_EQ))
+  if ((HasBitcode || hasLayout(Build)) &&
+      !R.has(OPT_fuse_ld_EQ, OPT_ld_path_EQ))
     Out.push_back("-fuse-ld=lld");
   if (ExposesGuard)
     Out.push_back("-Wl,--allow-shlib-undefined");
@@ -187,7 +198,7 @@ private:
 } // namespace
 
 Error LinkPlanner::planInputs() {
-  Arguments.assign(Build.Variants.size(), leadingArguments(R, Line));
+  Arguments.assign(Build.Variants.size(), leadingArguments(R, Build, Line));
   std::map<const InputFile *, std::vector<Words>> Unpacked;
   for (const LinkItem &Item : Line.Items) {
     if (Item.Code) {
@@ -301,8 +312,15 @@ Error LinkPlanner::plan() {
   if (Error E = planInputs())
     return E;
   Words Linked;
-  for (unsigned Variant = 0; Variant < Build.Variants.size(); ++Variant)
-    Linked.push_back(planOneLink(Variant, {}, /*Quiet=*/Variant > 0));
+  if (hasLayout(Build) && Build.Kind != FileKind::Object)
+    Linked = planLayoutLinks(
+        Build, P, J, [&](unsigned Variant, const Words &More, bool Quiet) {
+          Arguments[Variant] = Arguments[firstWithSameCode(Build, Variant)];
+          return planOneLink(Variant, More, Quiet);
+        });
+  else
+    for (unsigned Variant = 0; Variant < Build.Variants.size(); ++Variant)
+      Linked.push_back(planOneLink(Variant, {}, /*Quiet=*/Variant > 0));
   planWrapping(Linked);
   if (!Line.DependencyFile.empty())
     planDependencyFile();
@@ -330,6 +348,8 @@ Error planLink(const Request &R, Plan &P) {
   if (Error E = checkBuild(R, *Build))
     return E;
   if (Error E = checkLibraries(R, *Build, *Line))
+    return E;
+  if (Error E = checkLayoutLink(R, *Build, *Line))
     return E;
   Build->Kind = R.has(OPT_r)        ? FileKind::Object
                 : R.has(OPT_shared) ? FileKind::Library

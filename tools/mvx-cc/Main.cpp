@@ -18,6 +18,7 @@ The program runs them in lockstep, and stops if they disagree.
 Modes:
   --distribute=LIST   Spread the checks of asan, msan or ubsan over the variants
   --diversify=stack   Give the variants opposite stack directions
+  --diversify=layout  Give them disjoint addresses; goes with the other modes
   -n N                Number of variants, 1 to 16; by default the fewest that the
                       mode needs, and at least 2. Alone: identical variants
   --libc=diet         Identical variants, on diet libc
@@ -26,6 +27,9 @@ With --distribute:
   --granularity=UNIT  What is dealt out: check (default), function or sanitizer
   --profile-generate  Build a program that records what its checks cost
   --profile-use=FILE  Balance the variants by that record
+
+With --diversify=layout:
+  --seed=N            Choose the order of functions and globals; by default 0
 
 Other options:
   -###                Print the plan, and run nothing

@@ -124,9 +124,14 @@ Expected<bool> parseModeFlag(StringRef Word, Mode &Flags) {
   if (Word == "-mreverse-stack")
     return createStringError("'-mreverse-stack' is mvx-clang's flag; did you "
                              "mean '--diversify=stack'?");
-  if (Name == "--seed")
-    return createStringError("'--seed' belongs to '--diversify=layout', which "
-                             "is not available in this release");
+  if (Name == "--seed") {
+    StringRef Value = Word.split('=').second;
+    if (Value.getAsInteger(Value.starts_with("0x") ? 0 : 10,
+                           Flags.Seed.emplace()))
+      return createStringError(
+          "'--seed' takes a number of up to 64 bits, not '" + Value + "'");
+    return true;
+  }
 
   // Clang has -fprofile-use and the like, which are one slip away from ours.
   StringRef Meant = nearest(Name, FlagNames);
@@ -147,7 +152,7 @@ std::string spellMode(const abi::Manifest &Build) {
     Words.push_back("--distribute=" + join(Build.Distribute, ","));
   if (!Build.Diversify.empty())
     Words.push_back("--diversify=" + join(Build.Diversify, ","));
-  else if (usesDietLibc(Build))
+  if (usesDietLibc(Build) && !is_contained(Build.Diversify, "stack"))
     Words.push_back("--libc=diet");
   Words.push_back(Build.Training ? "--profile-generate"
                                  : "-n " + utostr(Build.Variants.size()));

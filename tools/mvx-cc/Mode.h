@@ -17,6 +17,7 @@ struct Mode {
   std::vector<std::string> Distribute;
   std::vector<std::string> Diversify;
   std::optional<unsigned> Count;
+  std::optional<uint64_t> Seed;
   std::string Granularity;
   bool DietLibc = false;
   bool ProfileGenerate = false;

@@ -65,7 +65,10 @@ static Error separateFlags(const ClangArguments &Parsed, Request &R) {
         return E;
       continue;
     }
-    Expected<bool> Ours = parseModeFlag(It->Words[0], R.Flags);
+    std::string Word = It->Words[0];
+    if (Word == "--seed" && std::next(It) != Parsed.end())
+      Word += "=" + (++It)->Words[0];
+    Expected<bool> Ours = parseModeFlag(Word, R.Flags);
     if (!Ours)
       return Ours.takeError();
     if (!*Ours)

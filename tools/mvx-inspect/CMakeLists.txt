@@ -1,2 +1,3 @@
-mvx_add_program(mvx-inspect Checks.cpp Extract.cpp Main.cpp Report.cpp)
+mvx_add_program(mvx-inspect
+  Checks.cpp Extract.cpp Layout.cpp Main.cpp Report.cpp)
 target_link_libraries(mvx-inspect PRIVATE mvx-files)

@@ -5,6 +5,7 @@
 #include "runtime/container/ManifestText.h"
 #include "tools/mvx-cc/Carrier.h"
 #include "tools/mvx-inspect/Checks.h"
+#include "tools/mvx-inspect/Layout.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/Path.h"
@@ -49,7 +50,7 @@ describeRecord(const container::Record &Contents) {
     Variants.push_back(describeVariant(Contents, Index));
   if (Error E = describeChecks(Contents, Variants))
     return E;
-  return json::Object{{"kind", container::kindName(Manifest.Kind)},
+  json::Object Report{{"kind", container::kindName(Manifest.Kind)},
                       {"architecture", text(Manifest.Architecture)},
                       {"distribute", texts(Manifest.Distribute)},
                       {"diversify", texts(Manifest.Diversify)},
@@ -57,6 +58,9 @@ describeRecord(const container::Record &Contents) {
                       {"training", Manifest.Training},
                       {"unchecked", texts(Manifest.Unchecked)},
                       {"variants", std::move(Variants)}};
+  if (Error E = describeLayout(Contents, Report))
+    return E;
+  return Report;
 }
 
 static Expected<json::Object> describeMember(const cc::Member &M) {
@@ -170,6 +174,7 @@ static void printEntry(const json::Object &Entry, StringRef Name,
     printVariant(*Variant.getAsObject(), Indent, OS);
   if (std::string Names = list(Entry, "unchecked"); !Names.empty())
     OS.indent(Indent) << "unchecked: " << Names << '\n';
+  printLayout(Entry, Indent, OS);
 }
 
 void printText(const json::Object &Report, StringRef Name, raw_ostream &OS) {

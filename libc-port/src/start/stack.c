@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include "stack.h"
 #include "fatal.h"
+#include "layout_shift.h"
 #include "pthread_impl.h"
 
 #include <sys/mman.h>
@@ -27,17 +28,18 @@ int __stack_map(struct MappedStack *result, size_t size, size_t guard) {
     return ENOMEM;
   size = alignUp(size, PAGE_SIZE);
   guard = alignUp(guard, PAGE_SIZE);
-  size_t total = PAGE_SIZE + size + guard;
+  size_t shift = layoutShift(), usable = size + (shift ? PAGE_SIZE : 0);
+  size_t total = PAGE_SIZE + usable + guard;
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
   char *mapping = __mmap(0, total, PROT_NONE, flags, -1, 0);
   if (mapping == MAP_FAILED)
     return ENOMEM;
   char *base = mapping + (STACK_GROWS_UP ? PAGE_SIZE : guard);
-  if (__mprotect(base, size, PROT_READ | PROT_WRITE)) {
+  if (__mprotect(base, usable, PROT_READ | PROT_WRITE)) {
     __munmap(mapping, total);
     return ENOMEM;
   }
-  *result = (struct MappedStack){{base, size}, mapping, total};
+  *result = (struct MappedStack){{base + shift, size}, mapping, total};
   return 0;
 }
 

@@ -22,7 +22,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 INPUTS = Path(__file__).resolve().parent / "inputs"
@@ -130,6 +130,28 @@ def run(
         heading = f"{shlex.join(map(str, command))}: {result.ending()}"
         raise Failure("\n".join([heading, *(line[:300] for line in lines[-12:])]))
     return result
+
+
+def start(
+    command: Command, cwd: Path, output: BinaryIO | int
+) -> "subprocess.Popen[bytes]":
+    """Runs a command in the background, until finish() or the suite's end."""
+    child = subprocess.Popen(
+        command,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    )
+    _running.add(child.pid)
+    return child
+
+
+def finish(child: "subprocess.Popen[bytes]") -> None:
+    _kill_group(child.pid)
+    child.wait()
+    _running.discard(child.pid)
 
 
 def expect_same(what: str, expected: bytes, actual: bytes) -> None:

@@ -13,6 +13,7 @@ from . import harness, sources
 from .harness import Compiler, Context, Failure
 
 MODULES = ("mod_indexfile", "mod_dirlisting", "mod_staticfile")
+MAKE = ["make", "-C", "src", "lighttpd"]
 
 CONFIG = """\
 server.document-root = "{root}"
@@ -23,15 +24,20 @@ mimetype.assign = (".html" => "text/html")
 """
 
 
-def build(context: Context, compiler: Compiler, folder: Path) -> Path:
+def configure(context: Context, compiler: Compiler, folder: Path) -> None:
     """The static build that lighttpd's INSTALL describes, with a list of modules."""
-    configure = sources.tree(context, "lighttpd") / "configure"
+    script = sources.tree(context, "lighttpd") / "configure"
     options = [f"CC={compiler}", "CFLAGS=-O2", "--without-pcre2", "--without-zlib"]
-    harness.run([configure, *options, "LIGHTTPD_STATIC=yes"], folder, env=compiler.env)
+    harness.run([script, *options, "LIGHTTPD_STATIC=yes"], folder, env=compiler.env)
     modules = "".join(f"PLUGIN_INIT({module})\n" for module in MODULES)
     (folder / "src/plugin-static.h").write_text(modules)
-    for target in ("versionstamp", "configparser.h", "lighttpd"):
+    for target in ("versionstamp", "configparser.h"):
         harness.run(["make", "-C", "src", target], folder, env=compiler.env)
+
+
+def build(context: Context, compiler: Compiler, folder: Path) -> Path:
+    configure(context, compiler, folder)
+    harness.run(MAKE, folder, env=compiler.env)
     return folder / "src/lighttpd"
 
 

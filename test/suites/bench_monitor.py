@@ -1,0 +1,317 @@
+"""What lockstep costs in each mode, against the same program without it.
+
+Each comparison times a baseline and two monitored variants in interleaved
+rounds. Every run must print what the baseline prints.
+"""
+
+import argparse
+import random
+import signal
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from . import chart, harness, measure, recipes, sources
+from . import servers_builds as builds
+from . import servers_control as control
+from .harness import Command, Compiler, Context
+from .recipes import Recipe
+
+MODES = ("strict", "selective", "isolated")
+# Variants do not look for leaks, so neither does the stock build.
+ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0"}
+
+LOOP = Recipe(
+    "copy-loop",
+    "copy-loop",
+    lambda context, compiler, folder: None,
+    lambda compiler: [
+        *compiler.command,
+        *["-O2", str(harness.INPUTS / "copy-loop.c"), "-o", "copy-loop"],
+    ],
+    builds.no_workload,
+)
+
+
+@dataclass
+class Comparison:
+    label: str
+    # The baseline, and then the modes. Each returns the seconds for a unit of work.
+    runs: Sequence[Callable[[], float]]
+    # The most that the default mode may take, as a ratio to the baseline.
+    target: float
+    # Its part of the time, in relation to the others'.
+    weight: float = 1
+    # For a server: what each run's client saw.
+    loads: Sequence[list[control.Load]] = ()
+    times: list[list[float]] = field(default_factory=list)
+
+    def ratios(self) -> list[float]:
+        return [measure.median_ratio(each, self.times[0]) for each in self.times[1:]]
+
+
+@dataclass(frozen=True)
+class Bench:
+    context: Context
+    reuse: bool
+    scratch: Path
+
+    def build(self, recipe: Recipe, compiler: Compiler, label: str) -> Path:
+        built = measure.build(self.context, recipe, compiler, label, reuse=self.reuse)
+        return built.program
+
+    def native(self, recipe: Recipe) -> Path:
+        return self.build(recipe, self.context.stock(), "native")
+
+    def in_each_mode(self, *words: str | Path) -> list[Command]:
+        """A reused program holds the monitor of the day it was linked."""
+        monitor = self.context.build / "bin/mvx-run"
+        return [[monitor, f"--lockstep={mode}", *words] for mode in MODES]
+
+    def pair(self, recipe: Recipe) -> list[Command]:
+        """Two variants with no checks."""
+        compiler = self.context.mvx("mvx-cc", "-n", "2")
+        return self.in_each_mode("--", self.build(recipe, compiler, "pair"))
+
+
+class Checker:
+    """Insists that all outputs equal the first."""
+
+    def __init__(self) -> None:
+        self.expected: bytes | None = None
+
+    def check(self, command: Command, output: bytes) -> None:
+        if self.expected is None:
+            self.expected = output
+        harness.expect_same(f"the output of {command}", self.expected, output)
+
+
+def time_workload(
+    bench: Bench, recipe: Recipe, checker: Checker, command: Command
+) -> float:
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
+        results = recipe.run(
+            bench.context, "measure", command, Path(folder), ENVIRONMENT
+        )
+    checker.check(command, recipe.output(results))
+    return sum(result.seconds for result in results)
+
+
+def compute(bench: Bench) -> list[Comparison]:
+    def compare(recipe: Recipe) -> Comparison:
+        run = partial(time_workload, bench, recipe, Checker())
+        alone = partial(run, [bench.native(recipe)])
+        runs: list[Callable[[], float]] = [
+            lambda: max(harness.parallel(2, [alone] * 2))
+        ]
+        runs += [partial(run, command) for command in bench.pair(recipe)]
+        return Comparison(f"{recipe.name}, against two copies at once", runs, 1.03)
+
+    return [compare(recipe) for recipe in (recipes.BZIP2, recipes.ZLIB)]
+
+
+def sanitized(bench: Bench) -> list[Comparison]:
+    def compare(recipe: Recipe) -> Comparison:
+        stock = bench.build(recipe, bench.context.stock("-fsanitize=address"), "stock")
+        compiler = bench.context.mvx("mvx-cc", "--distribute=asan", "-n", "2")
+        program = bench.build(recipe, compiler, "asan")
+        run = partial(time_workload, bench, recipe, Checker())
+        commands: list[Command] = [[stock], *bench.in_each_mode("--", program)]
+        runs = [partial(run, command) for command in commands]
+        return Comparison(f"{recipe.name} with ASan, against stock ASan", runs, 1)
+
+    return [compare(recipe) for recipe in (recipes.BZIP2, recipes.ZLIB)]
+
+
+def loop(bench: Bench) -> list[Comparison]:
+    (bench.scratch / "blocks").write_bytes(bytes(1 << 20))
+
+    def run(command: Command, source: str, sink: str) -> float:
+        return float(harness.run([*command, source, sink, "0.3"], bench.scratch).stdout)
+
+    commands: list[Command] = [[bench.native(LOOP)], *bench.pair(LOOP)]
+    return [
+        Comparison(
+            f"512-byte loop, {label}",
+            [partial(run, command, source, sink) for command in commands],
+            3,
+            0.3,
+        )
+        for label, source, sink in (
+            ("file to file", "blocks", "copy"),
+            ("/dev/zero to /dev/null", "/dev/zero", "/dev/null"),
+        )
+    ]
+
+
+def large_tree(context: Context) -> Path:
+    """Files of 4 KB in the median, 20 to a folder, and one of 128 MiB beside them."""
+    folders = 50 if context.quick else 1000
+
+    def fill(scratch: Path) -> Path:
+        generator = random.Random(1)
+        for index in range(folders):
+            folder = scratch / f"tree/{index % 30}/{index}"
+            folder.mkdir(parents=True)
+            for number in range(20):
+                size = int(generator.lognormvariate(8.3, 1))
+                name = f"{number}.{generator.choice('cho')}"
+                (folder / name).write_bytes(generator.randbytes(size))
+        (scratch / "large").write_bytes(generator.randbytes(128 << 20))
+        return scratch
+
+    return sources.cached(context, f"tree-{folders}", fill)
+
+
+def files(bench: Bench) -> list[Comparison]:
+    folder = large_tree(bench.context)
+
+    def compare(name: str, weight: float, *arguments: str) -> Comparison:
+        checker = Checker()
+
+        def run(command: Command) -> float:
+            result = harness.run([*command, *arguments], folder)
+            checker.check(command, result.stdout)
+            return result.seconds
+
+        pair = bench.in_each_mode("--variant", name, "--variant", name, "--")
+        commands: list[Command] = [[name], *pair]
+        return Comparison(name, [partial(run, each) for each in commands], 1.25, weight)
+
+    return [
+        compare("tar", 1.5, "-cf", "-", "tree"),
+        compare("find", 1, *["tree"] * 8, "-name", "*.c"),
+        compare("md5sum", 0.5, "large"),
+    ]
+
+
+def load_redis(server: control.Server) -> control.Load:
+    """The client takes a count, so a short trial finds one for about 2 seconds."""
+    words = ["-r", "10000", "SET", "key:__rand_int__", "value"]
+    trial = control.redis_benchmark(server, 2000, *words)
+    requests = min(max(int(2 * trial.requests / trial.seconds), 10_000), 300_000)
+    return control.redis_benchmark(server, requests, *words)
+
+
+def servers(bench: Bench) -> list[Comparison]:
+    control.require_clients()
+
+    def compare(
+        recipe: Recipe,
+        start: control.Starter,
+        load: Callable[[control.Server], control.Load],
+    ) -> Comparison:
+        def run(command: Command, seen: list[control.Load]) -> float:
+            with start(command, harness.fresh_folder(bench.scratch / "run")) as server:
+                seen.append(load(server))
+                server.stop(signal.SIGINT)
+            return seen[-1].seconds / seen[-1].requests
+
+        commands: list[Command] = [[bench.native(recipe)], *bench.pair(recipe)]
+        loads: list[list[control.Load]] = [[] for _ in commands]
+        runs = [partial(run, *each) for each in zip(commands, loads, strict=True)]
+        return Comparison(recipe.name, runs, 2, 2, loads)
+
+    return [
+        compare(
+            builds.LIGHTTPD, control.start_lighttpd, partial(control.wrk, seconds=2)
+        ),
+        compare(builds.REDIS, control.start_redis, load_redis),
+    ]
+
+
+PARTS = {part.__name__: part for part in (compute, loop, files, servers, sanitized)}
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
+
+
+def verdict(target: str, is_met: bool) -> str:
+    return f"{target}: {'met' if is_met else '**missed**'}"
+
+
+def print_times(comparisons: Sequence[Comparison]) -> None:
+    rows = [
+        [
+            each.label,
+            duration(statistics.median(each.times[0])),
+            *(f"{ratio:.2f}" for ratio in each.ratios()),
+            verdict(f"{each.target:g}", each.ratios()[0] <= each.target),
+            str(len(each.times[0])),
+        ]
+        for each in comparisons
+    ]
+    heading = ["Time ÷ baseline", "Baseline", *MODES, "Target for strict", "Rounds"]
+    print(measure.table(heading, rows))
+
+
+def print_servers(comparisons: Sequence[Comparison]) -> None:
+    rows = []
+    for each in comparisons:
+        for index, loads in enumerate(each.loads):
+            mode = ("native", *MODES)[index]
+            gain = measure.median_ratio(each.times[-1], each.times[index])
+            latencies = zip(*(load.latencies for load in loads), strict=True)
+            rows.append(
+                [
+                    f"{each.label}, {mode}",
+                    f"{1 / statistics.median(each.times[index]):,.0f}",
+                    f"{gain:.1f}",
+                    *(duration(statistics.median(values)) for values in latencies),
+                    verdict("5", gain >= 5) if index == 1 else "",
+                ]
+            )
+    percentiles = [f"p{each}" for each in control.PERCENTILES]
+    if rows:
+        heading = ["Server", "Requests/s", "÷ isolated", *percentiles, "Target"]
+        print(measure.table(heading, rows))
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--part", action="append", choices=PARTS, help="default: all")
+    add("--seconds", type=float, help="to spend timing (default: 420; 1 with --quick)")
+    add("--chart", type=Path, help="an SVG file to write (default: WORK/monitor.svg)")
+    add("--build-only", action="store_true", help="build, and measure nothing")
+    add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
+
+
+def main(context: Context, options: argparse.Namespace) -> int:
+    scratch = harness.fresh_folder(context.work / "bench/monitor-scratch")
+    bench = Bench(context, options.reuse, scratch)
+    names = dict.fromkeys(
+        options.part or (["loop", "files"] if context.quick else PARTS)
+    )
+    parts = harness.parallel(context.jobs, [partial(PARTS[n], bench) for n in names])
+    comparisons = [each for part in parts for each in part]
+    if options.build_only:
+        return 0
+
+    # What one comparison takes beyond its share comes out of the later ones'.
+    deadline = time.monotonic() + (options.seconds or (1 if context.quick else 420))
+    for index, each in enumerate(comparisons):
+        measure.progress(f"timing {each.label}")
+        share = each.weight / sum(later.weight for later in comparisons[index:])
+        seconds = share * (deadline - time.monotonic())
+        each.times = measure.interleave(each.runs, seconds, 1 if context.quick else 3)
+
+    print(f"{measure.machine(context)}\n")
+    print_times(comparisons)
+    print_servers(comparisons)
+    path = options.chart or context.work / "monitor.svg"
+    title = "Time under the monitor, as a multiple of the baseline (logarithmic)"
+    groups = {each.label: each.ratios() for each in comparisons}
+    unfinished = path.with_suffix(".partial")
+    unfinished.write_text(chart.draw(title, MODES, groups))
+    unfinished.replace(path)
+    measure.progress(f"the chart is in {path}")
+    print(f"{len(comparisons)} passed, 0 failed")
+    return 0

@@ -1,5 +1,6 @@
 add_library(mvx-monitor STATIC
   Exec.cpp Follower.cpp Processes.cpp Session.cpp Slot.cpp Waiter.cpp
+  Incident.cpp Policy.cpp ReportFile.cpp Supervisor.cpp
   Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
   OwnCalls.cpp ProcFs.cpp Program.cpp Replicate.cpp Report.cpp Signals.cpp
   Support.cpp Symbolize.cpp Tracee.cpp Variant.cpp)

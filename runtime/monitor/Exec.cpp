@@ -114,9 +114,9 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
                         Before ? Before->ErrorFile : Output.original());
   }
   if (Before && !isAllowed(Pid, CalledAs))
-    fail("the program executed " + quote(CalledAs) +
-         ", which has no variants; --allow-exec=" + escape(CalledAs) +
-         " lets it run unchecked");
+    refuse("the program executed " + quote(CalledAs) +
+           ", which has no variants; --allow-exec=" + escape(CalledAs) +
+           " lets it run unchecked");
   if (Before)
     Process.inject("prctl", {PR_SET_TSC, PR_TSC_ENABLE});
   Process.finish(0);

@@ -235,8 +235,9 @@ void Group::checkUnprotect(const Variant &V) const {
   for (const Mapping &Next : readMappings(V.Process.pid()))
     if (Next.Shared && Next.Path != "/dev/zero (deleted)" && Start < Next.End &&
         (Next.Start <= Start || Next.Start - Start < Size))
-      fail("the program called mprotect, which makes a shared mapping of " +
-           escape(Next.Path) + " writable; the monitor does not support that");
+      refuse("the program called mprotect, which makes a shared mapping of " +
+             escape(Next.Path) +
+             " writable; the monitor does not support that");
 }
 
 /// What follows is an alarm or the end of the process, and its other threads
@@ -428,7 +429,7 @@ void Group::raiseAlarm() {
   for (Variant &V : Members)
     if (!V.Process.isStillStopped() && !V.Process.end())
       V.Process.interrupt();
-  Run.stop(AlarmStatus, describeAlarm(Members, Waited));
+  Run.stop(describeAlarm(Members, Waited));
 }
 
 } // namespace mvx::monitor

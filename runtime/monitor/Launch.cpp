@@ -13,6 +13,7 @@
 
 #include "runtime/monitor/Launch.h"
 #include "runtime/monitor/Filter.h"
+#include "runtime/monitor/Policy.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/syscalls/Print.h"
 
@@ -63,7 +64,7 @@ void letGo() {
                                 const Inheritance &Given, Descriptor ToLeader,
                                 Descriptor Trace) {
   setsid();
-  closeAllBut({ToLeader.get(), Trace.get()});
+  closeAllBut({ToLeader.get(), Trace.get(), attachMonitor()});
   // The standard descriptors are replaced below, so none may be left free for
   // something that the monitor needs.
   for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
@@ -74,8 +75,7 @@ void letGo() {
   await(ToLeader);
 
   Session Run(Tracee::seize(Given.Leader), Settings, std::move(Trace));
-  setFailureHandler(
-      [&](const std::string &Text) { Run.stop(FailureStatus, Text); });
+  setFailureHandler([&](const Incident &Why) { Run.stop(Why); });
   post(ToLeader);
   ToLeader = Descriptor();
   std::vector<Tracee> Followers = Run.Followers.spawn(Source, Given);

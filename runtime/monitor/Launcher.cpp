@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/Launch.h"
+#include "runtime/monitor/Policy.h"
 
 #include <sys/auxv.h>
 
@@ -17,5 +18,6 @@ int main(int, char **Argv) {
          "file capabilities");
   Options Settings = optionsFromEnvironment();
   const char *CalledAs = reinterpret_cast<const char *>(getauxval(AT_EXECFN));
+  enactPolicy(Settings, CalledAs);
   launch(Program::fromContainer("/proc/self/exe", CalledAs), Settings, Argv);
 }

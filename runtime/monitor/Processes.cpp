@@ -36,9 +36,9 @@ static Arguments asClone(const Variant &V) {
 void Group::makeChild() {
   uint64_t Flags = asClone(Leader)[0];
   if (Flags & RefusedFlags)
-    fail("the program called clone with flags " + hex(Flags & RefusedFlags) +
-         ", which ask for a namespace or an untraced child; the monitor does "
-         "not support that");
+    refuse("the program called clone with flags " + hex(Flags & RefusedFlags) +
+           ", which ask for a namespace or an untraced child; the monitor does "
+           "not support that");
   if ((Flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
     for (Variant &V : Members)
       V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, ordering), 1,

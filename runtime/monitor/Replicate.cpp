@@ -24,7 +24,7 @@ void Group::execute() {
   const Row *Entry = Leader.Made.Entry;
   if (!Entry || Entry->How == Policy::Refuse ||
       Leader.Made.CallAbi != Leader.Process.abi())
-    fail(describeRefusal(Leader));
+    refuse(describeRefusal(Leader));
 
   // These calls could make a signal that came before them fatal, or lose it.
   if ((Entry->How == Policy::Exit || Entry->How == Policy::Exec ||
@@ -235,7 +235,7 @@ void Group::rememberCookies() {
 void Group::replicateOutputs(Variant &V) {
   if (auto Index =
           copyOutputs(Leader.Made, Leader.Process, V.Made, V.Process, Result))
-    Run.stop(AlarmStatus, describeBadOutput(V, *Index));
+    Run.stop(describeBadOutput(V, *Index));
   if (isError(Result))
     return;
 

@@ -1,13 +1,6 @@
 //===- Report.cpp - Judging variants, and saying what went wrong ----------===//
 //
-// A report has a headline, a line for what each variant was doing, the detail,
-// and a last line that says what the monitor did:
-//
-//     mvx: alarm: the variants disagree on write
-//     mvx:   variant 0 (./a) calls write(1, "total 12\n", 9)
-//     mvx:   variant 1 (./b) calls write(1, "total 13\n", 9)
-//     mvx: argument 2 differs at byte 7:
-//     ...
+// Looks at stopped variants, and puts what it finds into an Incident.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,9 +16,6 @@
 namespace mvx::monitor {
 
 using namespace syscalls;
-
-constexpr const char *LastLine =
-    "mvx: stopped all variants before their next output\n";
 
 namespace {
 /// What can be told of a crash without comparing addresses.
@@ -163,6 +153,22 @@ static std::string describeState(const Variant &V) {
   return Text;
 }
 
+static const char *nameOfState(const Variant &V) {
+  if (V.IsReporting)
+    return "reporting";
+  if (V.Process.end())
+    return "killed";
+  return V.State == Variant::Crashed     ? "crashed"
+         : V.State == Variant::AtCall    ? "call"
+         : V.State == Variant::AtCounter ? "counter"
+                                         : "running";
+}
+
+static Incident::Member describeMember(const Variant &V) {
+  return {V.Index, V.name(), nameOfState(V), describeState(V),
+          V.State == Variant::AtCall ? callName(V.Reduced) : ""};
+}
+
 /// Whether the bytes around Offset hold an address that is valid in V, in
 /// binary or in hexadecimal.
 static bool holdsAddress(const Variant &V, const Item &Part, uint64_t Offset) {
@@ -182,30 +188,25 @@ static bool holdsAddress(const Variant &V, const Item &Part, uint64_t Offset) {
   return false;
 }
 
-static std::string describeDifference(const Variant &A, const Variant &B) {
+static std::optional<Incident::Difference>
+describeDifference(const Variant &A, const Variant &B) {
   std::optional<Difference> Found = compare(A.Reduced, B.Reduced);
   if (!Found || !Found->ItemIndex)
-    return "";
+    return std::nullopt;
   const Item &InA = A.Reduced.Items[*Found->ItemIndex];
   const Item &InB = B.Reduced.Items[*Found->ItemIndex];
   bool AreBytes = InA.Form == InB.Form &&
                   (InA.Form == Item::Data || InA.Form == Item::Text);
 
-  std::string Text = "mvx: argument " + std::to_string(InA.Argument + 1);
-  if (*InA.Part)
-    Text += std::string(" (") + InA.Part + ')';
-  Text += " differs";
+  Incident::Difference Result{InA.Argument + 1U, InA.Part};
   if (AreBytes)
-    Text += " at byte " + std::to_string(Found->Offset);
-  Text += ":\n";
+    Result.Offset = Found->Offset;
   for (auto [V, Part] : {std::pair(&A, &InA), std::pair(&B, &InB)})
-    Text += "mvx:   variant " + std::to_string(V->Index) + ": " +
-            printItem(V->Reduced, *Part, Found->Offset) + '\n';
-  if (AreBytes && holdsAddress(A, InA, Found->Offset) &&
-      holdsAddress(B, InB, Found->Offset))
-    Text += "mvx: this looks like an address, and addresses differ between "
-            "variants\n";
-  return Text;
+    Result.Values.push_back(
+        {V->Index, printItem(V->Reduced, *Part, Found->Offset)});
+  Result.LooksLikeAddress = AreBytes && holdsAddress(A, InA, Found->Offset) &&
+                            holdsAddress(B, InB, Found->Offset);
+  return Result;
 }
 
 /// The text from Start up to End, or nothing.
@@ -260,62 +261,63 @@ chooseReports(const std::deque<Variant> &Members) {
   return Chosen;
 }
 
-std::string describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
+Incident describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
   auto FirstThat = [&](auto Test) -> const Variant * {
     auto Found = std::ranges::find_if(Members, Test);
     return Found == Members.end() ? nullptr : &*Found;
   };
   const Variant &Leader = Members.front();
   std::vector<const Variant *> Reporters = chooseReports(Members);
-  std::string Headline, Detail;
+  Incident What{Incident::Divergence, ""};
+  for (const Variant &V : Members)
+    What.Members.push_back(describeMember(V));
   if (!Reporters.empty()) {
-    Headline = "a sanitizer found an error in " + Reporters[0]->name();
-    for (const Variant *V : Reporters) {
-      if (V != Reporters[0])
-        Detail += "mvx: " + V->name() +
-                  " reports another error, which may have the same cause:\n";
-      Detail += indent("", symbolizeMessage(*V, V->Message));
-    }
+    What.Kind = Incident::Sanitizer;
+    What.Headline = "a sanitizer found an error in " + Reporters[0]->name();
+    for (const Variant *V : Reporters)
+      What.Messages.push_back(
+          {V->Index, indent("", symbolizeMessage(*V, V->Message))});
   } else if (const Variant *Dead = FirstThat([](const Variant &V) {
                return V.Process.end().has_value();
              })) {
-    Headline = Dead->name() + " was killed";
+    What.Kind = Incident::Killed;
+    What.Headline = Dead->name() + " was killed";
   } else if (const Variant *Crashed = FirstThat([](const Variant &V) {
                return V.State == Variant::Crashed;
              })) {
-    Headline = Crashed->name() + " crashed with " +
-               signalName(Crashed->LastFault->Signal) +
-               ", and another variant did not crash alike";
+    What.Kind = Incident::Crash;
+    What.Headline = Crashed->name() + " crashed with " +
+                    signalName(Crashed->LastFault->Signal) +
+                    ", and another variant did not crash alike";
   } else if (const Variant *Late =
                  FirstThat([](const Variant &V) { return !V.hasArrived(); })) {
     char Time[32];
     std::snprintf(Time, sizeof(Time), "%.1f", Waited.count());
-    Headline = Late->name() + " did not arrive within " + Time +
-               " seconds (see --timeout)";
+    What.Kind = Incident::Timeout;
+    What.Headline = Late->name() + " did not arrive within " + Time +
+                    " seconds (see --timeout)";
   } else {
     const Variant *Other =
         FirstThat([&](const Variant &V) { return !isInStep(Leader, V); });
     bool BothCall = Other && Leader.State == Variant::AtCall &&
                     Other->State == Variant::AtCall;
-    Headline = BothCall && callName(Leader.Reduced) == callName(Other->Reduced)
-                   ? "the variants disagree on " + callName(Leader.Reduced)
-                   : "the variants make different calls";
+    What.Headline =
+        BothCall && callName(Leader.Reduced) == callName(Other->Reduced)
+            ? "the variants disagree on " + callName(Leader.Reduced)
+            : "the variants make different calls";
     if (BothCall)
-      Detail = describeDifference(Leader, *Other);
+      What.Found = describeDifference(Leader, *Other);
   }
-
-  std::string Text = "mvx: alarm: " + Headline + '\n';
-  for (const Variant &V : Members)
-    Text += "mvx:   " + V.name() + ' ' + describeState(V) + '\n';
-  return Text + Detail + LastLine;
+  return What;
 }
 
-std::string describeBadOutput(const Variant &V, unsigned Argument) {
-  return "mvx: alarm: " + V.name() + " cannot take the results of " +
-         printCall(V.Reduced) + "\nmvx: argument " +
-         std::to_string(Argument + 1) +
-         " points to writable memory in variant 0, but not in this variant\n" +
-         LastLine;
+Incident describeBadOutput(const Variant &V, unsigned Argument) {
+  Incident What{Incident::BadOutput, V.name() + " cannot take the results of " +
+                                         printCall(V.Reduced)};
+  What.Notes = {"argument " + std::to_string(Argument + 1) +
+                " points to writable memory in variant 0, but not in this "
+                "variant"};
+  return What;
 }
 
 std::string describeRefusal(const Variant &Leader) {

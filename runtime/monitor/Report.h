@@ -3,6 +3,7 @@
 #ifndef MVX_MONITOR_REPORT_H
 #define MVX_MONITOR_REPORT_H
 
+#include "runtime/monitor/Incident.h"
 #include "runtime/monitor/Variant.h"
 
 namespace mvx::monitor {
@@ -15,10 +16,10 @@ bool isInStep(const Variant &A, const Variant &B);
 bool isErrorReport(std::string_view Message);
 
 /// The whole report for an alarm.
-std::string describeAlarm(const std::deque<Variant> &Members, Seconds Waited);
+Incident describeAlarm(const std::deque<Variant> &Members, Seconds Waited);
 
 /// The report for a variant whose memory cannot take a call's results.
-std::string describeBadOutput(const Variant &V, unsigned Argument);
+Incident describeBadOutput(const Variant &V, unsigned Argument);
 
 /// Why the call that all variants agree on cannot be executed.
 std::string describeRefusal(const Variant &Leader);

@@ -1,9 +1,11 @@
 //===- Session.cpp - All the processes of one run -------------------------===//
 
 #include "runtime/monitor/Session.h"
+#include "runtime/monitor/Policy.h"
 
 #include <algorithm>
 #include <set>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -149,13 +151,28 @@ void Session::exitWith(Tracee &Process, uint64_t Spare, int Status) {
     Process.forceExit(Status, Spare);
 }
 
-void Session::stop(int Status, const std::string &Text) {
+/// A process gives up its ports and locks only after its memory, which can take
+/// longer than the pause before a restart.
+static void awaitEnd(pid_t Pid) {
+  Clock::time_point Due = Clock::now() + std::chrono::seconds(10);
+  siginfo_t Info;
+  while (waitid(P_PID, Pid, &Info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+         Clock::now() < Due)
+    if (waitpid(-1, nullptr, WNOHANG | __WALL) <= 0)
+      usleep(1000);
+}
+
+void Session::stop(Incident Why) {
+  int Status = Why.status();
   holdAll();
   for (Group &Next : Groups)
     if (!Next.IsRetired)
       Next.killFollowers();
-  if (!Text.empty())
-    print(Text);
+  if (Current) {
+    Why.Pid = Current->Owner->pid();
+    Why.Tid = Current->Leader.Process.pid();
+  }
+  print(recordIncident(Why));
 
   // One live thread of each process, and some code that it can spare.
   std::map<pid_t, std::pair<Tracee *, uint64_t>> Processes;
@@ -177,6 +194,9 @@ void Session::stop(int Status, const std::string &Text) {
   for (auto &[Pid, Thread] : Processes)
     if (!Inner.contains(Pid))
       exitWith(*Thread.first, Thread.second, Status);
+  if (Settings.OnAlarm == AlarmAction::Restart)
+    for (auto &[Pid, Thread] : Processes)
+      awaitEnd(Pid);
   _exit(Status);
 }
 

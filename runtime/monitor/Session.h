@@ -16,6 +16,7 @@
 
 #include "runtime/monitor/Follower.h"
 #include "runtime/monitor/Group.h"
+#include "runtime/monitor/Incident.h"
 #include "runtime/monitor/Waiter.h"
 
 #include <list>
@@ -33,9 +34,9 @@ public:
              const std::vector<Tracee> &Followers);
   [[noreturn]] void serve();
 
-  /// Ends all processes before they do anything more, prints Text and makes the
-  /// program exit with Status.
-  [[noreturn]] void stop(int Status, const std::string &Text);
+  /// Ends all processes before they do anything more, says why, and makes the
+  /// program exit with the status for it.
+  [[noreturn]] void stop(Incident Why);
   /// Keeps every thread from its next call, for as long as a report takes.
   void holdAll();
 

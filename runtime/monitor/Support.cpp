@@ -1,6 +1,7 @@
 //===- Support.cpp - Descriptors, files and failure -----------------------===//
 
 #include "runtime/monitor/Support.h"
+#include "runtime/monitor/Incident.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -16,19 +17,24 @@
 
 namespace mvx::monitor {
 
-static std::function<void(const std::string &)> FailureHandler;
+static std::function<void(const Incident &)> FailureHandler;
 
-void setFailureHandler(std::function<void(const std::string &)> Handler) {
+void setFailureHandler(std::function<void(const Incident &)> Handler) {
   FailureHandler = std::move(Handler);
 }
 
-void fail(const std::string &Message) {
-  std::string Line = "mvx: error: " + Message + '\n';
+[[noreturn]] static void endWith(const Incident &What) {
   // A failure in the handler ends the monitor, and the variants with it.
   if (auto Handler = std::exchange(FailureHandler, nullptr))
-    Handler(Line);
-  writeAll(STDERR_FILENO, Line);
+    Handler(What);
+  writeAll(STDERR_FILENO, What.text());
   _exit(FailureStatus);
+}
+
+void fail(const std::string &Message) { endWith({Incident::Failure, Message}); }
+
+void refuse(const std::string &Message) {
+  endWith({Incident::Refusal, Message});
 }
 
 void failWithErrno(const std::string &Message) {

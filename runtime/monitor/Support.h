@@ -28,8 +28,13 @@ using Seconds = std::chrono::duration<double>;
 /// The same, with errno's text appended.
 [[noreturn]] void failWithErrno(const std::string &Message);
 
+/// The same, because the program does what the monitor does not allow.
+[[noreturn]] void refuse(const std::string &Message);
+
+struct Incident;
+
 /// Once variants run, failing means stopping them. Handler must not return.
-void setFailureHandler(std::function<void(const std::string &)> Handler);
+void setFailureHandler(std::function<void(const Incident &)> Handler);
 
 class Descriptor {
 public:

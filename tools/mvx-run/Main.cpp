@@ -1,6 +1,7 @@
 //===- Main.cpp - mvx-run -------------------------------------------------===//
 
 #include "runtime/monitor/Launch.h"
+#include "runtime/monitor/Policy.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
@@ -45,8 +46,6 @@ fails or refuses a call.
 static Program findVariants(const Options &Settings) {
   if (!Settings.Variants.empty())
     return Program::fromExecutables(Settings.Variants);
-  if (Settings.Rest.empty())
-    fail("no program to run; see mvx-run --help");
   std::string Path = findProgram(Settings.Rest[0]);
   if (Path.empty())
     fail(mvx::syscalls::escape(Settings.Rest[0]) + ": not found on PATH");
@@ -68,6 +67,11 @@ int main(int Argc, char **Argv) {
     return 0;
   }
 
+  const auto &Names =
+      Settings->Variants.empty() ? Settings->Rest : Settings->Variants;
+  if (Names.empty())
+    fail("no program to run; see mvx-run --help");
+  enactPolicy(*Settings, Names[0]);
   Program Source = findVariants(*Settings);
   char **Arguments = Argv + Argc - Settings->Rest.size();
   // All variants get the first one's name, which programs like to print.

@@ -1,1 +1,2 @@
-mvx_add_unit_test(Monitor SOURCES MonitorTest.cpp LIBRARIES mvx-monitor)
+mvx_add_unit_test(Monitor SOURCES MonitorTest.cpp PolicyTest.cpp
+  LIBRARIES mvx-monitor)

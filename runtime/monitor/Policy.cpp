@@ -1,0 +1,60 @@
+//===- Policy.cpp - What follows an alarm or a failure --------------------===//
+
+#include "runtime/monitor/Policy.h"
+#include "runtime/monitor/Supervisor.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+static std::optional<ReportFile> Report;
+static int ToSupervisor = -1;
+
+void enactPolicy(const Options &Settings, const std::string &Program) {
+  ReportFile Fresh(Settings.ReportFile, Program);
+  if (auto Problem = Fresh.write())
+    fail(*Problem);
+  if (Settings.OnAlarm == AlarmAction::Restart)
+    ToSupervisor = supervise(Fresh);
+  else
+    Report = std::move(Fresh);
+  setFailureHandler([](const Incident &Why) {
+    writeAll(STDERR_FILENO, recordIncident(Why));
+    _exit(FailureStatus);
+  });
+}
+
+int attachMonitor() {
+  if (ToSupervisor < 0)
+    return -1;
+  // The supervisor never writes, so the only event is the closing of its end.
+  // Unlike PR_SET_PDEATHSIG, this survives its move to the background.
+  char Byte;
+  if (fcntl(ToSupervisor, F_SETOWN, getpid()) != 0 ||
+      fcntl(ToSupervisor, F_SETSIG, SIGKILL) != 0 ||
+      fcntl(ToSupervisor, F_SETFL, O_ASYNC) != 0)
+    failWithErrno("cannot watch the supervisor");
+  if (recv(ToSupervisor, &Byte, 1, MSG_DONTWAIT) == 0)
+    _exit(FailureStatus);
+  return ToSupervisor;
+}
+
+std::string recordIncident(const Incident &What) {
+  std::string Text = What.text();
+  if (ToSupervisor >= 0) {
+    // Room to write would be an event too.
+    fcntl(ToSupervisor, F_SETFL, 0);
+    writeAll(ToSupervisor,
+             (What.isAlarm() ? AlarmMark : FailureMark) + What.json() + '\n');
+  } else if (Report) {
+    Report->add(What.isAlarm(), What.json());
+    if (auto Problem = Report->write())
+      Text += "mvx: error: " + *Problem + '\n';
+  }
+  return Text;
+}
+
+} // namespace mvx::monitor

@@ -1,6 +1,6 @@
 add_library(mvx-container STATIC
-  Checksum.cpp Container.cpp ElfFile.cpp Launcher.cpp ManifestText.cpp
-  RunPath.cpp)
+  Checksum.cpp Container.cpp DebugInfo.cpp ElfFile.cpp Launcher.cpp
+  ManifestText.cpp RunPath.cpp)
 
 # A program that links this has room for a container: see embedInLauncher().
 add_library(mvx-container-slot INTERFACE)

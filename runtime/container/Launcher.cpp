@@ -4,7 +4,7 @@
 // itself, so it can move to the end of the file and grow there without
 // disturbing anything:
 //
-//     launcher | .mvx  .dynstr  .dynamic | section names | section table
+//     launcher | .mvx  .dynstr  .dynamic | .debug_mvx | section names and table
 //                `--- the last segment --'
 //
 // .dynstr and .dynamic are there only to show a run path (see RunPath.h). No
@@ -63,10 +63,18 @@ public:
     Sections.back().sh_entsize = sizeof(Elf64_Dyn);
   }
 
-  std::string finish() {
+  std::string finish(std::string_view DebugInfo) {
     Segment.p_filesz = Segment.p_memsz = Bytes.size() - Segment.p_offset;
     store(Bytes, SegmentOffset, Segment);
 
+    if (!DebugInfo.empty()) {
+      Elf64_Shdr &Debug =
+          Sections[addSection(abi::DebugSection, SHT_PROGBITS, 1)];
+      Debug.sh_flags = 0;
+      Debug.sh_offset = Bytes.size();
+      Debug.sh_size = DebugInfo.size();
+      Bytes.append(DebugInfo);
+    }
     Sections[Header.e_shstrndx].sh_offset = Bytes.size();
     Sections[Header.e_shstrndx].sh_size = Names.size();
     Bytes.append(Names);
@@ -101,7 +109,8 @@ private:
 } // namespace
 
 Result<std::string> embedInLauncher(std::string_view Launcher,
-                                    const Record &Contents) {
+                                    const Record &Contents,
+                                    std::string_view DebugInfo) {
   Result<ElfFile> Elf = ElfFile::parse(Launcher);
   if (!Elf)
     return Elf.failure();
@@ -121,7 +130,7 @@ Result<std::string> embedInLauncher(std::string_view Launcher,
     Writer.showRunPath(runPathOf(*First),
                        First->dynamicStrings(DT_RUNPATH).empty() ? DT_RPATH
                                                                  : DT_RUNPATH);
-  return Writer.finish();
+  return Writer.finish(DebugInfo);
 }
 
 } // namespace mvx::container

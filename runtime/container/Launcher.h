@@ -8,9 +8,10 @@
 namespace mvx::container {
 
 /// A copy of Launcher that holds Contents. The launcher must be linked with the
-/// CMake target mvx-container-slot.
+/// CMake target mvx-container-slot. DebugInfo is from takeDebugInfo().
 Result<std::string> embedInLauncher(std::string_view Launcher,
-                                    const Record &Contents);
+                                    const Record &Contents,
+                                    std::string_view DebugInfo = {});
 
 } // namespace mvx::container
 

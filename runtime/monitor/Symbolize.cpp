@@ -1,6 +1,7 @@
 //===- Symbolize.cpp - From addresses to functions and lines --------------===//
 
 #include "runtime/monitor/Symbolize.h"
+#include "runtime/container/DebugInfo.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
@@ -104,11 +105,23 @@ Frames lookUp(int File, const std::set<uint64_t> &Addresses) {
   return Found;
 }
 
+/// A variant runs without its debug information, which stays in its file.
 Descriptor openImage(const Variant &V, const std::string &Path) {
-  if (auto Image = V.Home->Images.find(Path); Image != V.Home->Images.end())
-    return Descriptor(fcntl(Image->second->get(), F_DUPFD_CLOEXEC, 0));
-  return openToRead(
+  Descriptor File = openToRead(
       Path.starts_with('/') ? Path : procPath(V.Process.pid(), "cwd/" + Path));
+  auto Image = V.Home->Images.find(Path);
+  if (Image == V.Home->Images.end())
+    return File;
+  MappedFile Outer(File), Running(*Image->second);
+  auto Records = container::readContainer(Outer.bytes());
+  // The file may have been replaced since it was loaded.
+  if (Records && !Records->empty() &&
+      V.Index < Records->front().Images.size() &&
+      Records->front().Images[V.Index] == Running.bytes())
+    if (auto Whole =
+            container::withDebugInfo(Outer.bytes(), V.Index, Running.bytes()))
+      return makeMemoryFile(Path, *Whole);
+  return Descriptor(fcntl(Image->second->get(), F_DUPFD_CLOEXEC, 0));
 }
 
 std::optional<Reference> findReference(const std::string &Line) {

@@ -55,9 +55,12 @@ constexpr StandIn StandIns[] = {
 template <typename Elf> class CarrierWriter {
 public:
   /// The first of \p Symbols is the guard.
-  std::string write(StringRef Record, ArrayRef<Symbol> Symbols) {
+  std::string write(StringRef Record, ArrayRef<Symbol> Symbols,
+                    StringRef DebugInfo) {
     addSection(abi::ContainerSection, SHT_PROGBITS, SHF_ALLOC | SHF_GNU_RETAIN,
                Record, abi::RecordAlignment);
+    if (!DebugInfo.empty())
+      addSection(abi::DebugSection, SHT_PROGBITS, 0, DebugInfo);
     addSection(".note.GNU-stack", SHT_PROGBITS, 0, "");
     unsigned Guard = addSection(
         ".mvx.guard", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN,
@@ -169,11 +172,12 @@ private:
 
 static std::string writeCarrier(const abi::Manifest &Manifest,
                                 ArrayRef<std::string> Images,
-                                ArrayRef<Symbol> Symbols) {
+                                ArrayRef<Symbol> Symbols,
+                                StringRef DebugInfo = "") {
   std::string Record = makeRecord(Manifest, Images);
   return Manifest.Architecture == "i386"
-             ? CarrierWriter<Elf32>().write(Record, Symbols)
-             : CarrierWriter<Elf64>().write(Record, Symbols);
+             ? CarrierWriter<Elf32>().write(Record, Symbols, DebugInfo)
+             : CarrierWriter<Elf64>().write(Record, Symbols, DebugInfo);
 }
 
 std::string makeRecord(const abi::Manifest &Manifest,
@@ -193,8 +197,10 @@ Expected<std::string> makeObject(const abi::Manifest &Manifest,
 }
 
 std::string makeLibraryCarrier(const abi::Manifest &Manifest,
-                               ArrayRef<std::string> Images) {
-  return writeCarrier(Manifest, Images, Symbol{abi::LibraryGuardSymbol});
+                               ArrayRef<std::string> Images,
+                               StringRef DebugInfo) {
+  return writeCarrier(Manifest, Images, Symbol{abi::LibraryGuardSymbol},
+                      DebugInfo);
 }
 
 static bool belongsToCarrier(const ElfSection &Section) {

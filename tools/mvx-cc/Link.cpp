@@ -15,6 +15,7 @@
 #include "tools/mvx-cc/Link.h"
 
 #include "runtime/abi/layout.h"
+#include "runtime/container/DebugInfo.h"
 #include "runtime/container/ElfFile.h"
 #include "runtime/container/Launcher.h"
 #include "tools/mvx-cc/Carrier.h"
@@ -251,14 +252,14 @@ void LinkPlanner::planCopy(const std::string &From) {
   });
 }
 
-static Expected<std::string> makeProgram(const Manifest &Build,
-                                         const Words &Images) {
+static Expected<std::string> makeProgram(const Manifest &Build, Words &Images) {
+  std::string DebugInfo = container::takeDebugInfo(Build, Images);
   std::string Path = libPath("launcher");
   Expected<std::string> Launcher = readFile(Path);
   if (!Launcher)
     return Launcher;
   auto Program = container::embedInLauncher(
-      *Launcher, {Build, {Images.begin(), Images.end()}});
+      *Launcher, {Build, {Images.begin(), Images.end()}}, DebugInfo);
   if (!Program)
     return createFileError(Path, createStringError(Program.message()));
   return std::move(*Program);
@@ -271,8 +272,10 @@ static Error packVariants(const Manifest &Build, const Words &Linked,
     return Images.takeError();
   if (Error E = auditVariants(Build, *Images))
     return E;
-  if (Build.Kind == FileKind::Library)
-    return writeFile(Path, makeLibraryCarrier(Build, *Images));
+  if (Build.Kind == FileKind::Library) {
+    std::string DebugInfo = container::takeDebugInfo(Build, *Images);
+    return writeFile(Path, makeLibraryCarrier(Build, *Images, DebugInfo));
+  }
   bool IsProgram = Build.Kind == FileKind::Program;
   Expected<std::string> Packed =
       IsProgram ? makeProgram(Build, *Images) : makeObject(Build, *Images);
@@ -291,7 +294,8 @@ void LinkPlanner::planWrapping(const Words &Linked) {
   if (!IsLibrary)
     return;
   P.Names.emplace_back(Path, binPath("mvx-cc")); // For --dependency-file.
-  planCopy(planOneLink(0, {Path, "-Wl,-z,undefs"}, /*Quiet=*/true));
+  Words More = {Path, "-Wl,-z,undefs", "-Wl,--compress-debug-sections=none"};
+  planCopy(planOneLink(0, More, /*Quiet=*/true));
 }
 
 /// The linker has listed our temporary files, which are about to go.

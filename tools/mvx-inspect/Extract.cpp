@@ -2,6 +2,7 @@
 
 #include "tools/mvx-inspect/Extract.h"
 
+#include "runtime/container/DebugInfo.h"
 #include "tools/mvx-cc/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -12,7 +13,7 @@ using namespace llvm;
 namespace mvx::inspect {
 
 /// \p Prefix is empty or ends in a slash. No name comes from the file itself.
-static Error extractRecord(const container::Record &Contents,
+static Error extractRecord(StringRef File, const container::Record &Contents,
                            json::Object &Entry, StringRef Folder,
                            const std::string &Prefix) {
   if (std::error_code EC = sys::fs::create_directories(
@@ -22,8 +23,11 @@ static Error extractRecord(const container::Record &Contents,
   bool Executable = Contents.Manifest.Kind != abi::FileKind::Object;
   for (auto [Index, Variant] : enumerate(*Entry.getArray("variants"))) {
     std::string Name = Prefix + "variant" + utostr(Index);
-    if (Error E = cc::writeFile((Folder + "/" + Name).str(),
-                                Contents.Images[Index], Executable))
+    std::string Path = (Folder + "/" + Name).str();
+    auto Image = container::withDebugInfo(File, Index, Contents.Images[Index]);
+    if (!Image)
+      return createFileError(Path, createStringError(Image.message()));
+    if (Error E = cc::writeFile(Path, *Image, Executable))
       return E;
     (*Variant.getAsObject())["file"] = Name;
   }
@@ -38,7 +42,7 @@ static Error extractMember(const cc::Member &M, json::Object &Entry,
                            StringRef Folder, const std::string &Prefix) {
   bool Merged = Entry.getArray("members");
   for (auto [Index, Contents] : enumerate(M.Records))
-    if (Error E = extractRecord(Contents,
+    if (Error E = extractRecord(M.Bytes, Contents,
                                 Merged ? memberOf(Entry, Index) : Entry, Folder,
                                 Merged ? Prefix + utostr(Index) + "/" : Prefix))
       return E;

@@ -3,10 +3,12 @@
 #include "runtime/container/Container.h"
 #include "runtime/container/Bytes.h"
 #include "runtime/container/Checksum.h"
+#include "runtime/container/DebugInfo.h"
 #include "runtime/container/ManifestText.h"
 #include "tools/mvx-cc/Carrier.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include <elf.h>
 #include <gtest/gtest.h>
 #include <random>
 
@@ -143,6 +145,30 @@ TEST_F(ContainerTest, AnUnknownEntryIsSkippedUnlessRequired) {
     else
       EXPECT_TRUE(Read && isIntact(Read->front()));
   }
+}
+
+TEST_F(ContainerTest, DebugInfoOnlyFillsTheGapsOfAnImage) {
+  Info.Variants = {{}};
+  std::string Image = mvx::cc::makeLibraryCarrier(Info, std::string());
+  unsigned Accepted = 0;
+  for (int Round = 0; Round < 2000; ++Round) {
+    uint64_t Index = below(4) ? below(3) : Random();
+    Elf64_Shdr Header{};
+    Header.sh_size = below(4) ? below(6) : Random();
+    std::string Extra;
+    append(Extra, Index);
+    append(Extra, Header);
+    Extra += bytes(below(6));
+    std::string File = mvx::cc::makeLibraryCarrier(
+        Info, Image, mvx::cc::makeRecord(Info, Extra));
+    // Section 0 is the only null one of this image.
+    bool Fits =
+        Index == 0 && Header.sh_size == Extra.size() - 8 - sizeof Header;
+    EXPECT_EQ(bool(withDebugInfo(File, 0, Image)), Fits);
+    EXPECT_FALSE(withDebugInfo(File, 1, Image));
+    Accepted += Fits;
+  }
+  EXPECT_GT(Accepted, 10U);
 }
 
 TEST_F(ContainerTest, ALaterVersionIsRefusedAsSuch) {

@@ -1,0 +1,36 @@
+//===- DebugInfo.h - Keeps debug information within strip's reach ---------===//
+//
+// `strip` cannot see into a container. So the debug sections of a linked file's
+// variants lie outside it, in a section that `strip` takes for its own kind of
+// debug information. A program then also starts without copying them.
+//
+//     .mvx          manifest | image 0 | image 1      what runs
+//     .debug_mvx    manifest | extra 0 | extra 1      a record of the same form
+//
+// An image has a null header in place of each section that was taken out. An
+// extra lists those sections: its number in 8 bytes, its header, its contents.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_CONTAINER_DEBUGINFO_H
+#define MVX_CONTAINER_DEBUGINFO_H
+
+#include "runtime/container/Container.h"
+
+#include <span>
+
+namespace mvx::container {
+
+/// Takes the debug sections out of \p Images, which are linked ELF files.
+/// Returns the contents of abi::DebugSection: nothing, if there were none.
+std::string takeDebugInfo(const abi::Manifest &Manifest,
+                          std::span<std::string> Images);
+
+/// \p Image, which is variant \p Index of \p File, with the debug sections that
+/// File still has for it.
+Result<std::string> withDebugInfo(std::string_view File, unsigned Index,
+                                  std::string_view Image);
+
+} // namespace mvx::container
+
+#endif // MVX_CONTAINER_DEBUGINFO_H

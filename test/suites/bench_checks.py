@@ -6,16 +6,17 @@ Profiles come from a training input, and all figures from another.
 
 import argparse
 import os
+import random
 import statistics
 import tempfile
-from collections import defaultdict
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from . import counting, harness, measure
-from .harness import Compiler, Context
+from . import check_costs, counting, harness, measure, timing
+from .check_costs import Costs, Deal, Round, Subject
+from .harness import Compiler, Context, Failure
 from .recipes import RECIPES, Recipe, Step
 
 KERNEL = Recipe(
@@ -29,10 +30,15 @@ KERNEL = Recipe(
         *["-O2", str(harness.INPUTS / "kernel.c"), "-o", "kernel"],
     ],
     lambda context, purpose: [
-        Step({"train": ("7", "2000"), "measure": ("1", "12000")}[purpose])
+        Step(("7", "2000") if purpose == "train" else ("1", "3500"))
     ],
+    idle=("1", "1"),
 )
-PROGRAMS = {**RECIPES, KERNEL.name: KERNEL}
+# In the order of building: the quick ones first.
+PROGRAMS = {
+    recipe.name: recipe
+    for recipe in (KERNEL, *(RECIPES[n] for n in ("bzip2", "zlib", "lua", "sqlite")))
+}
 STOCK_FLAGS = {"asan": "-fsanitize=address", "ubsan": "-fsanitize=undefined"}
 # A granularity, and whether there is a profile.
 DEALS = {
@@ -44,53 +50,8 @@ DEALS = {
 MEASURES = ("time", "instructions")
 # Variants do not look for leaks, so neither does the stock build.
 ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0"}
-
-
-@dataclass(frozen=True)
-class Row:
-    """One build: its programs that run alone, and the one with the monitor."""
-
-    label: str
-    alone: list[Path]
-    monitored: Path | None = None
-
-
-@dataclass(frozen=True)
-class Subject:
-    recipe: Recipe
-    sanitizer: str
-    plain: Row
-    stock: Row
-    floor: Row
-    deals: list[Row]
-
-    @property
-    def rows(self) -> list[Row]:
-        return [self.plain, self.stock, self.floor, *self.deals]
-
-    def run(self, context: Context, program: Path) -> list[harness.Result]:
-        # A reused program holds the monitor of the day it was linked.
-        is_whole = any(program == row.monitored for row in self.deals)
-        monitor: harness.Command = (
-            [context.build / "bin/mvx-run", "--"] if is_whole else []
-        )
-        results = run_workload(context, self.recipe, [*monitor, program])
-        expected = plain_output(context, self.recipe, self.plain.alone[0])
-        actual = self.recipe.output(results)
-        harness.expect_same(f"the output of {program}", expected, actual)
-        return results
-
-
-def run_workload(
-    context: Context, recipe: Recipe, command: harness.Command
-) -> list[harness.Result]:
-    with tempfile.TemporaryDirectory(dir=context.work) as folder:
-        return recipe.run(context, "measure", command, Path(folder), ENVIRONMENT)
-
-
-@cache
-def plain_output(context: Context, recipe: Recipe, program: Path) -> bytes:
-    return recipe.output(run_workload(context, recipe, [program]))
+# What no target names runs in one round of this many.
+MINOR_PERIOD = 3
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -100,153 +61,186 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("-n", action="append", type=harness.positive, help="default: 2 and 3")
     add("--deal", action="append", choices=DEALS, help="default: check and function")
     add("--measure", action="append", choices=MEASURES, help="default: all")
-    add("--seconds", type=float, help="to spend timing (default: 540; 1 with --quick)")
+    add("--seconds", type=float, help="to spend timing (default: 500; 1 with --quick)")
     add("--build-only", action="store_true", help="build, and measure nothing")
     add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
+    add("--no-build", action="store_true", help="like --reuse; skip what is not built")
 
 
-def build_subject(
-    context: Context, options: argparse.Namespace, plain: Row, name: str, sanitizer: str
-) -> Subject:
-    recipe = PROGRAMS[name]
+class Builder:
+    """Makes or finds the builds of one program."""
 
-    def build(compiler: Compiler, label: str) -> Path:
+    def __init__(self, context: Context, options: argparse.Namespace, name: str):
+        self.context, self.options, self.recipe = context, options, PROGRAMS[name]
+        self.plain = self.build(context.stock(), "plain")
+
+    def build(self, compiler: Compiler, label: str) -> Path | None:
         compiler = compiler.plus(*counting.FLAGS)
-        label = f"{sanitizer}-{label}"
-        return measure.build(
-            context, recipe, compiler, label, reuse=options.reuse
-        ).program
+        request = (self.context, self.recipe, compiler, label)
+        if not self.options.no_build:
+            return measure.build(*request, reuse=self.options.reuse).program
+        if found := measure.find_build(*request, reuse=True):
+            return found.program
+        measure.progress(f"skipping {self.recipe.name}-{label}, which is not built")
+        return None
 
-    def variants_of(program: Path) -> list[Path]:
+    def variants_of(self, program: Path) -> tuple[Path, ...]:
         folder = program.parent / "variants"
         if not folder.exists():
-            context.mvx("mvx-inspect").run(
-                ["--extract", folder, program], folder.parent
-            )
-        return sorted(folder.glob("variant[0-9]")) + sorted(
-            folder.glob("variant1[0-9]")
-        )
+            inspect = self.context.mvx("mvx-inspect")
+            inspect.run(["--extract", folder, program], folder.parent)
+        names = ("variant[0-9]", "variant1[0-9]")
+        return tuple(path for name in names for path in sorted(folder.glob(name)))
 
-    mvx = context.mvx("mvx-cc", f"--distribute={sanitizer}")
-    stock = context.stock(STOCK_FLAGS[sanitizer], "-fno-sanitize-recover=all")
-    training = build(mvx.plus("--profile-generate"), "training")
-    profile = training.parent / "train.mvxprof"
-    if not profile.exists():
-        partial_profile = profile.with_suffix(".partial")
-        partial_profile.unlink(missing_ok=True)
-        env = {"MVX_PROFILE_FILE": str(partial_profile)}
-        recipe.run(context, "train", [training], training.parent, env)
-        partial_profile.replace(profile)
+    def train(self, program: Path) -> Path:
+        profile = program.parent / "train.mvxprof"
+        if not profile.exists():
+            partial_profile = profile.with_suffix(".partial")
+            partial_profile.unlink(missing_ok=True)
+            env = {"MVX_PROFILE_FILE": str(partial_profile)}
+            self.recipe.run(self.context, "train", [program], program.parent, env)
+            partial_profile.replace(profile)
+        return profile
 
-    deals = []
-    for count in dict.fromkeys(options.n or (2, 3)):
-        for deal in dict.fromkeys(options.deal or ("check", "function")):
-            granularity, profiled = DEALS[deal]
-            compiler = mvx.plus(f"-n{count}", f"--granularity={granularity}")
-            if profiled:
-                compiler = compiler.plus(f"--profile-use={profile}")
-            program = build(compiler, f"{deal}{count}")
-            has_cores = count <= len(os.sched_getaffinity(0))
-            monitored = program if has_cores else None
-            deals.append(Row(f"n = {count}, {deal}", variants_of(program), monitored))
-    floor = build(mvx.plus("-n1", "-mllvm", "-mvx-floor"), "floor")
-    return Subject(
-        recipe,
-        sanitizer,
-        plain,
-        Row("stock", [build(stock, "stock")]),
-        Row("floor", variants_of(floor)),
-        deals,
-    )
+    def subject(self, sanitizer: str) -> Subject | None:
+        def build(compiler: Compiler, label: str) -> Path | None:
+            return self.build(compiler, f"{sanitizer}-{label}")
 
+        mvx = self.context.mvx("mvx-cc", f"--distribute={sanitizer}")
+        flags = (STOCK_FLAGS[sanitizer], "-fno-sanitize-recover=all")
+        stock = build(self.context.stock(*flags), "stock")
+        floor = build(mvx.plus("-n1", "-mllvm", "-mvx-floor"), "floor")
+        training = build(mvx.plus("--profile-generate"), "training")
+        if not (self.plain and stock and floor and training):
+            return None
+        profile = self.train(training)
 
-def count_instructions(context: Context, subject: Subject, program: Path) -> float:
-    flags = [] if program in subject.plain.alone else [STOCK_FLAGS[subject.sanitizer]]
-    twin = counting.make_twin(context, program, flags)
-    return sum(map(counting.count_of, subject.run(context, twin)))
+        deals = []
+        for name in dict.fromkeys(self.options.deal or ("check", "function")):
+            for count in dict.fromkeys(self.options.n or (2, 3)):
+                granularity, profiled = DEALS[name]
+                compiler = mvx.plus(f"-n{count}", f"--granularity={granularity}")
+                if profiled:
+                    compiler = compiler.plus(f"--profile-use={profile}")
+                if program := build(compiler, f"{name}{count}"):
+                    has_cores = count <= len(os.sched_getaffinity(0))
+                    whole = program if has_cores else None
+                    deals.append(Deal(name, self.variants_of(program), whole))
+        floor = self.variants_of(floor)[0]
+        subject = Subject(self.recipe, sanitizer, self.plain, stock, floor, (*deals,))
+        return subject if deals else None
 
 
-def time_once(context: Context, subject: Subject, program: Path) -> float:
-    return sum(result.seconds for result in subject.run(context, program))
+def run_workload(
+    context: Context, recipe: Recipe, command: harness.Command
+) -> list[harness.Result]:
+    with tempfile.TemporaryDirectory(dir=context.work) as folder:
+        return recipe.run(context, "brief", command, Path(folder), ENVIRONMENT)
 
 
-def percent(part: float, whole: float) -> str:
-    return f"{100 * part / whole:.0f}%" if whole > 0 else "-"
+@cache
+def plain_output(context: Context, recipe: Recipe, program: Path) -> bytes:
+    return recipe.output(run_workload(context, recipe, [program]))
 
 
-def report(title: str, subjects: Sequence[Subject], cost: dict[Path, float]) -> None:
-    """Prints each cost as a ratio to that of the plain build."""
-    table = []
-    kept: dict[tuple[str, str], list[float]] = defaultdict(list)
+def run_checked(
+    context: Context, subject: Subject, command: harness.Command
+) -> list[harness.Result]:
+    results = run_workload(context, subject.recipe, command)
+    expected = plain_output(context, subject.recipe, subject.plain)
+    actual = subject.recipe.output(results)
+    harness.expect_same(f"the output of {command[-1]}", expected, actual)
+    return results
+
+
+class Timer:
+    """Times one subject's programs, a round at a time."""
+
+    def __init__(self, context: Context, subject: Subject) -> None:
+        self.context, self.subject = context, subject
+        self.order = random.Random(context.seed)
+        self.rounds: list[Round] = []
+        self.start_ups: dict[Path, list[float]] = {}
+        self.spent = 0.0
+
+    def time(self, program: Path, *, idle: bool) -> float:
+        def run(*command: str | Path) -> list[harness.Result]:
+            if not idle:
+                return run_checked(self.context, self.subject, command)
+            words = [*command, *self.subject.recipe.idle]
+            steps = self.subject.recipe.workload(self.context, "brief")
+            return [harness.run(words, self.context.work, env=ENVIRONMENT)] * len(steps)
+
+        if program in self.subject.monitored():
+            # The program itself holds the monitor of the day it was linked.
+            results = run(self.context.build / "bin/mvx-run", "--", program)
+            return sum(result.seconds for result in results)
+        with timing.pinned(max(os.sched_getaffinity(0))):
+            return sum(result.cpu_seconds for result in run(program))
+
+    def run_round(self) -> None:
+        start = time.monotonic()
+        is_full = len(self.rounds) % MINOR_PERIOD == 0
+        programs = self.subject.alone(only_judged=not is_full)
+        programs += self.subject.monitored() if is_full else []
+        self.order.shuffle(programs)
+        self.rounds.append({p: self.time(p, idle=False) for p in programs})
+        for program in programs if is_full else ():
+            self.start_ups.setdefault(program, []).append(self.time(program, idle=True))
+        self.spent += time.monotonic() - start
+
+    def costs(self) -> Costs:
+        """Without start-up, which would weigh far more than in a run of real size."""
+        fixed = {p: statistics.median(times) for p, times in self.start_ups.items()}
+        rounds = [{p: t - fixed[p] for p, t in r.items()} for r in self.rounds]
+        return Costs(self.subject, rounds, is_exact=False)
+
+
+def time_all(context: Context, subjects: Sequence[Subject], seconds: float) -> None:
+    timers = [Timer(context, subject) for subject in subjects]
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline or not all(timer.rounds for timer in timers):
+        # A subject that two targets name gets twice the time.
+        min(timers, key=lambda t: t.spent / (1 + t.subject.is_averaged)).run_round()
+    rounds = [len(timer.rounds) for timer in timers]
+    title = f"Time ÷ plain, {min(rounds)} to {max(rounds)} rounds"
+    check_costs.report(title, [timer.costs() for timer in timers])
+
+
+def count_all(context: Context, subjects: Sequence[Subject]) -> None:
+    def count(subject: Subject, program: Path) -> float:
+        flags = [] if program == subject.plain else [STOCK_FLAGS[subject.sanitizer]]
+        twin = counting.make_twin(context, program, flags)
+        return sum(map(counting.count_of, run_checked(context, subject, [twin])))
+
+    all_costs = []
     for subject in subjects:
-        plain, stock, floor = (cost[row.alone[0]] for row in subject.rows[:3])
-        for row in subject.rows[1:]:
-            slowest = max(cost[program] for program in row.alone)
-            cells = [" ".join(f"{cost[program] / plain:.2f}" for program in row.alone)]
-            if row in subject.deals:
-                whole = cost.get(row.monitored) if row.monitored else None
-                cells += [
-                    f"{whole / plain:.2f}" if whole else "-",
-                    percent(slowest - floor, stock - floor),
-                    percent(slowest - plain, stock - plain),
-                ]
-                if stock > plain:
-                    share = (slowest - plain) / (stock - plain)
-                    kept[subject.sanitizer, row.label].append(share)
-            label = f"{subject.recipe.name}, {subject.sanitizer}, {row.label}"
-            table.append([label, *cells, *[""] * (4 - len(cells))])
-    table += [
-        [f"Mean, {', '.join(key)}", "", "", "", f"**{statistics.mean(shares):.0%}**"]
-        for key, shares in kept.items()
-    ]
-    heading = ["Each alone", "Monitored", "Slowest: above the floor", "Slowest: of all"]
-    print(measure.table([title, *heading], table), flush=True)
+        programs = subject.alone()
+        jobs = [partial(count, subject, program) for program in programs]
+        counts = dict(zip(programs, harness.parallel(context.jobs, jobs), strict=True))
+        all_costs.append(Costs(subject, [counts], is_exact=True))
+    check_costs.report("Instructions ÷ plain", all_costs)
 
 
 def main(context: Context, options: argparse.Namespace) -> int:
-    names = list(
-        dict.fromkeys(options.program or (["kernel"] if context.quick else PROGRAMS))
-    )
-
-    def build_plain(name: str) -> Row:
-        compiler = context.stock(*counting.FLAGS)
-        built = measure.build(
-            context, PROGRAMS[name], compiler, "plain", reuse=options.reuse
-        )
-        return Row("plain", [built.program])
-
-    plains = harness.parallel(context.jobs, [partial(build_plain, n) for n in names])
+    names = options.program or (["kernel"] if context.quick else PROGRAMS)
+    starts = [partial(Builder, context, options, name) for name in dict.fromkeys(names)]
     jobs = [
-        partial(build_subject, context, options, plain, name, sanitizer)
-        for name, plain in zip(names, list(plains), strict=True)
+        partial(builder.subject, sanitizer)
+        for builder in list(harness.parallel(context.jobs, starts))
         for sanitizer in dict.fromkeys(options.sanitizer or STOCK_FLAGS)
     ]
-    subjects = list(harness.parallel(context.jobs, jobs))
+    subjects = [subject for subject in harness.parallel(context.jobs, jobs) if subject]
+    if not subjects:
+        raise Failure("nothing is built yet; run this with --build-only first")
 
     wanted = [] if options.build_only else options.measure or MEASURES
-    alone = {p: s for s in subjects for row in s.rows for p in row.alone}
     print(f"{measure.machine(context)}\n")
-    print("Costs are ratios to the plain build. The last two columns give the part of")
-    print("the stock sanitizer's overhead that the slowest variant pays. Variants that")
-    print("outnumber the cores cannot run at once, so they are only measured alone.\n")
     if "time" in wanted:
-        whole = {r.monitored: s for s in subjects for r in s.deals if r.monitored}
-        programs = {**alone, **whole}
-        runs = [partial(time_once, context, s, p) for p, s in programs.items()]
-        times = measure.interleave(
-            runs, options.seconds or (1 if context.quick else 540)
-        )
-        title = f"Elapsed time (least of {len(times[0])})"
-        report(title, subjects, dict(zip(programs, map(min, times), strict=True)))
+        print(f"± is a {timing.CONFIDENCE:.0%} confidence interval. Variants that")
+        print("outnumber the cores cannot run at once, so they are only timed alone.\n")
+        time_all(context, subjects, options.seconds or (1 if context.quick else 500))
     if "instructions" in wanted:
-        counters = [
-            partial(count_instructions, context, s, p) for p, s in alone.items()
-        ]
-        counts = harness.parallel(context.jobs, counters)
-        report(
-            "Instructions outside libraries",
-            subjects,
-            dict(zip(alone, counts, strict=True)),
-        )
+        count_all(context, subjects)
     print(f"{len(subjects)} passed, 0 failed")
     return 0

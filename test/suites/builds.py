@@ -6,14 +6,18 @@ workload then runs from the installed tree, with the build folder gone.
 
 import argparse
 import json
+import re
 import shlex
 import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import engines, harness, installs, recipes, sources
+from . import engines, harness, installs, lighttpd, recipes, sources
 from .harness import Case, Compiler, Context, Failure
+
+# SQLite's whole suite takes hours. These files cover queries, transactions and files.
+SQLITE_TESTS = ["main", "select1", "join", "insert", "update", "index", "trigger1"]
 
 
 class Project:
@@ -71,6 +75,57 @@ def check_zlib(context: Context, compiler: Compiler, folder: Path) -> None:
     harness.expect_same("the round trip", text, results[-1].stdout)
 
 
+def check_sqlite(context: Context, compiler: Compiler, folder: Path) -> None:
+    harness.require("tclsh", "tcl-dev")
+    project = Project(context, compiler, folder)
+    source = sources.tree(context, "sqlite")
+    # Optimising the amalgamation would take minutes, and prove no more.
+    options = ["CFLAGS=-O0", "--disable-static", "--disable-readline"]
+    project.run(source / "configure", f"--prefix={project.prefix}", *options)
+    project.run("make", project.jobs, "all", "testfixture")
+    for name in SQLITE_TESTS:
+        output = project.run("./testfixture", source / f"test/{name}.test")
+        if not re.search(rb"^0 errors out of [1-9]", output, re.MULTILINE):
+            raise Failure(f"{name}.test failed: {output[-500:]!r}")
+    project.run("make", "install", f"TCLLIBDIR={project.prefix}/tcl")
+    project.expect_variants("lib/libsqlite3.so", "bin/sqlite3")
+
+    # libtool links a program with the library, and later again to install it.
+    link = ["./libtool", "--mode=link", "--tag=CC", *compiler.command, "-I."]
+    project.run(*link, source / "test/speedtest1.c", "libsqlite3.la", "-o", "speedtest")
+    install = ["./libtool", "--mode=install", "install", "-s", "speedtest"]
+    project.run(*install, project.prefix / "bin")
+    project.remove_build()
+
+    speedtest = project.prefix / "bin/speedtest"
+    recipes.verification_hash(project.run(speedtest, "--verify", "--size", "2", "a.db"))
+    query = "pragma integrity_check; select sum(value) from generate_series(1, 1000)"
+    answer = project.run(project.prefix / "bin/sqlite3", "a.db", query)
+    harness.expect_same("the shell's answer", b"ok\n500500\n", answer)
+
+
+def check_lighttpd(context: Context, compiler: Compiler, folder: Path) -> None:
+    harness.require("meson", "meson")
+    project = Project(context, compiler, folder)
+    options = ["-Dwith_pcre=disabled", "-Dwith_pcre2=false"]
+    options += ["--libdir=lib", "--optimization=0", "-Ddebug=false"]
+    source = sources.tree(context, "lighttpd")
+    project.run("meson", "setup", f"--prefix={project.prefix}", *options, ".", source)
+    project.run("ninja", project.jobs)
+    # The server starts CGI scripts, which have no variants.
+    allow_scripts = ("env", "MVX_OPTIONS=--allow-exec=all")
+    project.run(*allow_scripts, "meson", "test", "--print-errorlogs", "-t", "10")
+    project.run("meson", "install")
+    project.expect_variants("sbin/lighttpd", "lib/lighttpd/mod_accesslog.so")
+    project.remove_build()
+
+    log = folder / "access.log"
+    module = f'server.modules = ("mod_accesslog")\naccesslog.filename = "{log}"\n'
+    lighttpd.serve(context, project.prefix / "sbin/lighttpd", folder, module)
+    if "GET /large" not in log.read_text():
+        raise Failure("the module that lighttpd loaded logged no request")
+
+
 def check_tinyxml2(context: Context, compiler: Compiler, folder: Path) -> None:
     project = Project(context, compiler, folder)
     # Its test writes into the source tree.
@@ -88,11 +143,14 @@ def check_tinyxml2(context: Context, compiler: Compiler, folder: Path) -> None:
 
 CHECKS: dict[str, Callable[[Context, Compiler, Path], None]] = {
     "zlib": check_zlib,
+    "sqlite": check_sqlite,
+    "lighttpd": check_lighttpd,
     "tinyxml2": check_tinyxml2,
     "ccache": engines.check_ccache,
     "distcc": engines.check_distcc,
     "install": installs.check_tree,
     "deb": installs.check_deb,
+    "clone": installs.check_clone,
 }
 QUICK_CHECKS = ["zlib", "install"]
 

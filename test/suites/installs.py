@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 from . import harness
@@ -69,7 +70,7 @@ def check_tree(context: Context, compiler: Compiler, folder: Path) -> None:
 
 
 def check_deb(context: Context, compiler: Compiler, folder: Path) -> None:
-    """Unpacks the package, since installing it would change this machine."""
+    """Installs the package into a root of its own, and removes it again."""
     harness.require("dpkg-shlibdeps", "dpkg-dev")
     config = context.build / "CPackConfig.cmake"
     harness.run(["cpack", "--config", config, "-B", folder], folder)
@@ -80,6 +81,32 @@ def check_deb(context: Context, compiler: Compiler, folder: Path) -> None:
     for name in ("clang", "lld", "libclang-rt", "libc6"):
         if not re.search(rf"(^|, ){name}\b", depends):
             raise Failure(f"the package does not depend on {name}: {depends}")
-    harness.run(["apt-get", "install", "--simulate", package], folder)
-    harness.run(["dpkg-deb", "-x", package, "root"], folder)
-    use(context, folder / "root/usr", folder)
+
+    # With this machine's list of packages, dpkg checks the dependencies.
+    root = folder / "root"
+    shutil.copy("/var/lib/dpkg/status", harness.fresh_folder(root / "var/lib/dpkg"))
+    dpkg = ["dpkg", f"--root={root}", f"--log={folder}/dpkg.log", "--force-not-root"]
+    dpkg += ["--path-include=*"]  # Small system images leave manuals out.
+    env = {"PATH": os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])}
+    harness.run([*dpkg, "--install", package], folder, env=env)
+    use(context, root / "usr", folder)
+    harness.run([*dpkg, "--purge", "mvx"], folder, env=env)
+    if left := [path for path in root.glob("usr/**/*") if not path.is_dir()]:
+        raise Failure(f"removing the package leaves {left[0]}")
+
+
+def check_clone(context: Context, compiler: Compiler, folder: Path) -> None:
+    """Builds and installs the last commit from a clone, which it then deletes."""
+    clone, prefix = folder / "clone", folder / "installed"
+    harness.run(["git", "clone", "--depth=1", harness.ROOT.as_uri(), clone], folder)
+    # It shares the tarballs, the LLVM and any compiler cache of the tested build.
+    shared = re.findall(
+        r"^(?:MVX_DOWNLOADS|MVX_LLVM_CONFIG|CMAKE_\w+_COMPILER_LAUNCHER):.+$",
+        (context.build / "CMakeCache.txt").read_text(),
+        re.MULTILINE,
+    )
+    harness.run(["cmake", "-GNinja", "-Bbuild", *(f"-D{s}" for s in shared)], clone)
+    harness.run(["ninja", "-Cbuild", f"-j{context.jobs}"], clone)
+    harness.run(["cmake", "--install", "build", "--prefix", prefix], clone)
+    shutil.rmtree(clone)
+    use(context, prefix, folder)

@@ -80,7 +80,10 @@ def fetch_all(connection: http.client.HTTPConnection, files: dict[str, bytes]) -
 
 
 def check(context: Context, compiler: Compiler, folder: Path) -> None:
-    program = build(context, compiler, folder)
+    serve(context, build(context, compiler, folder), folder)
+
+
+def serve(context: Context, program: Path, folder: Path, more_config: str = "") -> None:
     rng = random.Random(context.seed)
     files = {
         "index.html": b"<p>It works.\n",
@@ -93,7 +96,7 @@ def check(context: Context, compiler: Compiler, folder: Path) -> None:
         (root / name).write_bytes(content)
     port = free_port()
     config = folder / "server.conf"
-    config.write_text(CONFIG.format(root=root, port=port))
+    config.write_text(CONFIG.format(root=root, port=port) + more_config)
 
     with (
         (folder / "server.log").open("wb") as log,

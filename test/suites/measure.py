@@ -15,6 +15,8 @@ from . import harness, valgrind_copy
 from .harness import Compiler, Context, Failure
 from .recipes import Recipe
 
+STAMP = "mvx-build.json"
+
 
 def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
@@ -42,6 +44,30 @@ class Build:
         return self.folder / self.recipe.program
 
 
+def folder_of(context: Context, recipe: Recipe, label: str) -> Path:
+    return context.work / "bench" / f"{recipe.name}-{label}"
+
+
+def find_build(
+    context: Context, recipe: Recipe, compiler: Compiler, label: str, *, reuse: bool
+) -> Build | None:
+    """The finished build under a label, if the same toolchain made it.
+
+    With `reuse`, one by an earlier toolchain or from another checkout will do.
+    """
+    folder = folder_of(context, recipe, label)
+    if not (folder / STAMP).exists():
+        return None
+    known = json.loads((folder / STAMP).read_text())
+    if reuse:
+        folders = re.compile(r"/\S*/")
+        matches = folders.sub("", known["cc"]) == folders.sub("", str(compiler))
+    else:
+        wanted = (str(compiler), toolchain_digest(context.build))
+        matches = (known["cc"], known["toolchain"]) == wanted
+    return Build(recipe, folder, known["seconds"]) if matches else None
+
+
 def build(
     context: Context,
     recipe: Recipe,
@@ -50,22 +76,16 @@ def build(
     *,
     reuse: bool = False,
 ) -> Build:
-    """Builds a program under a label, unless the same toolchain already has.
-
-    With `reuse`, a build by an earlier toolchain will do.
-    """
-    folder = context.work / "bench" / f"{recipe.name}-{label}"
-    stamp = folder / "mvx-build.json"
-    key = {"cc": str(compiler), "toolchain": toolchain_digest(context.build)}
-    if stamp.exists():
-        known = json.loads(stamp.read_text())
-        if known["cc"] == key["cc"] and (reuse or known.items() >= key.items()):
-            return Build(recipe, folder, known["seconds"])
+    """Builds a program under a label, unless find_build() finds it."""
+    if found := find_build(context, recipe, compiler, label, reuse=reuse):
+        return found
     progress(f"building {recipe.name} with {compiler}")
-    seconds = recipe.build(context, compiler, harness.fresh_folder(folder))
-    partial = stamp.with_suffix(".partial")
+    folder = harness.fresh_folder(folder_of(context, recipe, label))
+    seconds = recipe.build(context, compiler, folder)
+    key = {"cc": str(compiler), "toolchain": toolchain_digest(context.build)}
+    partial = (folder / STAMP).with_suffix(".partial")
     partial.write_text(json.dumps({**key, "seconds": seconds}))
-    partial.replace(stamp)
+    partial.replace(folder / STAMP)
     return Build(recipe, folder, seconds)
 
 

@@ -12,7 +12,8 @@ from . import harness, sources
 from .harness import Compiler, Context
 
 # A profile must not be judged on the input that produced it.
-Purpose = Literal["train", "measure"]
+# "brief" is a short form of "measure", for benchmarks that need many rounds.
+Purpose = Literal["train", "measure", "brief"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Recipe:
     workload: Callable[[Context, Purpose], list[Step]]
     # Picks from a workload's output the part that is the same in every run.
     digest: Callable[[bytes], bytes] = bytes
+    # With these arguments and no input, the program starts and exits.
+    idle: tuple[str, ...] = ()
 
     def build(self, context: Context, compiler: Compiler, folder: Path) -> float:
         """Builds in an empty folder; returns the CPU seconds of compiling."""
@@ -81,21 +84,27 @@ def prepare_sqlite(context: Context, compiler: Compiler, folder: Path) -> None:
     shutil.copytree(sources.sqlite_amalgamation(context), folder, dirs_exist_ok=True)
 
 
-def text_of(name: str, pattern: str) -> Callable[[Context], Path]:
-    """Input for a compressor: some files of a pinned source tree, joined."""
+def text_of(name: str, size: int | None = None) -> Callable[[Context], Path]:
+    """Input for a compressor: the C files of a pinned source tree, joined."""
 
     def path(context: Context) -> Path:
         def join(scratch: Path) -> Path:
-            files = sorted(sources.tree(context, name).glob(pattern))
-            (scratch / "text").write_bytes(b"".join(map(Path.read_bytes, files)))
+            files = sorted(sources.tree(context, name).glob("src/*.c"))
+            text = b"".join(map(Path.read_bytes, files))
+            (scratch / "text").write_bytes(text[:size])
             return scratch
 
-        return sources.cached(context, f"{name}-text", join) / "text"
+        return sources.cached(context, f"{name}-text{size or ''}", join) / "text"
 
     return path
 
 
-TEXTS = {"train": text_of("lua", "src/*.c"), "measure": text_of("sqlite", "src/*.c")}
+TEXTS = {
+    "train": text_of("lua"),
+    "measure": text_of("sqlite"),
+    # One whole block of bzip2's.
+    "brief": text_of("sqlite", 900_000),
+}
 
 
 def round_trip(context: Context, purpose: Purpose) -> list[Step]:
@@ -103,12 +112,13 @@ def round_trip(context: Context, purpose: Purpose) -> list[Step]:
 
 
 def lua_workload(context: Context, purpose: Purpose) -> list[Step]:
-    seed, rounds = {"train": ("7", "1"), "measure": ("1", "4")}[purpose]
+    seed = "7" if purpose == "train" else "1"
+    rounds = "4" if purpose == "measure" else "1"
     return [Step((str(harness.INPUTS / "workload.lua"), seed, rounds))]
 
 
 def sqlite_workload(context: Context, purpose: Purpose) -> list[Step]:
-    size = {"train": "4", "measure": "20"}[purpose]
+    size = {"train": "4", "measure": "20", "brief": "5"}[purpose]
     return [Step(("--verify", "--memdb", "--size", size))]
 
 
@@ -128,6 +138,7 @@ LUA = Recipe(
     copy_of("lua"),
     lambda compiler: ["make", f"CC={compiler}", FIXED_SEED],
     lua_workload,
+    idle=("-v",),
 )
 SQLITE = Recipe(
     "sqlite",
@@ -141,6 +152,7 @@ SQLITE = Recipe(
     ],
     sqlite_workload,
     verification_hash,
+    idle=("--memdb", "--testset", "debug1", "--size", "0"),
 )
 BZIP2 = Recipe(
     "bzip2",

@@ -180,10 +180,10 @@ TEST_F(ContainerTest, ALaterVersionIsRefusedAsSuch) {
 
 TEST_F(ContainerTest, AnUnknownKeyIsSkippedUnlessRequired) {
   invent();
-  std::string Text = printManifest(Info) + "seed=7\nvariant.base=4096\n";
+  std::string Text = printManifest(Info) + "later=7\nvariant.later=4096\n";
   auto Read = parseManifest(Text);
   EXPECT_TRUE(Read && *Read == Info);
-  EXPECT_TRUE(parseManifest(Text + "requires=seed\n")
+  EXPECT_TRUE(parseManifest(Text + "requires=later\n")
                   .message()
                   .starts_with("needs a later release"));
 }

@@ -57,7 +57,8 @@ struct mvx_process {
    * none of the caller's stack. It comes back with the carry flag clear and the
    * result in place, or with it set and the call still to be made. */
   uint64_t fast_call;
-  /* The program's writable shared mappings. */
+  /* The shared mappings that the monitor keeps. An entry may be empty, with its
+   * end below its start. */
   uint32_t shared_count, unused;
   struct {
     uint64_t start, end;
@@ -96,6 +97,8 @@ struct mvx_thread {
 #define MVX_ATTENTION_FILES 4
 /* So does this: a variant waits in the monitor, or the process is failing. */
 #define MVX_ATTENTION_WAITING 8
+/* And this: the process has both threads and shared mappings. */
+#define MVX_ATTENTION_MAPPED 16
 
 struct mvx_leader_area {
   /* Written by the monitor. */

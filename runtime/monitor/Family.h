@@ -23,6 +23,7 @@
 namespace mvx::monitor {
 
 class Group;
+class SharedMemory;
 class Slot;
 
 struct Family {
@@ -37,7 +38,6 @@ struct Family {
     std::array<char, 16> Random = {};
     Cookies EventData, SignalValues;
     unsigned QueuedSignals = 0;
-    bool HasSharedMapping = false;
     /// It has made a call of the leader's, so it cannot start again unseen.
     bool HasActed = false;
   } Common;
@@ -48,6 +48,8 @@ struct Family {
   std::vector<Group *> Threads;
   /// What ended threads have left for new ones.
   std::vector<std::shared_ptr<Slot>> FreeSlots;
+  /// Null until the process has had a shared mapping.
+  std::shared_ptr<SharedMemory> Shared;
   /// One of its threads has crashed or reports an error, so no other may act.
   bool IsFailing = false;
 

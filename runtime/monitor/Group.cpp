@@ -49,6 +49,7 @@ void Group::hold() {
 
 void Group::updateAttention() {
   Memory->setAttention(MVX_ATTENTION_SIGNAL, !Deferred.empty());
+  updateSharedAttention();
 }
 
 void Group::onStatus(pid_t Pid, int Status) {
@@ -124,7 +125,8 @@ void Group::onCall(Variant &V) {
 
   V.readCall(Leader.Process.pid());
 
-  if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() && passesAlone(V))
+  if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() &&
+      (openBuffers(V) || (!concernsShared(V) && passesAlone(V))))
     return proceed(V);
   if (V.Made.Entry && V.Made.Entry->How == Policy::Exec &&
       !Owner->Common.HasActed && V.originOfCall() == Origin::Runtime)
@@ -137,8 +139,6 @@ void Group::onCall(Variant &V) {
 
 bool Group::passesAlone(Variant &V) {
   const Row &Entry = *V.Made.Entry;
-  if (Entry.has(Unprotects))
-    checkUnprotect(V);
   switch (Entry.How) {
   case Policy::Private:
     return true;
@@ -226,18 +226,6 @@ void Group::restartProgram(Variant &V) {
   Memory->bind(V);
   V.Process.finish(0);
   proceed(V);
-}
-
-void Group::checkUnprotect(const Variant &V) const {
-  if (!Owner->Common.HasSharedMapping || !(V.Made.Args[2] & PROT_WRITE))
-    return;
-  uint64_t Start = V.Made.Args[0], Size = V.Made.Args[1];
-  for (const Mapping &Next : readMappings(V.Process.pid()))
-    if (Next.Shared && Next.Path != "/dev/zero (deleted)" && Start < Next.End &&
-        (Next.Start <= Start || Next.Start - Start < Size))
-      refuse("the program called mprotect, which makes a shared mapping of " +
-             escape(Next.Path) +
-             " writable; the monitor does not support that");
 }
 
 /// What follows is an alarm or the end of the process, and its other threads
@@ -342,6 +330,11 @@ void Group::adoptLeadersName(Variant &V) {
 }
 
 std::optional<Clock::time_point> Group::deadline() const {
+  auto Lockstep = lockstepDeadline(), Shared = sharedDeadline();
+  return Lockstep && (!Shared || *Lockstep < *Shared) ? Lockstep : Shared;
+}
+
+std::optional<Clock::time_point> Group::lockstepDeadline() const {
   if (Phase != Gathering || Suspended || IsRetired)
     return std::nullopt;
   if (anyHasArrived())
@@ -352,8 +345,9 @@ std::optional<Clock::time_point> Group::deadline() const {
 }
 
 void Group::onDeadline() {
+  onSharedDeadline();
   Clock::time_point Now = Clock::now();
-  if (auto Due = deadline(); !Due || Now < *Due)
+  if (auto Due = lockstepDeadline(); !Due || Now < *Due)
     return;
 
   if (anyHasArrived())

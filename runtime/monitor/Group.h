@@ -22,6 +22,8 @@
 namespace mvx::monitor {
 
 class Session;
+struct Dispute;
+struct Piece;
 
 class Group {
 public:
@@ -72,7 +74,6 @@ private:
   void relayMessage(Variant &V);
 
   void restartProgram(Variant &V);
-  void checkUnprotect(const Variant &V) const;
   void arrive(Variant &V, Variant::StateKind State);
   void meet();
   bool agree() const;
@@ -83,6 +84,7 @@ private:
   bool anyIsReporting() const;
   bool hasFailed() const;
   bool hasWaitedAfterError();
+  std::optional<Clock::time_point> lockstepDeadline() const;
   void onLongWait(Clock::time_point Now);
   void haltLeader();
   void noteFailure();
@@ -117,7 +119,7 @@ private:
   // Signals.cpp
   void onSignal(Variant &V, int Signal);
   void onLeadersSignal(siginfo_t Info);
-  void onFault(Variant &V, const siginfo_t &Info);
+  void onFault(Variant &V, siginfo_t Info);
   void onSuspended();
   void onTrap(Variant &V);
   void readCounter();
@@ -130,6 +132,26 @@ private:
   bool pause(Variant &V);
   bool areAtLikePoints() const;
   void onSignalOverdue(Clock::time_point Now);
+
+  // SharedGroup.cpp. Those that return true have dealt with the stop.
+  bool onSharedFault(Variant &V, siginfo_t &Info);
+  bool openBuffers(Variant &V);
+  bool executeShared();
+  bool concernsShared(Variant &V);
+  void compareTargets();
+  void useAlias();
+  void landStores();
+  bool isQuiet() const;
+  bool isFinal(const Dispute &Found);
+  void raiseAlarmIf(const std::optional<Dispute> &Found);
+  void meetForAtomic(const Piece &Operand);
+  void refreshShared();
+  void closeAfterCall();
+  bool takesTurns() const;
+  void updateSharedAttention();
+  std::optional<Clock::time_point> sharedDeadline() const;
+  void onSharedDeadline();
+  void lookAtShared();
 
   Session &Run;
 

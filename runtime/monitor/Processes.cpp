@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/Session.h"
+#include "runtime/monitor/Shared.h"
 #include "runtime/monitor/Slot.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -92,6 +93,7 @@ void Group::makeChild() {
 void Group::leaveClone(Variant &V) {
   V.Process.setArguments(V.Raw.Registers);
   V.Process.setResult(V.ChildId);
+  updateSharedAttention();
   proceed(V);
 }
 
@@ -127,6 +129,10 @@ void Group::adoptChildren(uint64_t Flags, const std::vector<pid_t> &Children) {
   }
 
   Group &Added = Run.addGroup(Kin, std::move(Young));
+  Kin->Shared =
+      Owner->Shared && !(Flags & CLONE_VM)
+          ? std::make_shared<SharedMemory>(*Owner->Shared, Added.Members)
+          : Owner->Shared;
   // A child that suspends its parent and runs in its memory is, to the agent,
   // the same thread going on.
   bool Continues = (Flags & CLONE_VM) && (Flags & CLONE_VFORK);

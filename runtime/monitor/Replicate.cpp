@@ -36,6 +36,8 @@ void Group::execute() {
   }
 
   Owner->Common.HasActed |= Entry->How != Policy::Each;
+  if (executeShared())
+    return;
   if (Entry->How == Policy::Exit)
     return exit();
   if (Entry->How == Policy::Exec)
@@ -97,6 +99,7 @@ void Group::restartCall() {
 }
 
 void Group::answerAll(int64_t Value) {
+  refreshShared();
   if (Run.Settings.Trace)
     Run.trace(printOutcome(Leader.Made, Leader.Reduced, Value));
   Departure = Clock::now();
@@ -107,6 +110,7 @@ void Group::answerAll(int64_t Value) {
 }
 
 void Group::enterCall() {
+  useAlias();
   requeueDeferred();
   Phase = Executing;
   Leader.State = Variant::Running;
@@ -142,6 +146,8 @@ void Group::onResult(int64_t Value) {
   for (Variant &V : Members)
     if (!V.isLeader() && Entry.How == Policy::Once)
       replicateOutputs(V);
+  closeAfterCall();
+  refreshShared();
 
   // Another thread may take a signal that was sent to the whole process. A
   // probe tells, but only after a call that returns to its own instruction.
@@ -169,8 +175,6 @@ void Group::noteEffects() {
   if (isError(Result))
     return;
   rememberCookies();
-  Owner->Common.HasSharedMapping |=
-      Entry.How == Policy::Map && (Args[3] & MAP_SHARED);
   if (Entry.has(Replaces) && Args[1] == STDERR_FILENO)
     Owner->Common.ErrorFile =
         Outlet{&Leader.Process, Owner->Common.ErrorFile}.afterRedirection();

@@ -91,7 +91,9 @@ void Group::onLeadersSignal(siginfo_t Info) {
   Process.resume(Info.si_signo);
 }
 
-void Group::onFault(Variant &V, const siginfo_t &Info) {
+void Group::onFault(Variant &V, siginfo_t Info) {
+  if (onSharedFault(V, Info))
+    return;
   uint64_t Ip = V.Process.ip();
   if (Info.si_signo == SIGSEGV && Info.si_code == SI_KERNEL &&
       V.Process.counterInstructionSize()) {
@@ -199,6 +201,7 @@ void Group::visit() {
   }
   for (Variant &V : Members)
     V.Process.skip(0);
+  refreshShared();
   deliverDeferred();
 }
 
@@ -217,7 +220,7 @@ bool Group::areAtLikePoints() const {
 
 /// Returns false if something else happens first, such as V's arrival.
 bool Group::pause(Variant &V) {
-  if (V.State == Variant::Cloning)
+  if (V.State == Variant::Cloning || V.State == Variant::AtPage)
     return false;
   MayHaveTrap = true;
   V.Process.interrupt();
@@ -229,8 +232,8 @@ bool Group::pause(Variant &V) {
       break;
     }
     onStop(V, Why);
-    if (Why.Kind == Stop::End || IsRetired || Phase != Gathering || Suspended ||
-        anyIsReporting() || anyHasArrived())
+    if (Why.Kind == Stop::End || V.State == Variant::AtPage || IsRetired ||
+        Phase != Gathering || Suspended || anyIsReporting() || anyHasArrived())
       break;
   }
   V.Process.keepInterrupting(false);

@@ -340,6 +340,8 @@ int64_t Tracee::inject(uint64_t Number, const Arguments &Args) {
     blockSignals();
     Values.orig_rax = NoCall;
     Values.rip -= SavedCode ? 0 : CallInstructionSize;
+    if (DetourSite)
+      Values.rip = DetourSite;
   }
   setRegisters(Values);
   return runToResult(Entered);
@@ -406,6 +408,12 @@ void Tracee::finish(int64_t Result) {
   if (SavedCode)
     request(PTRACE_POKETEXT, Pid, SavedRegisters->rip, *SavedCode);
   restoreSignals();
+}
+
+void Tracee::endDetour() {
+  DetourSite = 0;
+  if (SavedRegisters)
+    finish(SavedRegisters->rax);
 }
 
 /// Ends a series of injected calls.

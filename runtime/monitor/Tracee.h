@@ -129,6 +129,13 @@ public:
   /// Puts back the registers, as if the lost call had returned Result.
   void finish(int64_t Result);
 
+  bool isInjecting() const { return SavedRegisters.has_value(); }
+  /// Allows inject() at any stop outside a call, by the instruction at Site.
+  void detour(uint64_t Site) { DetourSite = Site; }
+  void endDetour();
+  /// Writes a system call instruction, and returns the word that it replaced.
+  long plantCall(uint64_t Address);
+
   /// Follows a process that runs the monitor's own code up to its Exec. Returns
   /// the error if that fails.
   int awaitExec(bool PassSignals);
@@ -168,8 +175,6 @@ private:
   void setRegisters(const user_regs_struct &Registers);
   void loadCall(user_regs_struct &Registers, uint64_t Number,
                 const Arguments &Values) const;
-  /// Writes a system call instruction, and returns the word that it replaced.
-  long plantCall(uint64_t Address);
   void blockSignals();
   void restoreSignals();
   int64_t runToResult(bool Entered);
@@ -183,6 +188,7 @@ private:
   std::optional<user_regs_struct> SavedRegisters;
   std::optional<uint64_t> SavedMask;
   std::optional<long> SavedCode;
+  uint64_t DetourSite = 0;
   bool MissedStopSignal = false;
 };
 

@@ -89,8 +89,6 @@ enum Trait : uint32_t {
   Packed = 1 << 12,
   /// Returns two new descriptors through its first argument.
   MakesPipe = 1 << 13,
-  /// Makes memory writable.
-  Unprotects = 1 << 14,
   /// Reads or measures a file's contents rather than its attributes.
   Contents = 1 << 15,
   /// Returns a copy of its descriptor.

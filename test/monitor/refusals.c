@@ -16,8 +16,6 @@
 int main(int Argc, char **Argv) {
   const char *Case = Argv[1];
   int File = memfd_create("data", 0);
-  EXPECT(ftruncate(File, 4096) == 0);
-  char *Shared = mmap(NULL, 4096, PROT_READ, MAP_SHARED, File, 0);
   // CHECK: mvx: error: the program
 
   // REDEFINE: %{case} = UNTRACED
@@ -25,24 +23,6 @@ int main(int Argc, char **Argv) {
   // UNTRACED-SAME: called clone with flags 0x800000
   if (!strcmp(Case, "UNTRACED"))
     syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0);
-
-  // REDEFINE: %{case} = MAP
-  // RUN: %{refused}
-  // MAP-SAME: called mmap({{.*}}), which maps a file shared and writable
-  if (!strcmp(Case, "MAP"))
-    EXPECT(mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, File, 0) != MAP_FAILED);
-
-  // REDEFINE: %{case} = PROTECT
-  // RUN: %{refused}
-  // PROTECT-SAME: called mprotect, which makes a shared mapping of
-  if (!strcmp(Case, "PROTECT"))
-    mprotect(Shared, 4096, PROT_READ | PROT_WRITE);
-
-  // REDEFINE: %{case} = REMOVE
-  // RUN: %{refused}
-  // REMOVE-SAME: called madvise(MADV_REMOVE)
-  if (!strcmp(Case, "REMOVE"))
-    madvise(Shared, 4096, MADV_REMOVE);
 
   // REDEFINE: %{case} = IOCTL
   // RUN: %{refused}

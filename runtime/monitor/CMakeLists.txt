@@ -3,7 +3,7 @@ add_library(mvx-monitor STATIC
   Incident.cpp Policy.cpp ReportFile.cpp Supervisor.cpp
   Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
   OwnCalls.cpp ProcFs.cpp Program.cpp Replicate.cpp Report.cpp Signals.cpp
-  Shared.cpp SharedCalls.cpp SharedFilter.cpp SharedGroup.cpp SharedMirror.cpp
+  Guard.cpp Shared.cpp SharedCalls.cpp SharedFilter.cpp SharedGroup.cpp SharedMirror.cpp
   SharedObject.cpp SharedRegions.cpp SharedReport.cpp
   Support.cpp Symbolize.cpp Tracee.cpp Variant.cpp)
 target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)

@@ -1,6 +1,7 @@
 //===- OwnCalls.cpp - Calls that a variant makes alone --------------------===//
 
 #include "runtime/monitor/OwnCalls.h"
+#include "runtime/monitor/Guard.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
@@ -96,6 +97,8 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
     V.Process.inject("close", {uint64_t(Fd)});
     Fd = -EACCES;
   }
+  if (!isError(Fd) && !admitOpened(V, Fd))
+    Fd = -EACCES;
   if (!isError(Fd)) {
     OwnFile &File = V.Home->OwnFiles[Fd] = {int(Fd), *Path};
     if (From == Origin::Loader) {

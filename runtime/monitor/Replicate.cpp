@@ -1,5 +1,6 @@
 //===- Replicate.cpp - Executing an agreed call, and sharing its results --===//
 
+#include "runtime/monitor/Guard.h"
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/monitor/Report.h"
 #include "runtime/monitor/Session.h"
@@ -48,6 +49,8 @@ void Group::execute() {
     return visit();
   if (Entry->How == Policy::Deny)
     return answerAll(-Entry->Error);
+  if (aimsAtMonitor(Leader))
+    return answerAll(-ESRCH);
   if (auto Index = Leader.Reduced.Oversized) {
     // With a bad pointer in its place, the kernel still chooses the error.
 
@@ -122,6 +125,9 @@ void Group::onResult(int64_t Value) {
   Result = Entry.has(Resumes) ? 0 : Value;
   if (auto Index = std::exchange(ChangedArgument, std::nullopt))
     Leader.Process.setArgument(*Index, Leader.Raw.Registers[*Index]);
+
+  if (opensPath(Entry) && !isError(Result) && !admitOpened(Leader, Result))
+    Leader.Process.finish(Result = -EACCES);
 
   bool MayBeSignalled = std::exchange(MayHaveSignal, false) ||
                         Entry.has(Signals) || Result == -EINTR ||
@@ -303,7 +309,15 @@ void Group::releaseFollowers(const siginfo_t *Signal) {
     if (Signal)
       expect(V, *Signal);
 
-    if (Succeeded && Entry.How == Policy::Each) {
+    if (Succeeded && Entry.Args[1].Length == Count::Capabilities &&
+        Entry.How == Policy::Each) {
+      // The header may name the caller, by the leader's ID.
+      Remote Id = V.Made.pointer(0) + sizeof(uint32_t);
+      std::string Named = Process.fetch(Id, sizeof(pid_t));
+      Process.storeNumber(Id, 0, sizeof(pid_t));
+      Process.execute();
+      Process.write(Id, Named);
+    } else if (Succeeded && Entry.How == Policy::Each) {
       // It executes the call as it stands.
     } else if (Succeeded && Entry.How == Policy::Map) {
       Process.finish(mapInFollower(V));

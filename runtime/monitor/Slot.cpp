@@ -62,7 +62,18 @@ Slot::Slot(Variants &Members, bool IsFirst)
       fcntl(Ours, F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
     fcntl(Ours, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK);
     if (!Owner.isLeader()) {
-      mapArea(Leader, Area, Fd);
+      // Without the seal, only a descriptor that cannot write keeps the leader
+      // from making its mapping writable.
+      int64_t ToRead =
+          IsFirst
+              ? Leader.Process.inject(
+                    "open",
+                    {Leader.stage("/proc/thread-self/fd/" + std::to_string(Fd)),
+                     O_RDONLY})
+              : -ENOENT;
+      mapArea(Leader, Area, isError(ToRead) ? Fd : ToRead);
+      if (!isError(ToRead))
+        Leader.Process.inject("close", {uint64_t(ToRead)});
       lendArea(Owner, 0);
     }
     Leader.Process.inject("close", {uint64_t(Fd)});

@@ -134,6 +134,7 @@ private:
   Record &Result;
   unsigned Word;
   unsigned Index = 0;
+  uint64_t ControlSize = 0;
 };
 
 void Reducer::addString(Remote From, size_t Limit) {
@@ -250,6 +251,10 @@ void Reducer::addControl(Extent Where) {
     add(Item::Invalid, "control data");
     return;
   }
+  // Many messages could hold a gigabyte of it, which is not worth keeping.
+  ControlSize += Where.Size;
+  if (ControlSize > MaxControlSize)
+    return addData({Where}, "control data");
   if (!fetchAll(Where.Start, Where.Size, Bytes))
     return;
   // Each entry is a length, a level and a type, then data, then padding.

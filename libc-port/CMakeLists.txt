@@ -26,9 +26,9 @@ foreach(flavour x86_64-down i386-down x86_64-up i386-up)
     COMMAND "${MVX_NINJA}" --quiet -C "${CMAKE_CURRENT_BINARY_DIR}/${flavour}"
     COMMENT "Building the C library for ${flavour}"
     USES_TERMINAL VERBATIM)
-  add_dependencies(libc-${flavour} libc-sources)
+  add_dependencies(libc-${flavour} libc-sources mvx-passes)
   if(flavour MATCHES "-up$")
-    add_dependencies(libc-${flavour} mvx-clang mvx-passes)
+    add_dependencies(libc-${flavour} mvx-clang)
   endif()
   add_dependencies(libc libc-${flavour})
 endforeach()

@@ -2,6 +2,8 @@
 # it: clang, lld, llc or opt.
 add_library(mvx-passes MODULE
   Plugin.cpp
+  Order/Operations.cpp
+  Order/Order.cpp
   ReverseStack/Admit.cpp
   ReverseStack/FramePlan.cpp
   ReverseStack/Pipeline.cpp

@@ -1,6 +1,7 @@
 //===- Plugin.cpp - Registers mvx's passes with stock LLVM ----------------===//
 
 #include "llvm-passes/Checks/Register.h"
+#include "llvm-passes/Order/Order.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -19,6 +20,7 @@ struct MarkUpwardPass : PassInfoMixin<MarkUpwardPass> {
 } // namespace
 
 static void registerIRPasses(PassBuilder &Builder) {
+  mvx::order::registerPasses(Builder);
   mvx::checks::registerPasses(Builder);
   Builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {

@@ -1,4 +1,5 @@
 add_subdirectory(container)
 add_subdirectory(support)
+add_subdirectory(order)
 add_subdirectory(syscalls)
 add_subdirectory(monitor)

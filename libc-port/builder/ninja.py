@@ -111,7 +111,7 @@ def batches(units: list[Unit]) -> Iterator[list[Unit]]:
     """Groups C files by folder and flags, so that a change rebuilds little."""
     groups = defaultdict(list)
     for unit in units:
-        groups[unit.path.parent, unit.flags].append(unit)
+        groups[unit.path.parent, unit.flags, unit.ordered].append(unit)
     for group in groups.values():
         for start in range(0, len(group), BATCH_SIZE):
             yield group[start : start + BATCH_SIZE]
@@ -122,11 +122,16 @@ def write(
 ) -> None:
     folder = work / f"{arch}-{direction}"
     library = output / folder.name
-    compiler = f"| {escape(tools.driver)} {escape(tools.plugin)}"
-    built_by = compiler if direction == "up" else ""
+    ordering = [f"-fpass-plugin={quote(tools.plugin)}", "-mllvm -mvx-order-atomics"]
+
+    def built_by(unit: Unit) -> str:
+        if direction == "up":
+            return f"| {escape(tools.driver)} {escape(tools.plugin)}"
+        return f"| {escape(tools.plugin)}" if unit.ordered else ""
 
     def flags(unit: Unit) -> str:
-        return f"  flags = ${unit.tree} {' '.join(unit.flags)}"
+        words = [*unit.flags, *(ordering if unit.ordered else [])]
+        return f"  flags = ${unit.tree} {' '.join(words)}"
 
     lines = [rules(tools, arch, direction)]
     lines += [f"{k} = {v}" for k, v in tree_flags(work, output, arch).items()]
@@ -137,7 +142,7 @@ def write(
         if unit.path.suffix != ".c" or unit not in members:
             obj = members.get(unit, escape(library / "crt1.o"))
             lines += [
-                f"build {obj}: single {escape(unit.path)} {built_by}",
+                f"build {obj}: single {escape(unit.path)} {built_by(unit)}",
                 flags(unit),
             ]
     for group in batches([unit for unit in members if unit.path.suffix == ".c"]):
@@ -146,7 +151,7 @@ def write(
             update(folder / unit.path.name, f'#include "{unit.path}"\n'.encode())
         objects = " ".join(members[unit] for unit in group)
         sources = " ".join(unit.path.name for unit in group)
-        lines.append(f"build {objects}: batch {sources} {built_by}")
+        lines.append(f"build {objects}: batch {sources} {built_by(group[0])}")
         lines += [flags(group[0]), f"  first = {members[group[0]]}"]
     archive = escape(library / "libc.a")
     lines.append(f"build {archive}: archive {' '.join(members.values())}")

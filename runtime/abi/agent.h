@@ -63,6 +63,8 @@ struct mvx_process {
   struct {
     uint64_t start, end;
   } shared[MVX_MAX_SHARED_RANGES];
+  /* Written by the variant: an mvx_order_begin (see order.h), or 0. */
+  uint64_t order_begin;
 };
 
 struct mvx_thread {

@@ -7,6 +7,8 @@ add_library(mvx-monitor STATIC
   SharedObject.cpp SharedRegions.cpp SharedReport.cpp
   Support.cpp Symbolize.cpp Tracee.cpp Variant.cpp)
 target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
+target_sources(mvx-monitor PRIVATE Preload.cpp)
+target_link_libraries(mvx-monitor PRIVATE mvx-order-images)
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
 

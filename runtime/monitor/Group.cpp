@@ -139,6 +139,11 @@ void Group::onCall(Variant &V) {
 
 bool Group::passesAlone(Variant &V) {
   const Row &Entry = *V.Made.Entry;
+  // The monitor itself has interrupted one of V's own waits on a futex.
+  if (Entry.Name == "restart_syscall"sv) {
+    V.Process.skip(-EINTR);
+    return true;
+  }
   switch (Entry.How) {
   case Policy::Private:
     return true;

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/monitor/Guard.h"
+#include "runtime/monitor/Preload.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
@@ -33,6 +34,8 @@ static std::string environmentForRuntime(const Variant &V) {
       return Next.starts_with(Name + '=');
     });
     Text += Name + '=';
+    if (Name == "ASAN_OPTIONS") // The ordering library is loaded first.
+      Text += "verify_asan_link_order=0:";
     if (Name == "UBSAN_OPTIONS")
       Text += "print_stacktrace=1:halt_on_error=1:";
     Text += (Users != Variables.end() ? Users->substr(Name.size() + 1) : "") +
@@ -43,9 +46,8 @@ static std::string environmentForRuntime(const Variant &V) {
   return Text;
 }
 
-/// Injects calls that give V a sealed file with these contents.
-static int giveMemoryFile(Variant &V, const std::string &Path,
-                          std::string_view Bytes) {
+int giveMemoryFile(Variant &V, const std::string &Path,
+                   std::string_view Bytes) {
   constexpr size_t MaxNameSize = 200;
   int64_t Fd =
       V.Process.makeMemoryFile(V.stage(Path.substr(0, MaxNameSize)), false);
@@ -169,6 +171,8 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
   const Row &Entry = *V.Made.Entry;
   if (!Entry.has(Alone) || Entry.has(Packed))
     return false;
+  if (performPreloadCall(V, From))
+    return true;
   // malloc's secret is in the C library's data. A sanitizer replaces malloc,
   // so only some variants ask for it.
   if (From == Origin::Program)

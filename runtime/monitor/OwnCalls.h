@@ -24,6 +24,9 @@ namespace mvx::monitor {
 /// so that V only has to be resumed, and returns true.
 bool performOwnCall(Variant &V, Origin From, pid_t Leader);
 
+/// Injects calls that give V a sealed file with these contents.
+int giveMemoryFile(Variant &V, const std::string &Path, std::string_view Bytes);
+
 /// Whether V's call asks for random bytes as glibc does for its own ends, so
 /// that V may be the only variant to make it.
 bool isLibcEntropy(const Variant &V);

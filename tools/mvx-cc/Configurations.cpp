@@ -281,8 +281,11 @@ CompileCommands compileCommands(const Request &R, const Manifest &Build,
   Words Arguments = Options;
   append_range(Arguments, Reading);
   Command First = frontEndCommand(R, Config.Traits, Arguments);
+  appendQuietly(First, {"-Xclang", "-mllvm", "-Xclang", "-mvx-order-atomics"});
 
   if (Config.Traits.Sanitizer.empty() || File.Kind == SourceKind::Unchecked) {
+    if (Config.Traits.Stack != "up") // That loads the plugin already.
+      appendQuietly(First, {"-fpass-plugin=" + libPath("mvx-passes.so")});
     append_values(First, "-c", "-o", Prefix + ".o");
     return {{First}, Words(Config.Variants.size(), Prefix + ".o")};
   }

@@ -2,10 +2,12 @@
  * then the main stack, then the constructors. */
 #include "landing.h"
 #include "libc.h"
+#include "runtime/order/Order.h"
 #include "stack.h"
 
 #include <elf.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 typedef int Main(int argc, char **argv, char **envp);
@@ -14,6 +16,11 @@ typedef void Constructor(int argc, char **argv, char **envp);
 extern weak hidden Constructor *const __preinit_array_start[],
     *const __preinit_array_end[], *const __init_array_start[],
                                       *const __init_array_end[];
+
+/* Code with atomic operations finds the monitor by a weak reference to this,
+ * which would not bring it out of the archive. */
+__attribute__((used)) static unsigned long (*const linked)(unsigned long) =
+    getauxval;
 
 static struct {
   Main *main;
@@ -59,7 +66,9 @@ hidden _Noreturn void __mvx_start(long *kernelSp, Main *main) {
   program.main = main;
   program.argc = (int)kernelSp[0];
   program.argv = (char **)(kernelSp + 1);
-  __init_libc(program.argv + program.argc + 1, program.argv[0]);
+  char **environment = program.argv + program.argc + 1;
+  __mvx_order_start(auxiliaryVectorAfter(environment));
+  __init_libc(environment, program.argv[0]);
   __landing_init_main();
   char *sp = __stack_init_main(kernelSp);
   if (sp)

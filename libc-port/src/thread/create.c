@@ -47,12 +47,11 @@ struct NewThread {
 };
 
 static void awaitGate(struct Start *start) {
-  while (start->gate == GateShut)
+  int gate;
+  while ((gate = start->gate) == GateShut)
     __futexwait(&start->gate, GateShut, 1);
-  if (start->gate == GateOpen)
+  if (gate == GateOpen)
     return;
-  /* The kernel clears the gate once the stack is no longer in use. */
-  __syscall(SYS_set_tid_address, &start->gate);
   for (;;)
     __syscall(SYS_exit, 0);
 }
@@ -134,8 +133,7 @@ static long cloneThread(const struct NewThread *thread) {
                CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
       .parentTid = &thread->descriptor->tid,
       .tls = thread->descriptor,
-      /* An exiting thread holds this lock until the kernel releases it. */
-      .childTid = &__thread_list_lock,
+      .childTid = &__thread_is_ending,
   };
 #ifdef __i386__
   struct ThreadArea area = describeThreadArea(currentGdtEntry(), request.tls);
@@ -149,10 +147,11 @@ static int applyScheduling(const struct NewThread *thread,
   volatile int *gate = &thread->start->gate;
   int error = -__syscall(SYS_sched_setscheduler, thread->descriptor->tid,
                          attr->_a_policy, &attr->_a_prio);
+  if (error)
+    __announce_thread_end();
   a_store(gate, error ? GateRefused : GateOpen);
   __wake(gate, 1, 1);
-  while (*gate == GateRefused)
-    __futexwait(gate, GateRefused, 0);
+  __await_thread_end();
   return error;
 }
 
@@ -177,7 +176,7 @@ static int launch(const struct NewThread *thread, const pthread_attr_t *attr) {
     new->prev = self;
     new->next = self->next;
     self->next = new->next->prev = new;
-  } else if (!--libc.threads_minus_1) {
+  } else if (!--libc.threads_minus_1 && !isOrdering()) {
     libc.need_locks = 0;
   }
   __tl_unlock();

@@ -1,6 +1,19 @@
 /* The one way into the kernel, apart from the calls that change or give up the
  * stack: clone, vfork, rt_sigreturn and a thread's last munmap and exit. */
 #include "asm.inc"
+#include "runtime/abi/order.h"
+
+/* Offers the call to the monitor's agent, and returns if that has made it. */
+.macro try_agent
+	mov __mvx_process(%rip), %rcx
+	mov MVX_FAST_CALL_OFFSET(%rcx), %rcx
+	jrcxz 2f
+	lea 1f(%rip), %r11
+	jmp *%rcx
+1:	jc 2f
+	ret
+2:
+.endm
 
 /* A signal that interrupts the call arrives at `interrupted`, and finds the
  * call's number just below SP: see src/signal/context.h. */
@@ -21,6 +34,7 @@ internal_function __mvx_syscall
 	mov %r8, %r10
 	mov %r9, %r8
 	mov 8(%rsp), %r9
+	try_agent
 	enter_kernel __mvx_syscall_end
 end __mvx_syscall
 
@@ -29,9 +43,7 @@ end __mvx_syscall
  * __cp_end diverts the thread to __cp_cancel. */
 	.weak __cancel
 internal_function __syscall_cp_asm
-internal_label __cp_begin
-	cmpl $0, (%rdi)
-	jne __cp_cancel
+	mov %rdi, %r11
 	mov %rsi, %rax
 	mov %rdx, %rdi
 	mov %rcx, %rsi
@@ -39,6 +51,12 @@ internal_label __cp_begin
 	mov %r9, %r10
 	mov 8(%rsp), %r8
 	mov 16(%rsp), %r9
+	mov %r11, 8(%rsp)	/* The agent leaves no register to keep it in. */
+	try_agent
+internal_label __cp_begin
+	mov 8(%rsp), %rcx
+	cmpl $0, (%rcx)
+	jne __cp_cancel
 	enter_kernel __cp_end
 internal_label __cp_cancel
 	jmp __cancel

@@ -1,0 +1,143 @@
+//===- Operations.cpp - Which instructions are atomic ---------------------===//
+//
+// Besides LLVM's own instructions there are the calls that clang makes for
+// operands too wide for them, and the inline assembly of code that predates
+// C11.
+//
+//===----------------------------------------------------------------------===//
+
+#include "llvm-passes/Order/Operations.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DataLayout.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace mvx::order {
+
+static Operation access(Instruction &I, Value *Address, Type *Operand) {
+  return {&I, Address, I.getDataLayout().getTypeStoreSize(Operand)};
+}
+
+/// __atomic_load(size, address, ...), __atomic_fetch_add_8(address, ...), ...
+static std::optional<Operation> classifyLibraryCall(CallInst &Call,
+                                                    StringRef Name) {
+  if (!Name.consume_front("__atomic_") || Call.arg_size() < 2)
+    return std::nullopt;
+  Operation Found{&Call};
+  unsigned First = 0;
+  if (is_contained({"load", "store", "exchange", "compare_exchange"}, Name)) {
+    auto *Size = dyn_cast<ConstantInt>(Call.getArgOperand(First++));
+    Found.Size = Size ? Size->getZExtValue() : 0;
+  } else if (Name.rsplit('_').second.getAsInteger(10, Found.Size)) {
+    return std::nullopt;
+  }
+  Found.Address = Call.getArgOperand(First);
+  if (!Found.Address->getType()->isPointerTy())
+    return std::nullopt;
+  if (Name.starts_with("compare_exchange") && Found.Size &&
+      Call.arg_size() > First + 1)
+    Found.Expected = Call.getArgOperand(First + 1);
+  return Found;
+}
+
+/// For each operand that assembly names as $N, its argument or -1.
+static SmallVector<int> argumentsOfOperands(const InlineAsm &Asm) {
+  SmallVector<int> Arguments;
+  int Next = 0;
+  for (const InlineAsm::ConstraintInfo &Operand : Asm.ParseConstraints()) {
+    // An output in a register gets its value from the input that is tied to it.
+    unsigned Tied;
+    if (Operand.hasArg() && !Operand.Codes.empty() &&
+        !StringRef(Operand.Codes[0]).getAsInteger(10, Tied) &&
+        Tied < Arguments.size() && Arguments[Tied] < 0)
+      Arguments[Tied] = Next;
+    Arguments.push_back(Operand.hasArg() ? Next++ : -1);
+  }
+  return Arguments;
+}
+
+static std::optional<Operation> classifyAssembly(CallInst &Call,
+                                                 const InlineAsm &Asm) {
+  // The second group is the instruction.
+  static const Regex Locked("(^|[^[:alnum:]_.])lock[;[:space:]]+([^;\n]*)",
+                            Regex::IgnoreCase);
+  static const Regex Exchange("(^|[^[:alnum:]_.])(xchg[^;\n]*)",
+                              Regex::IgnoreCase);
+  SmallVector<StringRef, 3> Match;
+  StringRef Text = Asm.getAsmString();
+  bool HasPrefix = Locked.match(Text, &Match);
+  if (!HasPrefix && !Exchange.match(Text, &Match)) {
+    if (Text.contains_insensitive("mfence"))
+      return Operation{&Call};
+    return std::nullopt;
+  }
+
+  // The operand is in memory, or is a pointer in brackets.
+  SmallVector<int> Arguments = argumentsOfOperands(Asm);
+  StringRef Instruction = Match[2];
+  for (size_t At = 0; (At = Instruction.find('$', At)) != StringRef::npos;) {
+    StringRef Before = Instruction.take_front(At).rtrim();
+    StringRef After = Instruction.drop_front(++At);
+    if (After.starts_with("$")) {
+      ++At;
+      continue;
+    }
+    After.consume_front("{");
+    unsigned Number;
+    if (After.consumeInteger(10, Number) || Number >= Arguments.size() ||
+        Arguments[Number] < 0)
+      continue;
+    Value *Address = Call.getArgOperand(Arguments[Number]);
+    if (Type *Operand = Call.getParamElementType(Arguments[Number]))
+      return Operand->isSized() ? access(Call, Address, Operand)
+                                : Operation{&Call, Address, 1};
+    if (Address->getType()->isPointerTy() &&
+        (Before.ends_with("(") || Before.ends_with("[")))
+      return access(Call, Address,
+                    Call.getType()->isIntegerTy() ? Call.getType()
+                                                  : Address->getType());
+  }
+  // The instruction names its own register, which a constraint may fill.
+  if (!HasPrefix && Instruction.find_first_of("([") == StringRef::npos)
+    return std::nullopt;
+  for (Value *Argument : Call.args())
+    if (Argument->getType()->isPointerTy())
+      return access(Call, Argument, Argument->getType());
+  return Operation{&Call};
+}
+
+std::optional<Operation> classify(Instruction &I, bool VolatileToo) {
+  if (auto *Call = dyn_cast<CallInst>(&I)) {
+    if (auto *Asm = dyn_cast<InlineAsm>(Call->getCalledOperand()))
+      return classifyAssembly(*Call, *Asm);
+    Function *Callee = Call->getCalledFunction();
+    if (Callee && !Call->isMustTailCall())
+      return classifyLibraryCall(*Call, Callee->getName());
+    return std::nullopt;
+  }
+  if (I.isAtomic() ? getAtomicSyncScopeID(&I) == SyncScope::SingleThread
+                   : !(VolatileToo && I.isVolatile()))
+    return std::nullopt;
+
+  if (auto *Load = dyn_cast<LoadInst>(&I)) {
+    if (Load->getOrdering() == AtomicOrdering::Monotonic)
+      return Operation{&I, Load->getPointerOperand()};
+    return access(I, Load->getPointerOperand(), Load->getType());
+  }
+  if (auto *Store = dyn_cast<StoreInst>(&I))
+    return access(I, Store->getPointerOperand(),
+                  Store->getValueOperand()->getType());
+  if (auto *Update = dyn_cast<AtomicRMWInst>(&I))
+    return access(I, Update->getPointerOperand(), Update->getType());
+  if (auto *Swap = dyn_cast<AtomicCmpXchgInst>(&I))
+    return access(I, Swap->getPointerOperand(),
+                  Swap->getNewValOperand()->getType());
+  return Operation{&I};
+}
+
+} // namespace mvx::order

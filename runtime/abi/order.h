@@ -1,0 +1,32 @@
+/* What compiled code and the ordering code share.
+ *
+ * Once mvx_process.ordering is set, an atomic operation runs as
+ *
+ *     do {
+ *       end = process->order_begin(address, size);
+ *       the operation;
+ *     } while (end && end());
+ *
+ * A fence has a null address. A size of 0 stands for a relaxed load, which need
+ * not see the latest value in a shared mapping. */
+#ifndef MVX_ABI_ORDER_H
+#define MVX_ABI_ORDER_H
+
+/* For assembly. */
+#define MVX_FAST_CALL_OFFSET 16
+#define MVX_RESUME_OFFSET 152
+
+#ifndef __ASSEMBLER__
+#include <stddef.h>
+
+/* Objects hold a copy of the code that finds order_begin. Its symbols start
+ * with this, so that a later version can be linked beside it. */
+#define MVX_ORDER_SYMBOL_PREFIX "__mvx_order1_"
+
+/* Returns 1 if the operation must be repeated, and otherwise 0. */
+typedef int mvx_order_end(void);
+typedef mvx_order_end *mvx_order_begin(const volatile void *address,
+                                       size_t size);
+#endif
+
+#endif /* MVX_ABI_ORDER_H */

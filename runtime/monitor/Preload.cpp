@@ -1,0 +1,54 @@
+//===- Preload.cpp - Loading the ordering library -------------------------===//
+
+#include "runtime/monitor/Preload.h"
+#include "runtime/monitor/OwnCalls.h"
+#include "runtime/order/Images.h"
+
+#include <fcntl.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+constexpr const char *ListPath = "/etc/ld.so.preload";
+constexpr const char *LibraryPath = "/proc/mvx/libmvx-order.so";
+
+static void openAs(Variant &V, const std::string &Path,
+                   std::string_view Bytes) {
+  int Fd = giveMemoryFile(V, Path, Bytes);
+  V.Home->OwnFiles[Fd] = {Fd, Path};
+  V.Process.finish(Fd);
+}
+
+bool performPreloadCall(Variant &V, Origin From) {
+  const Row &Entry = *V.Made.Entry;
+  int PathIndex = Entry.find(Kind::Path);
+  const std::string *Path = PathIndex < 0 ? nullptr : V.Reduced.text(PathIndex);
+  if (!Path)
+    return false;
+
+  // malloc reads this when it first shrinks a thread's heap, which happens at
+  // another point in each variant. It can do without.
+  if (Entry.has(Opens) && *Path == "/proc/sys/vm/overcommit_memory" &&
+      V.Home->Libc.contains(V.Made.Args[PathIndex])) {
+    V.Process.skip(-ENOENT);
+    return true;
+  }
+
+  std::string_view Library = order::libraryImage(wordSize(V.Process.abi()));
+  if (From != Origin::Loader || Library.empty())
+    return false;
+  if (*Path == LibraryPath && Entry.has(Opens)) {
+    openAs(V, *Path, Library);
+  } else if (*Path != ListPath) {
+    return false;
+  } else if (Entry.has(Opens)) {
+    MappedFile Real(Descriptor(open(ListPath, O_RDONLY | O_CLOEXEC)));
+    openAs(V, *Path, std::string(Real.bytes()) + '\n' + LibraryPath + '\n');
+  } else {
+    V.Process.skip(0); // The loader first asks whether it can read the list.
+  }
+  return true;
+}
+
+} // namespace mvx::monitor

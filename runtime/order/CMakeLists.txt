@@ -1,0 +1,43 @@
+# The library that the monitor preloads into programs on glibc, for each word
+# size, and mvx-order-images, which holds copies of them. The C library of
+# libc-port compiles Order.c for itself.
+
+set(sources Order.c glibc/Calls.S glibc/Condition.c glibc/Mutex.c glibc/Next.c
+  glibc/Once.c glibc/Process.c glibc/ReadWrite.c glibc/Semaphore.c
+  glibc/Streams.c glibc/Threads.c glibc/Timed.c glibc/Wait.c glibc/Wrappers.c)
+set_source_files_properties(glibc/Calls.S PROPERTIES
+  LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
+set(versions "${CMAKE_CURRENT_SOURCE_DIR}/glibc/versions.map")
+
+add_library(mvx-order-images STATIC Images.cpp)
+
+function(mvx_add_order_library bits)
+  set(target mvx-order-${bits})
+  add_library(${target} MODULE ${sources})
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  # Without -fno-builtin, loops become calls that the sanitizers intercept.
+  target_compile_options(${target} PRIVATE -m${bits} -O2 -g0 -fno-builtin
+    -fno-lto -fno-sanitize=all -fno-strict-aliasing -fvisibility=hidden
+    -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE
+    -U_TIME_BITS)
+  # Each segment costs every program a system call.
+  target_link_options(${target} PRIVATE -m${bits} -s -nostartfiles
+    "LINKER:-z,initfirst,-z,now,-z,defs,-Bsymbolic-functions,--no-rosegment"
+    "LINKER:--version-script=${versions}")
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${versions}")
+
+  set(image "${CMAKE_CURRENT_BINARY_DIR}/lib${target}.so")
+  add_dependencies(mvx-order-images ${target})
+  # The digest makes a compiler cache see a change that only .incbin would.
+  add_custom_command(OUTPUT "${image}.h"
+    COMMAND "${CMAKE_COMMAND}" -DIMAGE=${image} -DBITS=${bits}
+      -P "${CMAKE_CURRENT_SOURCE_DIR}/describe-image.cmake"
+    DEPENDS ${target} describe-image.cmake VERBATIM)
+  target_sources(mvx-order-images PRIVATE "${image}.h")
+  target_compile_options(mvx-order-images PRIVATE "-include${image}.h")
+endfunction()
+
+mvx_add_order_library(64)
+if(MVX_HAVE_I386_HEADERS)
+  mvx_add_order_library(32)
+endif()

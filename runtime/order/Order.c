@@ -1,0 +1,374 @@
+//===- Order.c - A wall of clocks -----------------------------------------===//
+//
+// Each variant has its own array of clocks. For an atomic operation the leader
+// locks the clock that the address hashes to, and tells its followers which one
+// that was and what it showed. A follower waits until its copy shows the same,
+// operates, and ticks. Followers never hash, so their addresses may differ, and
+// operations on different clocks stay parallel.
+//
+//     leader, thread A:  lock(m) -> (7, 0)    unlock(m) -> (7, 1)
+//     leader, thread B:  lock(m) -> (7, 2)    ++n       -> (3, 0)
+//
+// The follower's B cannot take m before clock 7 shows 2, when its A is done.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/order/Ring.h"
+
+enum { ClockBits = 9, ClockCount = 1 << ClockBits, PageSize = 4096 };
+
+/// A record names a clock, or is one of these.
+enum { RecordVisit = ClockCount, RecordAgreed };
+
+struct Clock {
+  CACHE_LINE uint32_t time;
+  /// In the leader.
+  uint32_t isLocked;
+  /// In a follower: a bit for each ticket, modulo 32, that a thread sleeps for.
+  uint32_t sleepers;
+};
+
+static _Alignas(PageSize) struct Clock clocks[ClockCount];
+
+/// In mvx_thread.order.
+struct State {
+  struct Clock *clock;
+  /// The open bracket's operand, if that is in a shared mapping.
+  const volatile void *shared;
+  size_t sharedSize;
+  unsigned relaxedLoads;
+  /// The addresses of the program's own latest operations.
+  unsigned nextRecent;
+  uintptr_t recent[8];
+};
+
+_Static_assert(sizeof(struct State) <= sizeof((struct mvx_thread *)0)->order &&
+                   sizeof(struct Writer) <=
+                       sizeof((struct mvx_leader_area *)0)->order &&
+                   sizeof(struct Reader) <=
+                       sizeof((struct mvx_follower_area *)0)->order,
+               "the ordering code's state must fit in its room");
+
+_Static_assert(offsetof(struct mvx_process, fast_call) ==
+                       MVX_FAST_CALL_OFFSET &&
+                   offsetof(struct mvx_thread, resume) == MVX_RESUME_OFFSET,
+               "the C library's gate relies on these");
+
+static struct mvx_process unmonitored;
+struct mvx_process *__mvx_process = &unmonitored;
+
+static struct mvx_thread *thisThread(void) {
+  struct mvx_thread *self;
+#ifdef __x86_64__
+  __asm__("mov %%gs:0, %0" : "=r"(self));
+#else
+  __asm__("mov %%fs:0, %0" : "=r"(self));
+#endif
+  return self;
+}
+
+static struct State *stateOf(struct mvx_thread *self) {
+  return (struct State *)self->order;
+}
+
+static bool leads(void) { return __mvx_process->variant == 0; }
+
+static void setBusy(struct mvx_thread *self, bool busy) {
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  __atomic_store_n(&self->busy, busy, __ATOMIC_RELAXED);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static long meet(long why, const volatile void *address, size_t size) {
+  return __mvx_syscall(MVX_SYS_MEET, why, (long)address, (long)size, 0, 0, 0);
+}
+
+static bool isShared(const volatile void *address) {
+  const struct mvx_process *process = __mvx_process;
+  for (unsigned i = 0; i < process->shared_count; ++i)
+    if ((uintptr_t)address >= process->shared[i].start &&
+        (uintptr_t)address < process->shared[i].end)
+      return true;
+  return false;
+}
+
+bool __mvx_order_applies(void) {
+  return isOrdering() && !(thisThread()->busy | thisThread()->alone);
+}
+
+//===----------------------------------------------------------------------===//
+// Clocks
+//===----------------------------------------------------------------------===//
+
+/// A forked child gets empty rings, so its clocks must start afresh too.
+static void wipeClocksOnFork(void) {
+  enum { WipeOnFork = 18 };
+  static uint32_t isArranged;
+  if (peek(&isArranged))
+    return;
+  __mvx_syscall(CallMadvise, (long)clocks, sizeof clocks, WipeOnFork, 0, 0, 0);
+  publish(&isArranged, 1);
+}
+
+/// An operand is aligned and has at most 16 bytes, so overlapping ones agree.
+static unsigned clockFor(const volatile void *address) {
+  return (uint32_t)((uintptr_t)address / 16) * 2654435761U >> (32 - ClockBits);
+}
+
+/// A clock is held briefly, and nobody is woken. The pauses also let the holder
+/// go on for a while, and long runs of one thread are cheap to replay.
+static void lockClock(struct Clock *clock) {
+  static const long interval[] = {0, 200000};
+  unsigned steps = 0;
+  while (__atomic_exchange_n(&clock->isLocked, 1, __ATOMIC_ACQUIRE))
+    if (!linger(&steps))
+      ownFutex(&clock->isLocked, FutexWait | FutexPrivate, 1, interval, 0);
+}
+
+static void awaitTicket(struct Clock *clock, uint32_t ticket) {
+  uint32_t bit = 1U << ticket % 32, time;
+  unsigned steps = 0;
+  while ((time = peek(&clock->time)) != ticket)
+    if (!linger(&steps)) {
+      __atomic_fetch_or(&clock->sleepers, bit, __ATOMIC_SEQ_CST);
+      ownFutex(&clock->time, FutexWaitBitset | FutexPrivate, time, 0, bit);
+    }
+}
+
+static void tick(struct Clock *clock) {
+  uint32_t time = clock->time + 1;
+  if (leads()) {
+    clock->time = time;
+    __atomic_store_n(&clock->isLocked, 0, __ATOMIC_RELEASE);
+    return;
+  }
+  uint32_t bit = 1U << time % 32;
+  publish(&clock->time, time);
+  if (peek(&clock->sleepers) & bit) {
+    __atomic_fetch_and(&clock->sleepers, ~bit, __ATOMIC_SEQ_CST);
+    ownFutex(&clock->time, FutexWakeBitset | FutexPrivate, INT_MAX, 0, bit);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Recording and replaying. All of this runs while the thread is busy.
+//===----------------------------------------------------------------------===//
+
+static void visit(struct mvx_thread *self) {
+  setBusy(self, false);
+  meet(MVX_MEET_VISIT, 0, 0);
+  setBusy(self, true);
+}
+
+static void visitIfAsked(struct mvx_thread *self) {
+  if (!(peek(&leaderArea(self)->attention) &
+        (MVX_ATTENTION_SIGNAL | MVX_ATTENTION_SHARED)))
+    return;
+  reserve(self);
+  append(self, (struct Record){RecordVisit, 0});
+  visit(self);
+}
+
+static struct Record nextRecord(struct mvx_thread *self, bool wantsClock) {
+  for (;;) {
+    struct Record record = consume(self);
+    if (wantsClock ? record.what < ClockCount : record.what == RecordAgreed)
+      return record;
+    // If this is no visit, the variants have diverged. The leader will make
+    // some other call, which raises the alarm.
+    visit(self);
+  }
+}
+
+/// Returns the clock, once it is this thread's turn. A follower ignores \p
+/// index.
+static struct Clock *enter(struct mvx_thread *self, unsigned index) {
+  wipeClocksOnFork();
+  if (leads()) {
+    reserve(self);
+    lockClock(&clocks[index]);
+    // Before the operation, so that if it faults, the followers get there too.
+    append(self, (struct Record){index, clocks[index].time});
+  } else {
+    struct Record record = nextRecord(self, true);
+    index = record.what;
+    awaitTicket(&clocks[index], record.value);
+  }
+  return &clocks[index];
+}
+
+static void enterAll(struct mvx_thread *self) {
+  for (unsigned i = 0; i < ClockCount; ++i)
+    enter(self, i);
+}
+
+static void tickAll(void) {
+  for (unsigned i = 0; i < ClockCount; ++i)
+    tick(&clocks[i]);
+}
+
+static struct mvx_thread *startOperation(void) {
+  struct mvx_thread *self = thisThread();
+  setBusy(self, true);
+  if (leads())
+    visitIfAsked(self);
+  return self;
+}
+
+static void finishOperation(struct mvx_thread *self) {
+  ++self->operations;
+  setBusy(self, false);
+}
+
+//===----------------------------------------------------------------------===//
+// Operations
+//===----------------------------------------------------------------------===//
+
+static int endBracket(void) {
+  struct mvx_thread *self = thisThread();
+  struct State *state = stateOf(self);
+  bool again = state->shared &&
+               meet(MVX_MEET_COMMIT, state->shared, state->sharedSize) == 1;
+  tick(state->clock);
+  finishOperation(self);
+  return again;
+}
+
+mvx_order_end *__mvx_order_begin(const volatile void *address, size_t size) {
+  enum { LoadsPerRefresh = 256 };
+  if (!__mvx_order_applies())
+    return 0;
+  struct State *state = stateOf(thisThread());
+  // A loop of relaxed loads must see another process's store in the end.
+  bool shared = isShared(address);
+  if (shared && !size) {
+    shared = false;
+    if (++state->relaxedLoads % LoadsPerRefresh == 0)
+      meet(MVX_MEET_VISIT, 0, 0);
+  }
+  struct Clock *clock = enter(startOperation(), clockFor(address));
+  state->clock = clock;
+  state->shared = shared ? address : 0;
+  state->sharedSize = size;
+  if (shared)
+    meet(MVX_MEET_BEGIN, address, size);
+  return endBracket;
+}
+
+static mvx_order_end *beginForProgram(const volatile void *address,
+                                      size_t size) {
+  struct State *state = stateOf(thisThread());
+  enum { Count = sizeof state->recent / sizeof *state->recent };
+  state->recent[state->nextRecent++ % Count] = (uintptr_t)address;
+  return __mvx_order_begin(address, size);
+}
+
+bool __mvx_order_start(const size_t *auxiliaryVector) {
+  for (const size_t *entry = auxiliaryVector; entry[0]; entry += 2) {
+    struct mvx_process *process = (struct mvx_process *)entry[1];
+    if (entry[0] == MVX_AT_PROCESS && process->version == MVX_AGENT_VERSION) {
+      __mvx_process = process;
+      process->order_begin = (uintptr_t)beginForProgram;
+      return true;
+    }
+  }
+  return false;
+}
+
+uint32_t __mvx_order_agree(uint32_t value) {
+  if (!__mvx_order_applies())
+    return value;
+  struct mvx_thread *self = startOperation();
+  if (leads()) {
+    reserve(self);
+    append(self, (struct Record){RecordAgreed, value});
+  } else {
+    value = nextRecord(self, false).value;
+  }
+  finishOperation(self);
+  return value;
+}
+
+// The leader locks and then takes a ticket; a follower waits for the ticket and
+// then locks. So unlocking needs no record.
+void __mvx_order_take(const struct ForeignLock *kind, void *lock, bool held) {
+  struct mvx_thread *self = thisThread();
+  setBusy(self, true);
+  if (leads() && !held)
+    do
+      visitIfAsked(self);
+    while (!kind->attempt(lock));
+  struct Clock *clock = 0;
+  if (lock)
+    clock = enter(self, clockFor(lock));
+  else
+    enterAll(self);
+  if (!leads())
+    kind->take(lock);
+  if (lock)
+    tick(clock);
+  else
+    tickAll();
+  finishOperation(self);
+}
+
+bool __mvx_order_freeze(void) {
+  if (!__mvx_order_applies())
+    return false;
+  enterAll(startOperation());
+  return true;
+}
+
+void __mvx_order_resume(bool inChild) {
+  if (!inChild)
+    tickAll();
+  finishOperation(thisThread());
+}
+
+//===----------------------------------------------------------------------===//
+// Futexes. Only the leader sleeps on a word; the followers learn how that
+// ended.
+//===----------------------------------------------------------------------===//
+
+long __mvx_order_mark(void) {
+  return !isOrdering() || __mvx_order_applies() ? MVX_FUTEX_IN_STEP : 0;
+}
+
+long __mvx_order_mark_for(const volatile void *word) {
+  if (!__mvx_order_applies())
+    return 0;
+  const struct State *state = stateOf(thisThread());
+  for (size_t i = 0; i < sizeof state->recent / sizeof *state->recent; ++i)
+    if (state->recent[i] == (uintptr_t)word)
+      return MVX_FUTEX_IN_STEP;
+  return isShared(word) ? MVX_FUTEX_IN_STEP : 0;
+}
+
+bool __mvx_order_nap(const volatile void *word, int value, int futexPrivate) {
+  // A signal cannot end a nap, so it is short.
+  static const long length[] = {0, 2000000};
+  enum { TimedOut = -110 };
+  if (!__mvx_order_applies() || isShared(word))
+    return false;
+  bool isOver = false;
+  if (leads()) {
+    setBusy(thisThread(), true);
+    isOver =
+        ownFutex(word, FutexWait | futexPrivate, value, length, 0) != TimedOut;
+    setBusy(thisThread(), false);
+  }
+  return __mvx_order_agree(isOver);
+}
+
+void __mvx_order_wait(const volatile void *word, int value, int futexPrivate) {
+  if (!__mvx_order_nap(word, value, futexPrivate))
+    __mvx_syscall(CallFutex, (long)word, FutexWait | futexPrivate, value, 0,
+                  __mvx_order_mark(), 0);
+}
+
+// Followers wake too, for the sake of threads that wait outside the order.
+void __mvx_order_wake(const volatile void *word, int count, int futexPrivate) {
+  long mark = isShared(word) ? __mvx_order_mark() : 0;
+  __mvx_syscall(CallFutex, (long)word, FutexWake | futexPrivate, count, 0, mark,
+                0);
+}

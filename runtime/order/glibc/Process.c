@@ -1,0 +1,128 @@
+//===- Process.c - Starting, becoming threaded, forking and exiting -------===//
+
+#include "runtime/order/glibc/Streams.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int __cxa_atexit(void (*function)(void *), void *argument, void *library);
+int __register_atfork(void (*prepare)(void), void (*parent)(void),
+                      void (*child)(void), void *library);
+
+bool isThreaded;
+unsigned forkGeneration;
+
+/// Other threads may still be printing. The last flush must find the same in
+/// every variant's buffers, so the locks are kept.
+static void stopStreams(void *unused) { lockAllStreams(false); }
+
+/// The library is linked so that this runs before any other initialisation,
+/// which makes its exit handler the last.
+__attribute__((constructor)) static void start(int argc, char **argv,
+                                               char **environment) {
+  __mvx_order_start(auxiliaryVectorAfter(environment));
+  bypassWrappers();
+  NEXT(__cxa_atexit)(stopStreams, 0, 0);
+}
+
+//===----------------------------------------------------------------------===//
+// Forking
+//===----------------------------------------------------------------------===//
+
+static __thread bool hasStreams, hasFrozen;
+
+static void beforeFork(void) {
+  hasStreams = lockAllStreams(false);
+  hasFrozen = isThreaded && __mvx_order_freeze();
+}
+
+static void afterForkInParent(void) {
+  if (hasFrozen)
+    __mvx_order_resume(false);
+  if (hasStreams)
+    unlockAllStreams(0);
+}
+
+static void afterForkInChild(void) {
+  if (hasFrozen)
+    __mvx_order_resume(true);
+  if (!isThreaded)
+    return;
+  ++forkGeneration;
+  forgetOtherThreads();
+  forgetStreamLocks();
+  resetWrappersLocks();
+}
+
+/// The other threads must be frozen after the program's handlers have taken
+/// their locks. They may need malloc to get to that point, so it must be before
+/// a sanitizer's handlers lock that. The last to be registered runs first.
+static void registerForkHandlers(void) {
+  static bool isRegistered;
+  if (isRegistered)
+    return;
+  isRegistered = true;
+  NEXT(__register_atfork)(beforeFork, afterForkInParent, afterForkInChild, 0);
+}
+
+EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void),
+                             void (*child)(void), void *library) {
+  // A sanitizer starts before the C library has found the environment.
+  if (environ)
+    registerForkHandlers();
+  return NEXT(__register_atfork)(prepare, parent, child, library);
+}
+
+//===----------------------------------------------------------------------===//
+// The second thread
+//===----------------------------------------------------------------------===//
+
+static int compareNothing(const void *left, const void *right) { return 0; }
+
+/// Here glibc would make a system call at first use, in whichever thread that
+/// happens to be, and under no lock of ours.
+static void settleFirstUses(void) {
+  // After this many arenas, malloc counts the processors to limit them.
+  NEXT(mallopt)(M_ARENA_TEST, INT_MAX);
+  // The first large sort asks how much memory there is.
+  static long many[256];
+  NEXT(qsort)(many, sizeof many / sizeof *many, sizeof *many, compareNothing);
+}
+
+void becomeThreaded(void) {
+  if (isThreaded)
+    return;
+  registerForkHandlers();
+  adoptFirstThread();
+  settleFirstUses();
+  engageWrappers();
+  isThreaded = true;
+}
+
+/// glibc makes the threads for this itself.
+EXPORT int timer_create(clockid_t clock, struct sigevent *event,
+                        timer_t *timer) {
+  if (event && event->sigev_notify == SIGEV_THREAD)
+    becomeThreaded();
+  return NEXT(timer_create)(clock, event, timer);
+}
+
+// Everything else is passed on by a jump, so that the monitor can still tell a
+// sanitizer's calls by their return address.
+EXPORT long anyCall(long number, long a, long b, long c, long d, long e,
+                    long f) __asm__("syscall");
+
+long anyCall(long number, long a, long b, long c, long d, long e, long f) {
+  if (isWaitOrWake(number, (int)b) && __mvx_order_mark_for((void *)a)) {
+    long result = __mvx_syscall(number, a, b, c, d, MVX_FUTEX_IN_STEP, f);
+    if (result < 0)
+      errno = (int)-result;
+    return result < 0 ? -1 : result;
+  }
+  static __typeof__(&anyCall) next;
+  if (!next)
+    next = findNext("syscall", 0);
+  __attribute__((musttail)) return next(number, a, b, c, d, e, f);
+}

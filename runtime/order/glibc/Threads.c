@@ -1,0 +1,267 @@
+//===- Threads.c - Creating, joining, signalling and cancelling -----------===//
+//
+// glibc does the work. But it decides by unordered words whether a thread has
+// ended, must be sent a signal, or is the last one. So each thread has an
+// ordered word too, and glibc is asked only when its answer is certain.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/order/glibc/Library.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
+
+enum {
+  Ended = 1,
+  Detached = 2,
+  Cancelled = 4,
+  CancelDisabled = 8,
+  /// Counts the threads that are sending it a signal. It does not end
+  /// meanwhile.
+  OneSender = 16,
+};
+
+struct Thread {
+  unsigned state;
+  /// False in the threads that glibc makes for itself.
+  bool isAdopted;
+  bool returnsInt;
+  unsigned char destructorRounds;
+  /// Set by the creator, once the following are.
+  unsigned isReady;
+  void *function, *argument;
+};
+
+static __thread struct Thread self;
+
+unsigned threadsLock;
+static unsigned liveThreads;
+static pthread_key_t endKey;
+
+/// Every thread's static storage is at the same distance from its descriptor.
+static struct Thread *recordOf(pthread_t thread) {
+  return (struct Thread *)(thread + ((uintptr_t)&self - pthread_self()));
+}
+
+/// A thread's clock is named after its ID.
+unsigned idOf(pthread_t thread) {
+  clockid_t clock = 0;
+  NEXT(pthread_getcpuclockid)(thread, &clock);
+  return (unsigned)~clock >> 3;
+}
+
+/// Whichever thread glibc finds to be the last calls exit().
+static void letOthersEndFirst(void) {
+  const unsigned *count = findNext("__nptl_nthreads", 0);
+  while (count && __atomic_load_n(count, __ATOMIC_SEQ_CST) > 1)
+    doze(1000000);
+}
+
+/// A key's destructor, which puts itself off until the program's have run.
+static void endThread(void *value) {
+  if (++self.destructorRounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+    pthread_setspecific(endKey, value);
+    return;
+  }
+  bool isLast = add(&liveThreads, -1) == 1;
+  unsigned seen = setBits(&self.state, Ended) | Ended;
+  __mvx_order_wake(&self.state, INT_MAX, FutexPrivate);
+  for (; seen >= OneSender; seen = load(&self.state))
+    await(&self.state, seen, FutexPrivate, 0);
+  if (isLast)
+    letOthersEndFirst();
+}
+
+void adoptFirstThread(void) {
+  NEXT(pthread_key_create)(&endKey, endThread);
+  pthread_setspecific(endKey, &self);
+  self.isAdopted = true;
+  liveThreads = 1;
+}
+
+void forgetOtherThreads(void) {
+  threadsLock = 0;
+  liveThreads = self.isAdopted;
+  self.state %= OneSender;
+}
+
+static void *runThread(void *unused) {
+  while (!__atomic_load_n(&self.isReady, __ATOMIC_ACQUIRE))
+    __mvx_syscall(CallFutex, (long)&self.isReady, FutexWait | FutexPrivate, 0,
+                  0, 0, 0);
+  pthread_setspecific(endKey, &self);
+  if (self.returnsInt)
+    return (void *)(intptr_t)((int (*)(void *))self.function)(self.argument);
+  return ((void *(*)(void *))self.function)(self.argument);
+}
+
+int createThread(pthread_t *result, const pthread_attr_t *attributes,
+                 void *function, void *argument, bool returnsInt) {
+  becomeThreaded();
+  int isDetached = 0;
+  if (attributes)
+    NEXT(pthread_attr_getdetachstate)(attributes, &isDetached);
+  bool isOutermost = takeLock(&threadsLock);
+  pthread_t made;
+  int error = NEXT(pthread_create)(&made, attributes, runThread, 0);
+  if (!error) {
+    add(&liveThreads, 1);
+    struct Thread *thread = recordOf(made);
+    thread->state = isDetached ? Detached : 0;
+    thread->isAdopted = true;
+    thread->returnsInt = returnsInt;
+    thread->function = function;
+    thread->argument = argument;
+    *result = made;
+    __atomic_store_n(&thread->isReady, 1, __ATOMIC_RELEASE);
+    __mvx_syscall(CallFutex, (long)&thread->isReady, FutexWake | FutexPrivate,
+                  1, 0, 0, 0);
+  }
+  if (isOutermost)
+    dropLock(&threadsLock);
+  return error;
+}
+
+EXPORT int pthread_create(pthread_t *result, const pthread_attr_t *attributes,
+                          void *(*function)(void *), void *argument) {
+  return createThread(result, attributes, function, argument, false);
+}
+
+EXPORT int pthread_detach(pthread_t thread) {
+  setBits(&recordOf(thread)->state, Detached);
+  return NEXT(pthread_detach)(thread);
+}
+
+int joinThread(pthread_t thread, void **result,
+               const struct Deadline *deadline) {
+  if (!thread)
+    return ESRCH;
+  if (thread == pthread_self())
+    return deadline == &atOnce ? EBUSY : EDEADLK;
+  if (!recordOf(thread)->isAdopted)
+    return EINVAL; // glibc's own threads are detached.
+  if (deadline != &atOnce)
+    pthread_testcancel();
+  unsigned *state = &recordOf(thread)->state, seen;
+  while (!((seen = load(state)) & (Ended | Detached))) {
+    int error = deadline == &atOnce
+                    ? EBUSY
+                    : awaitOrCancel(state, seen, FutexPrivate, deadline, 0, 0);
+    if (error && error != EINTR)
+      return error;
+  }
+  if (seen & Detached)
+    return EINVAL;
+  // glibc would act on a cancellation only if it had to wait.
+  int cancelState;
+  NEXT(pthread_setcancelstate)(PTHREAD_CANCEL_DISABLE, &cancelState);
+  int error = NEXT(pthread_join)(thread, result);
+  NEXT(pthread_setcancelstate)(cancelState, 0);
+  return error;
+}
+
+EXPORT int pthread_join(pthread_t thread, void **result) {
+  return joinThread(thread, result, 0);
+}
+
+EXPORT int pthread_tryjoin_np(pthread_t thread, void **result) {
+  return joinThread(thread, result, &atOnce);
+}
+
+/// Keeps a thread from ending. Returns its state.
+static unsigned startSending(pthread_t thread) {
+  return add(&recordOf(thread)->state, OneSender);
+}
+
+static void finishSending(pthread_t thread) {
+  unsigned *state = &recordOf(thread)->state;
+  if (add(state, -OneSender) & Ended)
+    __mvx_order_wake(state, INT_MAX, FutexPrivate);
+}
+
+EXPORT int pthread_kill(pthread_t thread, int number) {
+  if (thread == pthread_self())
+    return NEXT(pthread_kill)(thread, number);
+  int error =
+      startSending(thread) & Ended ? 0 : NEXT(pthread_kill)(thread, number);
+  finishSending(thread);
+  return error;
+}
+
+//===----------------------------------------------------------------------===//
+// Cancellation. glibc marks the victim from outside, which it would notice at a
+// different call in each variant. Here a thread only ever cancels itself: after
+// an ordered read, or in the handler of a signal, which the monitor delivers at
+// one point.
+//===----------------------------------------------------------------------===//
+
+enum { CancelSignal = 32 };
+
+struct KernelAction {
+  void (*handler)(int, siginfo_t *, void *);
+  unsigned long flags;
+  void (*restorer)(void);
+  uint64_t mask;
+};
+
+static struct KernelAction glibcsAction;
+
+static void cancelSelf(void) { NEXT(pthread_cancel)(pthread_self()); }
+
+static void handleCancel(int number, siginfo_t *info, void *context) {
+  if (!(load(&self.state) & Cancelled))
+    return;
+  cancelSelf();
+  if ((uintptr_t)glibcsAction.handler > (uintptr_t)SIG_IGN)
+    glibcsAction.handler(number, info, context);
+}
+
+static void installCancelHandler(void) {
+  // At its first cancellation glibc loads the unwinder and installs a handler.
+  // With every flag set, this descriptor needs nothing more.
+  static _Alignas(64) unsigned char cancelledLongAgo[4096];
+  for (size_t i = 0; i < sizeof cancelledLongAgo; ++i)
+    cancelledLongAgo[i] = UCHAR_MAX;
+  NEXT(pthread_cancel)((pthread_t)cancelledLongAgo);
+
+  __mvx_syscall(SYS_rt_sigaction, CancelSignal, 0, (long)&glibcsAction,
+                sizeof glibcsAction.mask, 0, 0);
+  struct KernelAction action = glibcsAction;
+  action.handler = handleCancel;
+  __mvx_syscall(SYS_rt_sigaction, CancelSignal, (long)&action, 0,
+                sizeof action.mask, 0, 0);
+}
+
+EXPORT int pthread_cancel(pthread_t thread) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  int cancelState;
+  NEXT(pthread_setcancelstate)(PTHREAD_CANCEL_DISABLE, &cancelState);
+  pthread_once(&once, installCancelHandler);
+  startSending(thread);
+  unsigned seen = setBits(&recordOf(thread)->state, Cancelled);
+  if (thread == pthread_self())
+    cancelSelf();
+  else if (!(seen & (Ended | Cancelled | CancelDisabled)))
+    __mvx_syscall(SYS_tgkill, __mvx_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0),
+                  idOf(thread), CancelSignal, 0, 0, 0);
+  finishSending(thread);
+  NEXT(pthread_setcancelstate)(cancelState, 0);
+  return 0;
+}
+
+EXPORT void pthread_testcancel(void) {
+  if (load(&self.state) & Cancelled) {
+    cancelSelf();
+    NEXT(pthread_testcancel)();
+  }
+}
+
+// No signal is sent while cancellation is disabled: it would cut a sleep short.
+EXPORT int pthread_setcancelstate(int state, int *old) {
+  if (state == PTHREAD_CANCEL_DISABLE)
+    setBits(&self.state, CancelDisabled);
+  else if (state == PTHREAD_CANCEL_ENABLE &&
+           clearBits(&self.state, CancelDisabled) & Cancelled)
+    cancelSelf();
+  return NEXT(pthread_setcancelstate)(state, old);
+}

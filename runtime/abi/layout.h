@@ -90,7 +90,7 @@ inline Territory territoryOf(const Manifest &Build, unsigned Variant) {
   }
   Territory Own = {Slice(4 * MiB, 2 * GiB - 4 * MiB, 2 * MiB),
                    Slice(0x1100'0000'0000, 0x7000'0000'0000, GiB),
-                   Slice(0x7400'0000'0000, 0x8000'0000'0000, GiB)};
+                   Slice(0x7401'0000'0000, 0x8000'0000'0000, GiB)};
   Own.Top.End = std::min<uint64_t>(Own.Top.End, 0x7fff'ffff'f000);
   if (Build.Variants[Variant].Sanitizer == "msan")
     Own.Wide = Own.Top;
@@ -111,7 +111,7 @@ inline std::vector<CommonRegion> commonRegionsOf(const Manifest &Build,
   if (Sanitizer == "msan")
     return {{{0x0100'0000'0000, 0x5100'0000'0000}, "MSan's shadow"},
             {{0x6000'0000'0000, 0x7000'0000'0000}, "MSan's shadow"},
-            {{0x7000'0000'0000, 0x7400'0000'0000}, "MSan's heap"}};
+            {{0x7000'0000'0000, 0x7401'0000'0000}, "MSan's heap"}};
   return {};
 }
 

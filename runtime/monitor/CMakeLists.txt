@@ -1,4 +1,5 @@
 add_library(mvx-monitor STATIC
+  LayoutPlacer.cpp LayoutSpace.cpp LayoutStart.cpp
   Exec.cpp Follower.cpp Processes.cpp Session.cpp Slot.cpp Waiter.cpp
   Incident.cpp Policy.cpp ReportFile.cpp Supervisor.cpp
   Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp

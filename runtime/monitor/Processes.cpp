@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/monitor/LayoutPlacer.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Shared.h"
 #include "runtime/monitor/Slot.h"
@@ -112,6 +113,9 @@ void Group::adoptChildren(uint64_t Flags, const std::vector<pid_t> &Children) {
         V.Index, Tracee(Children[V.Index], Kin->Pids[V.Index], V.Process.abi()),
         IsThread ? V.Home : std::make_shared<Space>(*V.Home), *Kin,
         Run.Followers);
+    if (const std::shared_ptr<Placer> &Places = V.Process.Places)
+      Child.Process.Places =
+          Flags & CLONE_VM ? Places : std::make_shared<Placer>(*Places);
     Child.Process.wait();
     if (V.isLeader())
       continue;

@@ -1,6 +1,7 @@
 //===- Program.cpp - The variants that are to be run ----------------------===//
 
 #include "runtime/monitor/Program.h"
+#include "runtime/abi/layout.h"
 #include "runtime/container/Container.h"
 #include "runtime/container/ElfFile.h"
 #include "runtime/monitor/ProcFs.h"
@@ -16,7 +17,9 @@ static std::string labelOf(const abi::Manifest &Manifest, unsigned Index) {
   const abi::VariantInfo &Info = Manifest.Variants[Index];
   if (!Info.Sanitizer.empty())
     return Info.Sanitizer;
-  return Manifest.Diversify.empty() ? "" : "stack grows " + Info.Stack;
+  return std::ranges::count(Manifest.Diversify, "stack")
+             ? "stack grows " + Info.Stack
+             : "";
 }
 
 static std::string describe(const abi::Manifest &Manifest) {
@@ -25,7 +28,8 @@ static std::string describe(const abi::Manifest &Manifest) {
     std::string Label = labelOf(Manifest, I);
     Text += (I ? ", " : "") + (Label.empty() ? "plain" : escape(Label));
   }
-  return Text + (Manifest.Training ? ") for training" : ")");
+  return Text + (Manifest.Training ? ") for training" : ")") +
+         (abi::hasLayout(Manifest) ? " with layout diversity" : "");
 }
 
 Program Program::fromContainer(const std::string &Path,
@@ -115,6 +119,7 @@ std::optional<std::string> Program::findShare(std::string_view Library,
     return std::nullopt;
 
   if (Manifest ? Theirs.Variants != Manifest->Variants ||
+                     Theirs.Diversify != Manifest->Diversify ||
                      Theirs.Training != Manifest->Training
                : Theirs.Variants.size() != Members.size())
     fail(escape(Path) + ": the library has " + describe(Theirs) +

@@ -114,6 +114,8 @@ void Group::answerAll(int64_t Value) {
 
 void Group::enterCall() {
   useAlias();
+  if (std::optional<int64_t> Placed = Leader.Process.executePlaced())
+    return onResult(*Placed);
   requeueDeferred();
   Phase = Executing;
   Leader.State = Variant::Running;

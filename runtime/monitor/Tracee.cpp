@@ -1,6 +1,7 @@
 //===- Tracee.cpp - One traced process ------------------------------------===//
 
 #include "runtime/monitor/Tracee.h"
+#include "runtime/monitor/LayoutPlacer.h"
 #include "runtime/monitor/ProcFs.h"
 #include "runtime/monitor/Waiter.h"
 #include "runtime/syscalls/Outputs.h"
@@ -182,6 +183,7 @@ Stop Tracee::wait() {
 }
 
 void Tracee::resume(int Signal) {
+  executePlaced();
   if (Interrupting)
     interrupt();
   Stopped = AtCall = false;
@@ -310,7 +312,30 @@ int64_t Tracee::runToResult(bool Entered) {
   }
 }
 
-int64_t Tracee::execute() { return runToResult(true); }
+int64_t Tracee::execute() {
+  std::optional<int64_t> Result = executePlaced();
+  return Result ? *Result : runToResult(true);
+}
+
+bool Tracee::isForPlaces(uint64_t Number) const {
+  return Places &&
+         std::ranges::count(Placer::numbers(OwnAbi), uint32_t(Number));
+}
+
+std::optional<int64_t> Tracee::executePlaced() {
+  if (!Places || !AtCall)
+    return std::nullopt;
+  Registers Values = registers();
+  if (!Values.cs || !isForPlaces(Values.orig_rax))
+    return std::nullopt;
+  Arguments Args;
+  for (unsigned I = 0; I != syscalls::MaxArguments; ++I)
+    Args[I] = Values.*ArgumentRegisters[unsigned(OwnAbi)][I];
+  SavedRegisters = Values;
+  int64_t Result = inject(uint32_t(Values.orig_rax), Args);
+  finish(Result);
+  return Result;
+}
 
 void Tracee::loadCall(Registers &Values, uint64_t Number,
                       const Arguments &Args) const {
@@ -328,6 +353,11 @@ void Tracee::blockSignals() {
 }
 
 int64_t Tracee::inject(uint64_t Number, const Arguments &Args) {
+  return isForPlaces(Number) ? Places->perform(*this, Number, Args)
+                             : injectAsIs(Number, Args);
+}
+
+int64_t Tracee::injectAsIs(uint64_t Number, const Arguments &Args) {
   if (!SavedRegisters)
     SavedRegisters = registers();
   Registers Values = *SavedRegisters;
@@ -459,7 +489,14 @@ int Tracee::awaitExec(bool PassSignals) {
   }
 }
 
+void Tracee::moveStart(uint64_t Distance, uint64_t Sp) {
+  SavedRegisters->rip += Distance;
+  SavedRegisters->rsp = Sp;
+  setRegisters(*SavedRegisters);
+}
+
 void Tracee::enterNewProgram() {
+  Places.reset();
   runToResult(true);
   SavedRegisters = registers();
   OwnAbi = SavedRegisters->cs == CodeSegments[unsigned(Abi::I386)]

@@ -13,6 +13,7 @@
 #include "runtime/syscalls/Record.h"
 
 #include <csignal>
+#include <memory>
 #include <optional>
 #include <sys/user.h>
 
@@ -56,6 +57,8 @@ struct RawCall {
   /// The address after the instruction, and the stack pointer.
   uint64_t Ip = 0, Sp = 0;
 };
+
+class Placer;
 
 class Tracee final : public syscalls::Memory {
 public:
@@ -113,11 +116,15 @@ public:
   void setNumber(uint64_t Number);
   /// Executes the call, which must not block, and stops at its Boundary.
   int64_t execute();
+  /// Does so if the call is one for Places, and returns its result.
+  std::optional<int64_t> executePlaced();
 
   /// Makes the process execute a call of the monitor's choice, which must not
   /// block. It starts from a Call, which is lost, and ends with finish().
   int64_t inject(uint64_t Number, const Arguments &Registers);
   int64_t inject(std::string_view Name, const Arguments &Registers);
+  /// The same, without asking Places.
+  int64_t injectAsIs(uint64_t Number, const Arguments &Registers);
   /// Injects mmap, with the offset in pages on i386.
   int64_t map(const Arguments &Registers);
   /// Injects memfd_create, even if the process is at its limit of descriptors.
@@ -142,6 +149,8 @@ public:
   /// Takes the process from an Exec to the first instruction of its new
   /// program, where inject() and finish() can be used as at a Call.
   void enterNewProgram();
+  /// Says how far that instruction has been moved, and where the stack is.
+  void moveStart(uint64_t Distance, uint64_t Sp);
 
   /// Makes the process exit from any stop. Its code at Spare is overwritten.
   void forceExit(int Status, uint64_t Spare);
@@ -169,7 +178,12 @@ public:
   unsigned counterInstructionSize() const;
   void emulateCounter(uint64_t Value);
 
+  /// With layout diversity, it performs all calls that make mappings, injected
+  /// or not.
+  std::shared_ptr<Placer> Places;
+
 private:
+  bool isForPlaces(uint64_t Number) const;
   size_t readHidden(Remote From, char *To, size_t Size) const;
   user_regs_struct registers() const;
   void setRegisters(const user_regs_struct &Registers);

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/Variant.h"
 #include "runtime/abi/agent.h"
+#include "runtime/monitor/LayoutStart.h"
 #include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -38,6 +39,7 @@ int64_t Variant::mapPrivate(uint64_t Size, int Access) {
 }
 
 void Variant::prepareProgram() {
+  enterTerritory(*this);
   unsigned Word = wordSize(Process.abi());
   // The stack has argc, then the arguments and the environment, each ending in
   // a null pointer, then the auxiliary vector.

@@ -13,6 +13,8 @@ MODES = {
     "upward": "clang -mreverse-stack",
     "stack": "mvx-cc --diversify=stack",
     "asan": "mvx-cc --distribute=asan -n 3",
+    "layout": "mvx-cc --diversify=layout",
+    "stack-layout": "mvx-cc --diversify=stack,layout",
     "upward32": "clang -mreverse-stack -m32",
     "diet": "clang --libc=diet",
 }
@@ -67,11 +69,11 @@ Check = Callable[[Context, Compiler, Path], None]
 
 # Each program's check, and the modes that it runs in unless others are asked for.
 PROGRAMS: dict[str, tuple[Check, list[str]]] = {
-    "lua": (check_lua, HEADLINE_MODES),
+    "lua": (check_lua, [*HEADLINE_MODES, "layout", "stack-layout"]),
     "bzip2": (check_bzip2, HEADLINE_MODES),
     "zlib": (check_zlib, HEADLINE_MODES),
-    "sqlite": (check_sqlite, ["upward"]),
-    "lighttpd": (lighttpd.check, ["upward"]),
+    "sqlite": (check_sqlite, ["upward", "layout"]),
+    "lighttpd": (lighttpd.check, ["upward", "layout"]),
 }
 QUICK_PROGRAMS = ["lua", "bzip2", "zlib"]
 

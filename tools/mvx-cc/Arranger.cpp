@@ -14,8 +14,6 @@ namespace mvx::cc {
 static constexpr size_t RunLength = 16;
 /// How many blocks are tried for the one that needs the least padding.
 static constexpr size_t Lookahead = 8;
-/// A gap at the start varies the distances from one section to another.
-static constexpr uint64_t MaxLeadingGap = 4096;
 
 std::vector<size_t> Arranger::shuffle(ArrayRef<Block> Blocks) {
   std::vector<std::vector<size_t>> Runs;
@@ -59,8 +57,8 @@ uint64_t Arranger::firstFit(const Block &B, const Records &Marks,
   return Offset;
 }
 
-std::vector<Position> Arranger::arrange(unsigned Variant,
-                                        ArrayRef<Block> Blocks) {
+std::vector<Position>
+Arranger::arrange(unsigned Variant, ArrayRef<Block> Blocks, uint64_t MaxGap) {
   std::vector<Records> Marks(Blocks.size());
   for (auto [B, List] : zip(Blocks, Marks))
     for (const Mark &M : B.Marks)
@@ -69,7 +67,7 @@ std::vector<Position> Arranger::arrange(unsigned Variant,
   Moves.clear();
   std::vector<size_t> Order = shuffle(Blocks);
   std::vector<Position> Result;
-  uint64_t End = Random() % MaxLeadingGap;
+  uint64_t End = Random() % (MaxGap + 1);
   for (size_t Next = 0; Next < Order.size(); ++Next) {
     size_t Limit = Blocks[Order[Next]].ComesFirst
                        ? Next + 1

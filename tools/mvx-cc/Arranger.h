@@ -50,7 +50,9 @@ public:
 
   /// Lays out one section of \p Variant, in ascending order. All sections of a
   /// variant must come before those of the next, starting with variant 0.
-  std::vector<Position> arrange(unsigned Variant, llvm::ArrayRef<Block> Blocks);
+  /// The first block comes after a random gap of up to \p MaxGap bytes.
+  std::vector<Position> arrange(unsigned Variant, llvm::ArrayRef<Block> Blocks,
+                                uint64_t MaxGap);
 
 private:
   struct History {

@@ -33,6 +33,9 @@ static constexpr StringRef Arranged[] = {
     ".text", ".rodata", ".data.rel.ro", ".data",  ".bss", ".tdata",
     ".tbss", ".ltext",  ".lrodata",     ".ldata", ".lbss"};
 
+/// A gap at the start varies the distances from one section to another.
+static constexpr uint64_t MaxLeadingGap = 4096;
+
 /// A pattern for the file that the map calls \p File, or nothing.
 static std::string filePattern(StringRef File) {
   // What LTO generates is named after the link's output, which may change.
@@ -90,6 +93,10 @@ std::string ScriptWriter::selector(const MappedOutput &Output,
                                    const MappedSection &Input) {
   if (Input.Name.contains('"'))
     return "";
+  // The monitor knows a sanitizer's runtime by the range that its code spans.
+  StringRef Runtime = Input.File.split("libclang_rt.").second;
+  if (Output.Name == ".text" && Runtime.split(".a(").first.contains("san"))
+    return "*libclang_rt.*san*.a:*(.text .text.*)";
   // Strings and constants that were merged go where their first source does.
   if (Input.File == "<internal>")
     return Output.Name.ends_with("rodata")
@@ -152,8 +159,11 @@ void ScriptWriter::addSection(const MappedOutput &Output) {
   findBlocks(Output);
   raw_string_ostream OS(Result.Text);
   OS << "  " << Output.Name << " : ALIGN(" << LowByteValues << ") {\n";
+  // Every thread pays for each byte of these, and the loader has few to spare.
+  bool IsThreadLocal = Output.Name == ".tdata" || Output.Name == ".tbss";
   uint64_t End = 0;
-  for (auto [Which, Offset] : Places.arrange(Variant, Blocks)) {
+  for (auto [Which, Offset] :
+       Places.arrange(Variant, Blocks, IsThreadLocal ? 0 : MaxLeadingGap)) {
     OS << formatv("    . += (({0:x} - ABSOLUTE(.)) & 0xff) + {1:x}; {2}\n",
                   Offset % LowByteValues,
                   alignDown(Offset - End, LowByteValues), Selectors[Which]);
@@ -161,9 +171,10 @@ void ScriptWriter::addSection(const MappedOutput &Output) {
     for (const Mark &M : Blocks[Which].Marks)
       Result.LowBytes[M.Identity] = (Offset + M.Offset) % LowByteValues;
   }
-  OS << formatv("    . += ({0:x} - ABSOLUTE(.)) & 0xff;\n",
-                abi::shiftOf(Build, Variant))
-     << "  }\n";
+  if (!IsThreadLocal)
+    OS << formatv("    . += ({0:x} - ABSOLUTE(.)) & 0xff;\n",
+                  abi::shiftOf(Build, Variant));
+  OS << "  }\n";
 }
 
 LayoutScript writeLayoutScript(const abi::Manifest &Build, unsigned Variant,

@@ -1,0 +1,1 @@
+mvx_add_unit_test(Layout SOURCES LayoutTest.cpp LIBRARIES mvx-driver mvx-monitor)

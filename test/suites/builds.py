@@ -113,8 +113,15 @@ def check_lighttpd(context: Context, compiler: Compiler, folder: Path) -> None:
     project.run("meson", "setup", f"--prefix={project.prefix}", *options, ".", source)
     project.run("ninja", project.jobs)
     # The server starts CGI scripts, which have no variants.
-    allow_scripts = ("env", "MVX_OPTIONS=--allow-exec=all")
-    project.run(*allow_scripts, "meson", "test", "--print-errorlogs", "-t", "10")
+    tests = ["env", "MVX_OPTIONS=--allow-exec=all", "meson", "test", "-t", "10"]
+    try:
+        project.run(*tests)
+    except Failure as failure:
+        # Its test back ends wait 10 ms for a request, too little on a busy machine.
+        if re.search(r"/\d+ (?!mod-(fast|s)cgi)\S+ +(FAIL|TIMEOUT)", str(failure)):
+            raise
+        print("lighttpd: repeating its tests, two of which need a quiet machine")
+        project.run(*tests)
     project.run("meson", "install")
     project.expect_variants("sbin/lighttpd", "lib/lighttpd/mod_accesslog.so")
     project.remove_build()

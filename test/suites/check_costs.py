@@ -79,8 +79,9 @@ class Costs:
 
         def paid_by(variant: Path) -> Estimate:
             def figure(costs: Round) -> float:
-                # If noise hides the stock sanitizer's cost, the round is an outlier.
-                whole = max(costs[self.subject.stock] - costs[base], costs[base] * 1e-6)
+                whole = costs[self.subject.stock] - costs[base]
+                if whole <= 0:  # Noise hid the sanitizer: count the round against us.
+                    return 100
                 return 100 * (costs[variant] - costs[base]) / whole
 
             return self.estimate(variant, figure)

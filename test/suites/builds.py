@@ -16,6 +16,8 @@ from pathlib import Path
 from . import engines, harness, installs, lighttpd, recipes, sources
 from .harness import Case, Compiler, Context, Failure
 
+# Test suites start programs that have no variants, such as CGI scripts.
+ALLOW_EXEC = ("env", "MVX_OPTIONS=--allow-exec=all")
 # SQLite's whole suite takes hours. These files cover queries, transactions and files.
 SQLITE_TESTS = ["main", "select1", "join", "insert", "update", "index", "trigger1"]
 
@@ -81,13 +83,14 @@ def check_sqlite(context: Context, compiler: Compiler, folder: Path) -> None:
     source = sources.tree(context, "sqlite")
     # Optimising the amalgamation would take minutes, and prove no more.
     options = ["CFLAGS=-O0", "--disable-static", "--disable-readline"]
+    options += [f"TCLLIBDIR={project.prefix}/tcl"]
     project.run(source / "configure", f"--prefix={project.prefix}", *options)
     project.run("make", project.jobs, "all", "testfixture")
     for name in SQLITE_TESTS:
-        output = project.run("./testfixture", source / f"test/{name}.test")
+        output = project.run(*ALLOW_EXEC, "./testfixture", source / f"test/{name}.test")
         if not re.search(rb"^0 errors out of [1-9]", output, re.MULTILINE):
             raise Failure(f"{name}.test failed: {output[-500:]!r}")
-    project.run("make", "install", f"TCLLIBDIR={project.prefix}/tcl")
+    project.run("make", "install")
     project.expect_variants("lib/libsqlite3.so", "bin/sqlite3")
 
     # libtool links a program with the library, and later again to install it.
@@ -104,6 +107,33 @@ def check_sqlite(context: Context, compiler: Compiler, folder: Path) -> None:
     harness.expect_same("the shell's answer", b"ok\n500500\n", answer)
 
 
+def run_lighttpd_tests(project: Project) -> None:
+    """Its FastCGI and SCGI back ends wait only 10 ms for a request.
+
+    A busy machine misses that now and then, so their checks get several tries.
+    """
+    always_failed: set[str] | None = None
+    for _ in range(5):
+        command = [*ALLOW_EXEC, "meson", "test", "--timeout-multiplier=10"]
+        result = harness.attempt(command, project.build, env=project.env)
+        log = project.build / "meson-logs/testlog.json"
+        failed = set()
+        for test in map(json.loads, log.read_text().splitlines()):
+            if test["result"] == "OK":
+                continue
+            checks = re.findall(r"^not ok .*", test["stdout"], re.MULTILINE)
+            is_hasty = test["name"] in ("mod-fastcgi.t", "mod-scgi.t")
+            if not (is_hasty and checks) or "mvx: " in test.get("stderr", ""):
+                raise Failure(f"{test['name']} failed; see {log}")
+            failed |= {f"{test['name']}: {check}" for check in checks}
+        if result.status != 0 and not failed:
+            raise Failure(f"meson test: {result.ending()}")
+        always_failed = failed if always_failed is None else always_failed & failed
+        if not always_failed:
+            return
+    raise Failure("\n".join(sorted(always_failed or ())))
+
+
 def check_lighttpd(context: Context, compiler: Compiler, folder: Path) -> None:
     harness.require("meson", "meson")
     project = Project(context, compiler, folder)
@@ -112,16 +142,7 @@ def check_lighttpd(context: Context, compiler: Compiler, folder: Path) -> None:
     source = sources.tree(context, "lighttpd")
     project.run("meson", "setup", f"--prefix={project.prefix}", *options, ".", source)
     project.run("ninja", project.jobs)
-    # The server starts CGI scripts, which have no variants.
-    tests = ["env", "MVX_OPTIONS=--allow-exec=all", "meson", "test", "-t", "10"]
-    try:
-        project.run(*tests)
-    except Failure as failure:
-        # Its test back ends wait 10 ms for a request, too little on a busy machine.
-        if re.search(r"/\d+ (?!mod-(fast|s)cgi)\S+ +(FAIL|TIMEOUT)", str(failure)):
-            raise
-        print("lighttpd: repeating its tests, two of which need a quiet machine")
-        project.run(*tests)
+    run_lighttpd_tests(project)
     project.run("meson", "install")
     project.expect_variants("sbin/lighttpd", "lib/lighttpd/mod_accesslog.so")
     project.remove_build()

@@ -119,6 +119,10 @@ Error checkBuild(const Request &R, const Manifest &Build) {
     return createStringError(
         "'--diversify=layout' cannot be used with '-m32' on the system's C "
         "library; it needs '--libc=diet'");
+  if (const ClangArgument *Found = R.last(OPT_fembed_bitcode_EQ);
+      Found && Found->Values[0] != "off" && !Build.Distribute.empty())
+    return createStringError("'" + Found->Words[0] + "' cannot be used with " +
+                             spellMode(Build));
   if (R.Wanted != Action::Link)
     return Error::success();
 

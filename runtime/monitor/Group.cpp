@@ -35,6 +35,7 @@ void Group::start() {
 }
 
 void Group::setOut() {
+  noteSignalMask();
   Departure = Clock::now();
   updateAttention();
   for (Variant &V : Members)

@@ -139,6 +139,7 @@ private:
   bool executeShared();
   bool concernsShared(Variant &V);
   void compareTargets();
+  void noteSignalMask();
   void useAlias();
   void landStores();
   bool isQuiet() const;
@@ -180,6 +181,8 @@ private:
   bool IsProbing = false;
   /// Job control has stopped the leader.
   bool Suspended = false;
+  /// The program has blocked SIGSEGV in this thread.
+  bool BlocksFaults = false;
 
   /// The last call may have given a C library the seed for a file name.
   bool MayInventName = false;

@@ -154,6 +154,8 @@ void Group::onResult(int64_t Value) {
   for (Variant &V : Members)
     if (!V.isLeader() && Entry.How == Policy::Once)
       replicateOutputs(V);
+  if (Entry.has(Signals))
+    noteSignalMask();
   closeAfterCall();
   refreshShared();
 

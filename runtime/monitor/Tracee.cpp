@@ -344,12 +344,21 @@ void Tracee::loadCall(Registers &Values, uint64_t Number,
     Values.*ArgumentRegisters[unsigned(OwnAbi)][I] = Args[I];
 }
 
+uint64_t Tracee::signalMask() const {
+  uint64_t Mask = 0;
+  request(PTRACE_GETSIGMASK, Pid, sizeof(Mask), &Mask);
+  return Mask;
+}
+
+void Tracee::setSignalMask(uint64_t Mask) {
+  request(PTRACE_SETSIGMASK, Pid, sizeof(Mask), &Mask);
+}
+
 void Tracee::blockSignals() {
   if (SavedMask)
     return;
-  uint64_t All = -1;
-  request(PTRACE_GETSIGMASK, Pid, sizeof(All), &SavedMask.emplace());
-  request(PTRACE_SETSIGMASK, Pid, sizeof(All), &All);
+  SavedMask = signalMask();
+  setSignalMask(UINT64_MAX);
 }
 
 int64_t Tracee::inject(uint64_t Number, const Arguments &Args) {
@@ -449,7 +458,7 @@ void Tracee::endDetour() {
 /// Ends a series of injected calls.
 void Tracee::restoreSignals() {
   if (SavedMask)
-    request(PTRACE_SETSIGMASK, Pid, sizeof(*SavedMask), &*SavedMask);
+    setSignalMask(*SavedMask);
   if (std::exchange(MissedStopSignal, false))
     send(SIGSTOP);
   SavedRegisters.reset();

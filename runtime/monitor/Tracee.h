@@ -167,6 +167,9 @@ public:
   /// At a Child, the new thread's ID. At an Exec, the thread's ID before.
   pid_t otherThread() const;
 
+  uint64_t signalMask() const;
+  void setSignalMask(uint64_t Mask);
+
   // At a Signal.
   siginfo_t signalInfo() const;
   void setSignalInfo(const siginfo_t &Info);

@@ -7,8 +7,13 @@ import sys
 
 import lit.formats
 
+sys.path.insert(0, os.path.dirname(__file__))
+import lockstep
+
 config.name = "mvx"
 config.test_format = lit.formats.ShTest(execute_external=True)
+# For the folders whose tests run programs under the monitor.
+config.in_every_mode = lockstep.InEveryMode(execute_external=True)
 config.suffixes = [".c", ".cpp", ".ll", ".S", ".test"]
 config.excludes = ["Inputs", "suites"]
 config.test_source_root = os.path.join(config.mvx_source, "test")

@@ -21,7 +21,9 @@
 #ifndef MVX_ABI_AGENT_H
 #define MVX_ABI_AGENT_H
 
+#ifndef __ASSEMBLER__
 #include <stdint.h>
+#endif
 
 #define MVX_AGENT_VERSION 1
 #define MVX_AT_PROCESS 0x6d7678
@@ -46,6 +48,7 @@
 
 #define MVX_MAX_SHARED_RANGES 240
 
+#ifndef __ASSEMBLER__
 struct mvx_process {
   uint32_t version;
   uint32_t variant, variants;
@@ -83,25 +86,26 @@ struct mvx_thread {
   /* The ordering code's own; zero in a new thread. */
   uint64_t order[16];
 };
+#endif
 
 /* mvx_thread starts this much private memory, which ends in the agent's stack.
  */
 #define MVX_THREAD_SIZE (16 << 10)
 
 #define MVX_ORDER_RING_SIZE (64 << 10)
-#define MVX_CALL_RING_SIZE (512 << 10)
+#define MVX_CALL_RING_SIZE (544 << 10)
 
 /* Why the monitor wants a visit. The leader reads these for all variants, so
  * that they come at the same point. */
 #define MVX_ATTENTION_SIGNAL 1
 #define MVX_ATTENTION_SHARED 2
-/* Some variant has a file of its own open, which concerns only calls. */
-#define MVX_ATTENTION_FILES 4
-/* So does this: a variant waits in the monitor, or the process is failing. */
+/* This concerns only calls: a follower waits in the monitor, or the process is
+ * failing. */
 #define MVX_ATTENTION_WAITING 8
 /* And this: the process has both threads and shared mappings. */
 #define MVX_ATTENTION_MAPPED 16
 
+#ifndef __ASSEMBLER__
 struct mvx_leader_area {
   /* Written by the monitor. */
   uint32_t attention;
@@ -116,5 +120,6 @@ struct mvx_follower_area {
   uint64_t order[64];
   uint64_t calls[448];
 };
+#endif
 
 #endif /* MVX_ABI_AGENT_H */

@@ -1,5 +1,6 @@
 add_library(mvx-monitor STATIC
   LayoutPlacer.cpp LayoutSpace.cpp LayoutStart.cpp
+  CallSites.cpp EventData.cpp FastPath.cpp Handover.cpp Rules.cpp
   Exec.cpp Follower.cpp Processes.cpp Session.cpp Slot.cpp Waiter.cpp
   Incident.cpp Policy.cpp ReportFile.cpp Supervisor.cpp
   Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
@@ -12,6 +13,12 @@ target_sources(mvx-monitor PRIVATE Preload.cpp)
 target_link_libraries(mvx-monitor PRIVATE mvx-order-images)
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
+
+set(agent "${CMAKE_CURRENT_BINARY_DIR}/../agent")
+add_dependencies(mvx-monitor mvx-agent)
+set_source_files_properties(FastPath.cpp PROPERTIES
+  COMPILE_DEFINITIONS MVX_AGENT_FOLDER="${agent}"
+  OBJECT_DEPENDS "${agent}/agent-64.bin;${agent}/agent-32.bin")
 
 # Every program that mvx-cc links carries a copy, so it is small and needs
 # nothing from the machine that it runs on.

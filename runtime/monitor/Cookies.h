@@ -1,7 +1,7 @@
 //===- Cookies.h - Values that the kernel stores and hands back -*- C++ -*-===//
 //
-// epoll's data, and the value of a timer or a queued signal, are often
-// addresses. The kernel knows only the leader's, so when it hands one back,
+// The value of a timer or a queued signal is often an
+// address. The kernel knows only the leader's, so when it hands one back,
 // each follower must get the value that it gave at the same time.
 //
 //===----------------------------------------------------------------------===//
@@ -18,7 +18,7 @@ namespace mvx::monitor {
 
 class Cookies {
 public:
-  /// Where the kernel keeps a value, such as (epoll descriptor, descriptor). A
+  /// Where the kernel keeps a value, such as (timers, 3). A
   /// new value replaces the old, which bounds the memory that this takes.
   using Slot = std::pair<int64_t, int64_t>;
 

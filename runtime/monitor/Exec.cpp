@@ -160,7 +160,7 @@ void Session::beginProgram(Tracee &Leader,
   for (const Tracee &Process : Others) {
     Owner->Pids.push_back(Process.pid());
     Members.emplace_back(Members.size(), Process, std::make_shared<Space>(),
-                         *Owner, Followers);
+                         *Owner, Followers, Agent);
   }
   Current = &addGroup(Owner, std::move(Members));
   Current->start();

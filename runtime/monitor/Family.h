@@ -36,7 +36,7 @@ struct Family {
     std::optional<FileIdentity> ErrorFile;
     /// The bytes at AT_RANDOM.
     std::array<char, 16> Random = {};
-    Cookies EventData, SignalValues;
+    Cookies SignalValues;
     unsigned QueuedSignals = 0;
     /// It has made a call of the leader's, so it cannot start again unseen.
     bool HasActed = false;

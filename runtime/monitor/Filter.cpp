@@ -8,9 +8,12 @@
 //       return TRACE;
 //     }
 //
+// At the agent's gate the same is done for the frequent rows instead.
+//
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/Filter.h"
+#include "runtime/monitor/FastPath.h"
 #include "runtime/syscalls/Table.h"
 
 #include <cerrno>
@@ -56,8 +59,15 @@ static uint32_t actionOf(const Row &Entry) {
   return Entry.How == Policy::Private ? SECCOMP_RET_ALLOW : SECCOMP_RET_TRACE;
 }
 
-static Code compileRow(const Row &Entry, Abi Which) {
-  Code Body = {answer(actionOf(Entry))};
+/// The kernel restarts some calls through a call of its own.
+static uint32_t actionAtGate(const Row &Entry) {
+  return Entry.isFrequent() || Entry.Name == std::string_view("restart_syscall")
+             ? SECCOMP_RET_ALLOW
+             : SECCOMP_RET_TRACE;
+}
+
+static Code compileRow(const Row &Entry, Abi Which, uint32_t Action) {
+  Code Body = {answer(Action)};
   for (const Condition &Test : Entry.Conditions)
     for (unsigned Byte = 0; Byte != wordSize(Which); Byte += 4) {
       uint32_t Mask = Test.Mask >> 8 * Byte;
@@ -71,7 +81,7 @@ static Code compileRow(const Row &Entry, Abi Which) {
   return Body;
 }
 
-static Code compileAbi(Abi Which) {
+static Code compileRows(Abi Which, uint32_t (*ActionOf)(const Row &)) {
   std::map<int, std::vector<const Row *>> ByNumber;
   for (const Row &Entry : allRows())
     if (Entry.number(Which) != NoNumber)
@@ -79,13 +89,13 @@ static Code compileAbi(Abi Which) {
 
   Code Result = {load(offsetof(seccomp_data, nr))};
   for (auto &[Number, Rows] : ByNumber) {
-    while (!Rows.empty() && actionOf(*Rows.back()) == SECCOMP_RET_TRACE)
+    while (!Rows.empty() && ActionOf(*Rows.back()) == SECCOMP_RET_TRACE)
       Rows.pop_back();
     if (Rows.empty())
       continue;
     Code Body;
     for (const Row *Entry : Rows)
-      append(Body, compileRow(*Entry, Which));
+      append(Body, compileRow(*Entry, Which, ActionOf(*Entry)));
     if (Rows.back()->Conditions[0].Mask)
       Body.push_back(answer(SECCOMP_RET_TRACE));
     append(Result, ifEqual(Number, std::move(Body)));
@@ -94,10 +104,24 @@ static Code compileAbi(Abi Which) {
   return Result;
 }
 
-Code buildFilter() {
+static Code compileAbi(Abi Which, const FastPath *Agent) {
+  constexpr size_t Ip = offsetof(seccomp_data, instruction_pointer);
+  Code Result;
+  if (Agent && Agent->isOn()) {
+    uint64_t Gate = Agent->gate(Which);
+    Code UpperHalf = {load(Ip + 4)};
+    append(UpperHalf, ifEqual(Gate >> 32, compileRows(Which, actionAtGate)));
+    Result = {load(Ip)};
+    append(Result, ifEqual(Gate, std::move(UpperHalf)));
+  }
+  append(Result, compileRows(Which, actionOf));
+  return Result;
+}
+
+Code buildFilter(const FastPath *Agent) {
   Code Result = {load(offsetof(seccomp_data, arch))};
-  append(Result, ifEqual(AUDIT_ARCH_X86_64, compileAbi(Abi::X86_64)));
-  append(Result, ifEqual(AUDIT_ARCH_I386, compileAbi(Abi::I386)));
+  append(Result, ifEqual(AUDIT_ARCH_X86_64, compileAbi(Abi::X86_64, Agent)));
+  append(Result, ifEqual(AUDIT_ARCH_I386, compileAbi(Abi::I386, Agent)));
   Result.push_back(answer(SECCOMP_RET_KILL_PROCESS));
   return Result;
 }

@@ -8,10 +8,13 @@
 
 namespace mvx::monitor {
 
+class FastPath;
+
 /// A filter that lets the table's private calls through, fails its absent ones
 /// and sends everything else, of any architecture, to the monitor. Without a
 /// monitor, the kernel executes none of those.
-std::vector<sock_filter> buildFilter();
+/// The leader's also has the gate of its Agent.
+std::vector<sock_filter> buildFilter(const FastPath *Agent);
 
 } // namespace mvx::monitor
 

@@ -83,7 +83,7 @@ Inheritance Inheritance::of(pid_t Leader) {
           readStrings(Leader, "environ"), Sets.Blocked, Sets.Ignored};
 }
 
-Spawner::Spawner(const Options &Settings) : Filter(buildFilter()) {
+Spawner::Spawner() : Filter(buildFilter(nullptr)) {
   std::tie(Ours, Theirs) = makeChannel();
 }
 

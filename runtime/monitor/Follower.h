@@ -32,7 +32,7 @@ struct Inheritance {
 
 class Spawner {
 public:
-  explicit Spawner(const Options &Settings);
+  Spawner();
 
   /// Variants 1 and up, traced and on their way to exec.
   std::vector<Tracee> spawn(const Program &Source,

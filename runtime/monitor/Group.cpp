@@ -29,6 +29,7 @@ void Group::start() {
   Memory = std::make_shared<Slot>(Members, true);
   for (Variant &V : Members) {
     Memory->bind(V);
+    tellIds(V);
     V.Process.finish(0);
   }
   setOut();
@@ -103,6 +104,9 @@ void Group::checkForDeaths() {
 }
 
 void Group::proceed(Variant &V, int Signal) {
+  if (V.hasArrived())
+    setAway(V, false);
+  tellOwnFiles(V);
   V.State = Variant::Running;
   V.Process.resume(Signal);
 }
@@ -111,7 +115,7 @@ void Group::onCall(Variant &V) {
   if (V.isLeader() && Phase == Interrupted) {
     // No handler ran, so the kernel restarts the call that all agreed on.
     uint64_t Number = V.Process.call().Number;
-    if (Number != V.Raw.Number &&
+    if (Number != V.Raw.Number && V.Process.isStillStopped() &&
         int(Number) != findRow("restart_syscall")->number(V.Process.abi()))
       fail("lost track of " + callName(V.Reduced) + " after a signal");
     return restartCall();
@@ -230,6 +234,7 @@ void Group::restartProgram(Variant &V) {
   V.prepareProgram();
   Memory->giveAgain(V);
   Memory->bind(V);
+  tellIds(V);
   V.Process.finish(0);
   proceed(V);
 }
@@ -249,11 +254,14 @@ bool Group::anyHasArrived() const {
 void Group::arrive(Variant &V, Variant::StateKind State) {
   if (!anyHasArrived() && Waited == 0s) {
     LastCheck = Clock::now();
-    Lead = LastCheck - Departure;
+    Lead = LastCheck - std::clamp(agentsTime(), Departure, LastCheck);
   }
   V.State = State;
   if (State >= Variant::Crashed)
     noteFailure();
+  setAway(V, true);
+  MayInventName |= V.isLeader() && agentGaveEntropy();
+  catchUp();
   if (std::ranges::all_of(Members, &Variant::hasArrived))
     meet();
 }
@@ -269,7 +277,10 @@ void Group::meet() {
   if (Owner->IsFailing && !hasFailed())
     return;
   if (!agree()) {
-    if (reconcile())
+    // A thread that has just been killed has no call and no memory to compare.
+    if (reconcile() || !std::ranges::all_of(Members, [](const Variant &V) {
+          return V.Process.isStillStopped();
+        }))
       return;
     if (!agree())
       raiseAlarm();
@@ -279,12 +290,21 @@ void Group::meet() {
     Run.retire(*Owner);
     return Leader.Process.resume(Leader.LastFault->Signal);
   }
-  for (Variant &V : Members)
+  for (Variant &V : Members) {
     V.LastFault.reset();
+    setAway(V, false);
+  }
   if (Leader.State == Variant::AtCounter)
     readCounter();
-  else
+  else if (!resumeAgentsCall())
     execute();
+}
+
+/// Whether V may be the only variant to make its call.
+bool Group::isExtra(const Variant &V) const {
+  return V.State == Variant::AtCall && V.Made.Entry &&
+         V.Made.CallAbi == V.Process.abi() &&
+         (V.Made.Entry->has(Incidental) || (MayInventName && isLibcEntropy(V)));
 }
 
 /// glibc's temporary names depend on an address. So they differ, and now and
@@ -292,12 +312,7 @@ void Group::meet() {
 /// calls are extras of the same kind. Returns true if some variants were sent
 /// on.
 bool Group::reconcile() {
-  auto IsExtra = [&](const Variant &V) {
-    return V.State == Variant::AtCall && V.Made.Entry &&
-           V.Made.CallAbi == V.Process.abi() &&
-           (V.Made.Entry->has(Incidental) ||
-            (MayInventName && isLibcEntropy(V)));
-  };
+  auto IsExtra = [&](const Variant &V) { return isExtra(V); };
   size_t Count = std::ranges::count_if(Members, IsExtra);
   if (Count != 0 && Count != Members.size()) {
     for (Variant &V : Members)
@@ -391,6 +406,8 @@ void Group::onLongWait(Clock::time_point Now) {
   // container was frozen, is not held against a variant.
   Waited += std::min<Seconds>(Now - LastCheck, 5 * CheckInterval);
   LastCheck = Now;
+  if (catchUp())
+    Waited = 0s;
 
   Seconds Timeout = Run.Settings.Timeout.value_or(30s + 30 * Lead);
   if (Owner->IsFailing && !hasFailed() && !anyIsReporting())

@@ -17,7 +17,7 @@
 #ifndef MVX_MONITOR_GROUP_H
 #define MVX_MONITOR_GROUP_H
 
-#include "runtime/monitor/Variant.h"
+#include "runtime/monitor/FastPath.h"
 
 namespace mvx::monitor {
 
@@ -77,6 +77,7 @@ private:
   void arrive(Variant &V, Variant::StateKind State);
   void meet();
   bool agree() const;
+  bool isExtra(const Variant &V) const;
   bool reconcile();
   void adoptLeadersName(Variant &V);
   void proceed(Variant &V, int Signal = 0);
@@ -108,6 +109,27 @@ private:
 
   void shareFolder(Variant &V);
 
+  // EventData.cpp
+  bool makeEventTables();
+  void registerEvent();
+  void confirmEvent();
+  void translateEvents(Variant &V, int64_t Count);
+
+  // Handover.cpp
+  void setAway(Variant &V, bool IsAway);
+  Clock::time_point agentsTime() const;
+  bool isRingEmpty() const;
+  const syscalls::Row *rowOf(const agent::Entry &Posted) const;
+  [[noreturn]] void alarmOverPostedCall(const agent::Entry &Posted);
+  bool catchUp(Variant &V);
+  bool catchUp();
+  bool agentGaveEntropy() const;
+  bool resumeAgentsCall();
+  void closeGate();
+  bool recoverAgent(Variant &V);
+  void tellIds(Variant &V);
+  void tellOwnFiles(Variant &V);
+
   // Processes.cpp
   void makeChild();
   void adoptChildren(uint64_t Flags, const std::vector<pid_t> &Children);
@@ -128,7 +150,7 @@ private:
   void expect(Variant &V, siginfo_t Info);
   bool canDeliverDeferred() const;
   void deliverDeferred();
-  void visit();
+  void visit(int64_t Value);
   bool pause(Variant &V);
   bool areAtLikePoints() const;
   void onSignalOverdue(Clock::time_point Now);
@@ -186,6 +208,10 @@ private:
 
   /// The last call may have given a C library the seed for a file name.
   bool MayInventName = false;
+  /// How far the leader was in the ring when the variants last met here.
+  uint32_t ProgressAtMeeting = 0;
+  /// The key for the epoll_ctl that the leader is executing, or 0.
+  uint64_t EventKey = 0;
 };
 
 } // namespace mvx::monitor

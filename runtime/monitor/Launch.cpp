@@ -61,8 +61,8 @@ void letGo() {
 }
 
 [[noreturn]] void becomeMonitor(const Program &Source, const Options &Settings,
-                                const Inheritance &Given, Descriptor ToLeader,
-                                Descriptor Trace) {
+                                const FastPath &Agent, const Inheritance &Given,
+                                Descriptor ToLeader, Descriptor Trace) {
   setsid();
   closeAllBut({ToLeader.get(), Trace.get(), attachMonitor()});
   // The standard descriptors are replaced below, so none may be left free for
@@ -74,7 +74,7 @@ void letGo() {
   liftLimits();
   await(ToLeader);
 
-  Session Run(Tracee::seize(Given.Leader), Settings, std::move(Trace));
+  Session Run(Tracee::seize(Given.Leader), Settings, Agent, std::move(Trace));
   setFailureHandler([&](const Incident &Why) { Run.stop(Why); });
   post(ToLeader);
   ToLeader = Descriptor();
@@ -97,6 +97,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
     if (!Trace)
       failWithErrno("cannot write " + syscalls::escape(Settings.TraceFile));
   }
+  FastPath Agent(Settings, Source);
   auto [ToMonitor, ToLeader] = makeChannel();
   SignalSets Sets = readSignalSets(getpid());
   Inheritance Given{getpid(), stringsAt(Argv), stringsAt(environ), Sets.Blocked,
@@ -111,7 +112,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
     failWithErrno("cannot create a process");
   if (Monitor == 0) {
     ToMonitor = Descriptor();
-    becomeMonitor(Source, Settings, Given, std::move(ToLeader),
+    becomeMonitor(Source, Settings, Agent, Given, std::move(ToLeader),
                   std::move(Trace));
   }
   ToLeader = Descriptor();
@@ -119,7 +120,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   prctl(PR_SET_PTRACER, Monitor);
   post(ToMonitor);
   Descriptor Image = loadImage(Source, 0);
-  std::vector<sock_filter> Filter = buildFilter();
+  std::vector<sock_filter> Filter = buildFilter(&Agent);
   await(ToMonitor);
   sigprocmask(SIG_SETMASK, &UsersMask, nullptr);
   becomeVariant(Source, 0, Image, Filter, Argv, environ);

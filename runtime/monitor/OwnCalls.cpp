@@ -1,6 +1,7 @@
 //===- OwnCalls.cpp - Calls that a variant makes alone --------------------===//
 
 #include "runtime/monitor/OwnCalls.h"
+#include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Guard.h"
 #include "runtime/monitor/Preload.h"
 #include "runtime/syscalls/Outputs.h"
@@ -23,9 +24,12 @@ using namespace syscalls;
 static std::string environmentForRuntime(const Variant &V) {
   // Leak detection and the symbolizer need processes of their own, and the
   // report must reach the monitor. All variants must keep the same limits.
-  const std::string Forced =
-      ":detect_leaks=0:symbolize=0:log_path=stderr:color=never"
-      ":disable_coredump=0";
+  std::string Forced = ":detect_leaks=0:symbolize=0:log_path=stderr:color=never"
+                       ":disable_coredump=0";
+  // The allocator would read the clock through the C library, and the agent
+  // would take that for the program's call.
+  if (V.Agent.isOn())
+    Forced += ":allocator_release_to_os_interval_ms=-1";
   std::vector<std::string> Variables = readStrings(V.Process.pid(), "environ");
   std::string Text;
   for (std::string Name :
@@ -123,9 +127,11 @@ static void closeOwnFile(Variant &V) {
   if (File.Start && baseName(File.Path).starts_with("libstdc++."))
     V.redirectRandomDevice(MappedFile(V.Process.borrow(Contents)).bytes(),
                            File.Start);
-  if (Contents == Fd)
-    return;
-  V.Process.inject("close", {uint64_t(Contents)});
+  if (File.Start && baseName(File.Path).starts_with("libc.so"))
+    redirectCallSites(V, MappedFile(V.Process.borrow(Contents)).bytes(),
+                      File.Start);
+  if (Contents != Fd)
+    V.Process.inject("close", {uint64_t(Contents)});
   V.Process.finish(V.Process.inject("close", {uint64_t(Fd)}));
 }
 

@@ -94,6 +94,7 @@ void Group::makeChild() {
 void Group::leaveClone(Variant &V) {
   V.Process.setArguments(V.Raw.Registers);
   V.Process.setResult(V.ChildId);
+  tellIds(V);
   updateSharedAttention();
   proceed(V);
 }
@@ -112,7 +113,7 @@ void Group::adoptChildren(uint64_t Flags, const std::vector<pid_t> &Children) {
     Variant &Child = Young.emplace_back(
         V.Index, Tracee(Children[V.Index], Kin->Pids[V.Index], V.Process.abi()),
         IsThread ? V.Home : std::make_shared<Space>(*V.Home), *Kin,
-        Run.Followers);
+        Run.Followers, Run.Agent);
     if (const std::shared_ptr<Placer> &Places = V.Process.Places)
       Child.Process.Places =
           Flags & CLONE_VM ? Places : std::make_shared<Placer>(*Places);
@@ -158,6 +159,8 @@ void Group::startChild(std::shared_ptr<Slot> Borrowed) {
       V.Process.finish(0);
     }
   }
+  for (Variant &V : Members)
+    tellIds(V);
   setOut();
 }
 

@@ -24,8 +24,11 @@ constexpr Remote Unmapped{1};
 void Group::execute() {
   const Row *Entry = Leader.Made.Entry;
   if (!Entry || Entry->How == Policy::Refuse ||
-      Leader.Made.CallAbi != Leader.Process.abi())
-    refuse(describeRefusal(Leader));
+      Leader.Made.CallAbi != Leader.Process.abi()) {
+    if (Leader.Process.isStillStopped())
+      refuse(describeRefusal(Leader));
+    return;
+  }
 
   // These calls could make a signal that came before them fatal, or lose it.
   if ((Entry->How == Policy::Exit || Entry->How == Policy::Exec ||
@@ -46,7 +49,9 @@ void Group::execute() {
   if (Entry->How == Policy::Clone)
     return makeChild();
   if (Entry->How == Policy::Meet)
-    return visit();
+    return visit(0);
+  if (makeEventTables())
+    return;
   if (Entry->How == Policy::Deny)
     return answerAll(-Entry->Error);
   if (aimsAtMonitor(Leader))
@@ -61,6 +66,7 @@ void Group::execute() {
 
   if (Leader.namesOwnExecutable(Owner->pid()))
     return onResult(Leader.callOnOriginal());
+  registerEvent();
   CallStart = Clock::now();
   enterCall();
 }
@@ -156,6 +162,9 @@ void Group::onResult(int64_t Value) {
       replicateOutputs(V);
   if (Entry.has(Signals))
     noteSignalMask();
+  confirmEvent();
+  for (Variant &V : Members)
+    translateEvents(V, Result);
   closeAfterCall();
   refreshShared();
 
@@ -227,15 +236,13 @@ void Group::rememberCookies() {
         Arg.What == Kind::Notification
             ? Layout::Field{'c', 0, Word}
             : Layout::get(Arg.Layout, Made.CallAbi).cookie();
-    if (!Cookie)
+    if (!Cookie || Cookie->Code != 'c')
       continue;
     std::vector<uint64_t> Values;
     for (Variant &V : Members)
       Values.push_back(V.Process.fetchNumber(V.Made.pointer(I) + Cookie->Offset,
                                              Cookie->Size));
-    if (Cookie->Code == 'k')
-      Owner->Common.EventData.remember({Made.Args[0], Made.Args[2]}, Values);
-    else if (Arg.What == Kind::Notification)
+    if (Arg.What == Kind::Notification)
       Owner->Common.SignalValues.remember(
           {TimerSlot,
            Leader.Process.fetchNumber(Made.pointer(I + 1), 4) % QueueSize},
@@ -248,7 +255,8 @@ void Group::rememberCookies() {
 
 void Group::replicateOutputs(Variant &V) {
   if (auto Index =
-          copyOutputs(Leader.Made, Leader.Process, V.Made, V.Process, Result))
+          copyOutputs(Leader.Made, Leader.Process, V.Made, V.Process, Result);
+      Index && Leader.Process.isStillStopped() && V.Process.isStillStopped())
     Run.stop(describeBadOutput(V, *Index));
   if (isError(Result))
     return;
@@ -258,11 +266,10 @@ void Group::replicateOutputs(Variant &V) {
     if (Arg.What != Kind::Buffer || Arg.isInput() || !V.Made.Args[I])
       continue;
     const Layout &Element = Layout::get(Arg.Layout, V.Made.CallAbi);
-    if (!Element.cookie())
+    if (!Element.cookie() || Element.cookie()->Code != 'c')
       continue;
     auto [Code, Offset, Size] = *Element.cookie();
-    const Cookies &Known =
-        Code == 'k' ? Owner->Common.EventData : Owner->Common.SignalValues;
+    const Cookies &Known = Owner->Common.SignalValues;
     uint64_t Count = Arg.Length == Count::One ? 1 : Result;
     for (uint64_t At = Offset; Count--; At += Element.size()) {
       uint64_t Ours = V.Process.fetchNumber(V.Made.pointer(I) + At, Size);
@@ -287,7 +294,8 @@ int64_t Group::mapInFollower(Variant &V) {
     }
     V.Process.inject("close", {Args[FdIndex]});
   }
-  if (isError(Mapped))
+  if (isError(Mapped) && Leader.Process.isStillStopped() &&
+      V.Process.isStillStopped())
     fail("cannot repeat " + printCall(V.Reduced) + " in " + V.name() + ": " +
          std::strerror(-Mapped));
   return Mapped;

@@ -10,8 +10,9 @@
 
 namespace mvx::monitor {
 
-Session::Session(const Tracee &Root, const Options &Settings, Descriptor Trace)
-    : Settings(Settings), Followers(Settings), RootPid(Root.pid()),
+Session::Session(const Tracee &Root, const Options &Settings,
+                 const FastPath &Agent, Descriptor Trace)
+    : Settings(Settings), Agent(Agent), RootPid(Root.pid()),
       Output(Root, std::move(Trace)) {
   Lone.emplace(RootPid, Root);
 }

@@ -27,7 +27,8 @@ namespace mvx::monitor {
 class Session {
 public:
   /// Root is the process that the user started, on its way to exec.
-  Session(const Tracee &Root, const Options &Settings, Descriptor Trace);
+  Session(const Tracee &Root, const Options &Settings, const FastPath &Agent,
+          Descriptor Trace);
 
   /// Waits for the root to execute variant 0 of Source, and lets all begin.
   void start(std::shared_ptr<const Program> Source,
@@ -53,6 +54,7 @@ public:
   void onExec(const Tracee &Process, const Family::Heritage *Before);
 
   const Options &Settings;
+  const FastPath &Agent;
   Spawner Followers;
 
 private:

@@ -80,6 +80,7 @@ void Group::onLeadersSignal(siginfo_t Info) {
                   (Phase == Interrupted && Process.isInInterruptedCall());
   if (!IsInCall) {
     defer(Info);
+    closeGate();
     return Process.resume();
   }
   if (Run.Settings.Trace)
@@ -92,7 +93,7 @@ void Group::onLeadersSignal(siginfo_t Info) {
 }
 
 void Group::onFault(Variant &V, siginfo_t Info) {
-  if (onSharedFault(V, Info))
+  if (recoverAgent(V) || onSharedFault(V, Info))
     return;
   uint64_t Ip = V.Process.ip();
   if (Info.si_signo == SIGSEGV && Info.si_code == SI_KERNEL &&
@@ -193,29 +194,34 @@ void Group::deliverDeferred() {
   }
 }
 
-void Group::visit() {
+/// Answers the call with Value, and delivers a signal after it.
+void Group::visit(int64_t Value) {
   if (!canDeliverDeferred()) {
     // A blocked signal waits in the kernel, where the program can see it.
     requeueDeferred();
-    return answerAll(0);
+    return answerAll(Value);
   }
   for (Variant &V : Members)
-    V.Process.skip(0);
+    V.Process.skip(Value);
   refreshShared();
   deliverDeferred();
 }
 
-/// Whether a handler would find the same ordered operations done in all.
+/// Whether a handler would find the same calls and ordered operations done in
+/// all.
 bool Group::areAtLikePoints() const {
   auto Read = [&](const Variant &V, size_t Offset, unsigned Size) {
     return V.Process.fetchNumber(Memory->thread(V.Index) + Offset, Size);
   };
   constexpr size_t Count = offsetof(mvx_thread, operations);
-  return std::ranges::all_of(Members, [&](const Variant &V) {
-    return !Read(V, offsetof(mvx_thread, busy), sizeof(uint32_t)) &&
-           Read(V, Count, sizeof(uint64_t)) ==
-               Read(Leader, Count, sizeof(uint64_t));
-  });
+  return isRingEmpty() && std::ranges::all_of(Members, [&](const Variant &V) {
+           uint64_t Ip = V.Process.ip();
+           return !V.Home->Agent.contains(Ip) &&
+                  !V.Home->Trampolines.contains(Ip) &&
+                  !Read(V, offsetof(mvx_thread, busy), sizeof(uint32_t)) &&
+                  Read(V, Count, sizeof(uint64_t)) ==
+                      Read(Leader, Count, sizeof(uint64_t));
+         });
 }
 
 /// Returns false if something else happens first, such as V's arrival.

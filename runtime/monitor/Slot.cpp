@@ -58,8 +58,18 @@ Slot::Slot(Variants &Members, bool IsFirst)
       mapArea(Leader, Area, Fd);
     else
       lendArea(Owner, Area);
-    if (!IsFirst || Owner.isLeader())
+    // A follower that starts again must map its area again. In place of the
+    // seal, the leader then gets a descriptor that can only read.
+    int64_t Reader =
+        IsFirst && !Owner.isLeader()
+            ? Leader.Process.inject(
+                  "open", {Leader.stage("/proc/self/fd/" + std::to_string(Fd)),
+                           O_RDONLY | O_CLOEXEC})
+            : -1;
+    if (isError(Reader))
       fcntl(Ours, F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
+    else
+      Leader.Process.inject("close", {uint64_t(std::exchange(Fd, Reader))});
     fcntl(Ours, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK);
     if (!Owner.isLeader()) {
       // Without the seal, only a descriptor that cannot write keeps the leader

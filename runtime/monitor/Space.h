@@ -30,6 +30,8 @@ struct OwnFile {
 struct Space {
   uint64_t Entry = 0;
   Range Loader, Libc;
+  /// The code that the monitor has added.
+  Range Agent, Trampolines;
   RuntimeCode Runtime;
   std::map<int, OwnFile> OwnFiles;
   /// For descriptors of the program's on which each variant reads a file of its
@@ -42,6 +44,9 @@ struct Space {
   syscalls::Remote Block;
   /// Room for the arguments of one injected call at a time.
   syscalls::Remote Scratch;
+  /// What the agent has been told: see agent::ProcessState.
+  uint64_t EventTable = 0;
+  bool AgentStandsAside = false;
 };
 
 } // namespace mvx::monitor

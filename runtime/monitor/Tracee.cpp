@@ -260,6 +260,10 @@ void Tracee::setNumber(uint64_t Number) {
   request(PTRACE_POKEUSER, Pid, offsetof(Registers, orig_rax), Number);
 }
 
+void Tracee::jump(uint64_t Address) {
+  request(PTRACE_POKEUSER, Pid, offsetof(Registers, rip), Address);
+}
+
 void Tracee::armProbe(uint64_t Number) {
   setNumber(Number);
   rewind();

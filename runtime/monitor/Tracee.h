@@ -175,6 +175,7 @@ public:
   void setSignalInfo(const siginfo_t &Info);
 
   uint64_t ip() const { return registers().rip; }
+  void jump(uint64_t Address);
   uint64_t sp() const { return registers().rsp; }
 
   /// The size of the rdtsc or rdtscp that the process is at, or 0.

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/Variant.h"
 #include "runtime/abi/agent.h"
+#include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/LayoutStart.h"
 #include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
@@ -29,13 +30,21 @@ constexpr uint64_t ScratchOffset = PageSize,
 static_assert(sizeof(mvx_process) <= ScratchOffset);
 
 Variant::Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
-                 const Family &Owner, const Spawner &Lender)
-    : Index(Index), Source(*Owner.Common.Source), Process(std::move(Process)),
-      Home(std::move(Home)), Owner(Owner), Lender(Lender) {}
+                 const Family &Owner, const Spawner &Lender,
+                 const FastPath &Agent)
+    : Index(Index), Source(*Owner.Common.Source), Agent(Agent),
+      Process(std::move(Process)), Home(std::move(Home)), Owner(Owner),
+      Lender(Lender) {}
 
 int64_t Variant::mapPrivate(uint64_t Size, int Access) {
   return Process.map({0, Size, uint64_t(Access), MAP_PRIVATE | MAP_ANONYMOUS,
                       uint64_t(-1), 0});
+}
+
+bool Variant::placeCode(Remote At, std::string_view Code) {
+  return Process.write(At, Code) == Code.size() &&
+         Process.inject("mprotect",
+                        {At.Value, Code.size(), PROT_READ | PROT_EXEC}) == 0;
 }
 
 void Variant::prepareProgram() {
@@ -62,6 +71,7 @@ void Variant::prepareProgram() {
   if (Source.Manifest)
     Process.inject("prctl", {PR_SET_NAME, stage(baseName(Source.CalledAs))});
   prepareAuxiliaryVector(At + Word);
+  Agent.install(*this);
 
   Descriptor Executable = openToRead(procPath(Process.pid(), "exe"));
   MappedFile File(Executable);

@@ -17,6 +17,8 @@
 
 namespace mvx::monitor {
 
+class FastPath;
+
 /// Whose instruction made a call.
 enum class Origin { Program, Loader, Runtime };
 
@@ -44,7 +46,7 @@ struct Variant {
   };
 
   Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
-          const Family &Owner, const Spawner &Lender);
+          const Family &Owner, const Spawner &Lender, const FastPath &Agent);
 
   bool isLeader() const { return Index == 0; }
   bool hasArrived() const { return State >= AtCall; }
@@ -67,6 +69,8 @@ struct Variant {
   uint64_t stage(std::string_view Text);
   /// Injects a call for private memory.
   int64_t mapPrivate(uint64_t Size, int Access);
+  /// Fills such memory, and injects a call that makes it executable.
+  bool placeCode(Remote At, std::string_view Code);
   /// Injects calls that give a follower File, and returns its number there.
   int64_t receive(const Descriptor &File);
 
@@ -78,6 +82,7 @@ struct Variant {
 
   const unsigned Index;
   const Program &Source;
+  const FastPath &Agent;
   Tracee Process;
   std::shared_ptr<Space> Home;
   StateKind State = Running;

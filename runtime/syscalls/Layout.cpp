@@ -64,6 +64,15 @@ const Layout &Layout::get(const char *Text, Abi Which) {
   return Parsed.try_emplace({Text, Which}, Text, Which).first->second;
 }
 
+uint64_t Layout::comparedBytes() const {
+  uint64_t Mask = 0;
+  unsigned Count = 0;
+  for (const Field &Next : Compared)
+    for (unsigned I = 0; I != Next.Size; ++I, ++Count)
+      Mask |= uint64_t(1) << (Next.Offset + I) % 64;
+  return Count == Size || Size > 64 ? UINT64_MAX : Mask;
+}
+
 std::vector<int64_t> Layout::values(std::string_view Bytes) const {
   std::vector<int64_t> Values;
   for (; Bytes.size() >= Size; Bytes.remove_prefix(Size))

@@ -45,6 +45,9 @@ public:
   /// Whether every byte counts, and none is wider than a byte.
   bool isPlainBytes() const { return PlainBytes; }
 
+  /// A bit for each byte that counts, or all ones if all do.
+  uint64_t comparedBytes() const;
+
   const std::optional<Field> &cookie() const { return Cookie; }
 
   /// The fields that count in an array of these structures, each as 8 bytes.

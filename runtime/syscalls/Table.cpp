@@ -163,6 +163,8 @@ constexpr Verb<Policy::Meet> meet;
 constexpr Verb<Policy::Refuse> refuse;
 
 constexpr int No = NoNumber;
+constexpr unsigned ChangesFile =
+    O_ACCMODE | O_CREAT | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY);
 constexpr const char *SharedMemory = "shares writable memory",
                      *OtherProcess = "reaches into another process";
 

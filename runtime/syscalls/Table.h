@@ -98,6 +98,15 @@ enum Trait : uint32_t {
   /// A mere question, which the C library asks on a sanitizer's behalf. A
   /// variant makes it alone if the others are at another call.
   Incidental = 1 << 18,
+
+  // The agent handles calls with one of these, without the monitor.
+  /// Changes nothing that can be seen outside. The leader may run ahead.
+  Query = 1 << 28,
+  /// Only takes input, or waits for it. With --lockstep=selective the leader
+  /// may
+  /// run ahead.
+  Input = 1 << 29,
+  Frequent = 1 << 30,
 };
 
 enum class Kind : uint8_t {
@@ -223,6 +232,9 @@ struct Row {
 
   constexpr int number(Abi Which) const { return Numbers[unsigned(Which)]; }
   constexpr bool has(Trait Which) const { return Traits & Which; }
+  constexpr bool isFrequent() const {
+    return Traits & (Query | Input | Frequent);
+  }
 
   /// The index of the first argument of this kind, or -1.
   constexpr int find(Kind What) const {

@@ -1,0 +1,158 @@
+//===- Machine.h - The agent's memory, calls and waits ----------*- C++ -*-===//
+
+#ifndef MVX_AGENT_MACHINE_H
+#define MVX_AGENT_MACHINE_H
+
+#include "runtime/agent/Protocol.h"
+
+// In Entry.S.
+extern "C" {
+/// Copies bytes. The monitor can cut this short after a fault.
+void agentCopy(void *To, const void *From, size_t Size);
+/// Makes the call in Words, a number and six arguments, unless Attention tells
+/// of a signal. Only this instruction gets the program's calls past seccomp.
+long agentGate(const unsigned long *Words, const uint32_t *Attention);
+/// A call that every variant may make.
+long agentOwnCall(long Number, const void *A, long B, long C, const void *D);
+[[gnu::visibility("hidden")]] extern const mvx::agent::RuleIndex AgentRules;
+}
+
+namespace mvx::agent {
+
+inline constexpr bool Is64Bit = sizeof(long) == 8;
+inline constexpr long CallFutex = Is64Bit ? 202 : 240,
+                      CallYield = Is64Bit ? 24 : 158,
+                      CallClock = Is64Bit ? 228 : 265;
+inline constexpr long Interrupted = -4, TimedOut = -110;
+
+template <typename T> T *at(uint64_t Address) {
+  return reinterpret_cast<T *>(uintptr_t(Address));
+}
+
+inline uint32_t peek(const uint32_t &Word) {
+  return __atomic_load_n(&Word, __ATOMIC_ACQUIRE);
+}
+
+/// No later load passes this store.
+inline void publish(uint32_t &Word, uint32_t Value) {
+  __atomic_exchange_n(&Word, Value, __ATOMIC_SEQ_CST);
+}
+
+/// The variant's memory, for a Codec. A bad address faults, and the monitor
+/// makes the agent decline.
+class OwnMemory {
+public:
+  explicit OwnMemory(const mvx_process &Process) : Process(Process) {}
+
+  static constexpr unsigned wordSize() { return sizeof(long); }
+
+  static uint64_t load(uint64_t Address, unsigned Size) {
+    uint64_t Value = 0;
+    __builtin_memcpy(&Value, at<char>(Address), Size);
+    return Value;
+  }
+  static void store(uint64_t Address, uint64_t Value, unsigned Size) {
+    __builtin_memcpy(at<char>(Address), &Value, Size);
+  }
+  static void read(uint64_t Address, char *To, size_t Size) {
+    agentCopy(To, at<char>(Address), Size);
+  }
+  static void write(uint64_t Address, const char *From, size_t Size) {
+    agentCopy(at<char>(Address), From, Size);
+  }
+
+  static bool equals(uint64_t Address, const char *Bytes, size_t Size) {
+    constexpr size_t Word = sizeof(long), Line = 64;
+    auto Difference = [&](size_t At, unsigned Width) {
+      return size_t(load(Address + At, Width) ^
+                    load(uintptr_t(Bytes + At), Width));
+    };
+    size_t At = 0, Found = 0;
+    for (; Size - At >= Line; At += Line)
+      for (size_t Part = 0; Part != Line; Part += Word)
+        Found |= Difference(At + Part, Word);
+    for (; Size - At >= Word; At += Word)
+      Found |= Difference(At, Word);
+    for (; At != Size; ++At)
+      Found |= Difference(At, 1);
+    return !Found;
+  }
+
+  static uint64_t length(uint64_t Address, size_t Limit) {
+    size_t Size = 0;
+    while (Size != Limit && at<char>(Address)[Size])
+      ++Size;
+    return Size;
+  }
+
+  /// The pages of a shared mapping come and go at the monitor's will.
+  bool isUsable(uint64_t Address, uint64_t Size) const {
+    for (uint32_t I = 0; I != Process.shared_count; ++I)
+      if (Address < Process.shared[I].end &&
+          Process.shared[I].start < Address + Size)
+        return false;
+    return true;
+  }
+
+private:
+  const mvx_process &Process;
+};
+
+/// Linux keeps the processor's number in the limit of this segment.
+inline uint32_t processorNumber() {
+  uint32_t Limit = 0;
+  __asm__ volatile("lsl %1, %0" : "+r"(Limit) : "r"(0x7b) : "cc");
+  return Limit;
+}
+
+inline void wake(const uint32_t &Word) {
+  constexpr long Wake = 1, Everyone = 0x7fffffff;
+  agentOwnCall(CallFutex, &Word, Wake, Everyone, nullptr);
+}
+
+enum class Patience { Bounded, Endless };
+
+/// Waits until Other has reached Goal. A Bounded wait gives up if Other is in
+/// the monitor, if Attention is set, or after a tenth of a second.
+///
+/// Spinning pays only while Other runs, which it cannot on this processor.
+/// Yielding pays only if it hands the processor to Other.
+inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
+                  const uint32_t &Attention) {
+  constexpr unsigned Spins = 1500, SpinsPerLook = 16, Yields = 4;
+  constexpr long Limit[] = {0, 100'000'000}, Wait = 0;
+  bool IsBounded = Kind == Patience::Bounded, IsNear = false;
+  for (unsigned Spun = 0, Yielded = 0;;) {
+    uint32_t Seen = peek(Other.Progress);
+    if (hasReached(Seen, Goal))
+      return true;
+    if (IsBounded && ((Seen & Away) || peek(Attention)))
+      return false;
+
+    if (Spun % SpinsPerLook == 0) {
+      uint32_t Here = processorNumber();
+      if (Self.Processor != Here)
+        Self.Processor = Here;
+      IsNear = peek(Other.Processor) == Here;
+    }
+    if (!IsNear && Spun != Spins) {
+      ++Spun;
+      __builtin_ia32_pause();
+    } else if (IsNear && Yielded != Yields) {
+      ++Yielded;
+      agentOwnCall(CallYield, nullptr, 0, 0, nullptr);
+    } else {
+      publish(Self.IsAsleep, 1);
+      long Result = agentOwnCall(CallFutex, &Other.Progress, Wait, int(Seen),
+                                 IsBounded ? Limit : nullptr);
+      Self.IsAsleep = 0;
+      Self.Processor = processorNumber();
+      if (Result == TimedOut)
+        return hasReached(peek(Other.Progress), Goal);
+    }
+  }
+}
+
+} // namespace mvx::agent
+
+#endif // MVX_AGENT_MACHINE_H

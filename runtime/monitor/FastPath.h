@@ -1,0 +1,57 @@
+//===- FastPath.h - Putting the agent into variants -------------*- C++ -*-===//
+//
+// The monitor maps the agent (runtime/agent) into each variant as the kernel
+// maps a vDSO, with the table's frequent rows as its rules. So no program has
+// to be linked for it.
+//
+// The leader's filter lets those rows through at one instruction of the agent,
+// the gate. A filter outlives exec, so the gate has one address for the whole
+// run. Followers have no gate.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_FASTPATH_H
+#define MVX_MONITOR_FASTPATH_H
+
+#include "runtime/agent/Protocol.h"
+#include "runtime/monitor/Variant.h"
+
+namespace mvx::monitor {
+
+class FastPath {
+public:
+  FastPath(const Options &Settings, const Program &First);
+
+  bool isOn() const { return IsOn; }
+  /// The address after the gate's instruction.
+  uint64_t gate(Abi Which) const {
+    return Addresses[unsigned(Which)] + landmarks(Which).GateEnd;
+  }
+
+  const agent::Landmarks &landmarks(Abi Which) const;
+  const agent::RuleIndex &rules(Abi Which) const;
+  /// Null if there is no such rule.
+  const agent::Rule *rule(Abi Which, unsigned Number) const;
+
+  /// Injects calls into a variant that has entered a new program. Without room
+  /// for the agent, it makes all its calls through the monitor.
+  void install(Variant &V) const;
+
+private:
+  bool IsOn;
+  Lockstep Mode;
+  std::array<uint64_t, 2> Addresses = {};
+  /// The agent with its rules, made when first needed.
+  mutable std::array<std::string, 2> Images;
+};
+
+/// The rules for one ABI, as they follow the agent's code.
+std::string compileRules(Abi Which, Lockstep Mode);
+
+/// Leads the calls of the C library in File, which is loaded Bias above its own
+/// addresses, through V's agent. Injects calls.
+void redirectCallSites(Variant &V, std::string_view File, uint64_t Bias);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_FASTPATH_H

@@ -4,6 +4,7 @@ add_library(mvx-passes MODULE
   Plugin.cpp
   Order/Operations.cpp
   Order/Order.cpp
+  Padding/Padding.cpp
   ReverseStack/Admit.cpp
   ReverseStack/FramePlan.cpp
   ReverseStack/Pipeline.cpp

@@ -72,8 +72,11 @@ class Bench:
         monitor = self.context.build / "bin/mvx-run"
         return [[monitor, f"--lockstep={mode}", *words] for mode in MODES]
 
+    def twice(self, program: str | Path) -> list[Command]:
+        return self.in_each_mode("--variant", program, "--variant", program, "--")
+
     def pair(self, recipe: Recipe) -> list[Command]:
-        """Two variants with no checks."""
+        """Two variants with no checks, which pay for ordering atomic operations."""
         compiler = self.context.mvx("mvx-cc", "-n", "2")
         return self.in_each_mode("--", self.build(recipe, compiler, "pair"))
 
@@ -108,7 +111,7 @@ def compute(bench: Bench) -> list[Comparison]:
         runs: list[Callable[[], float]] = [
             lambda: max(harness.parallel(2, [alone] * 2))
         ]
-        runs += [partial(run, command) for command in bench.pair(recipe)]
+        runs += [partial(run, each) for each in bench.twice(bench.native(recipe))]
         return Comparison(f"{recipe.name}, against two copies at once", runs, 1.03)
 
     return [compare(recipe) for recipe in (recipes.BZIP2, recipes.ZLIB)]
@@ -133,7 +136,7 @@ def loop(bench: Bench) -> list[Comparison]:
     def run(command: Command, source: str, sink: str) -> float:
         return float(harness.run([*command, source, sink, "0.3"], bench.scratch).stdout)
 
-    commands: list[Command] = [[bench.native(LOOP)], *bench.pair(LOOP)]
+    commands: list[Command] = [[bench.native(LOOP)], *bench.twice(bench.native(LOOP))]
     return [
         Comparison(
             f"512-byte loop, {label}",
@@ -178,8 +181,7 @@ def files(bench: Bench) -> list[Comparison]:
             checker.check(command, result.stdout)
             return result.seconds
 
-        pair = bench.in_each_mode("--variant", name, "--variant", name, "--")
-        commands: list[Command] = [[name], *pair]
+        commands: list[Command] = [[name], *bench.twice(name)]
         return Comparison(name, [partial(run, each) for each in commands], 1.25, weight)
 
     return [
@@ -202,6 +204,7 @@ def servers(bench: Bench) -> list[Comparison]:
 
     def compare(
         recipe: Recipe,
+        monitored: list[Command],
         start: control.Starter,
         load: Callable[[control.Server], control.Load],
     ) -> Comparison:
@@ -211,16 +214,18 @@ def servers(bench: Bench) -> list[Comparison]:
                 server.stop(signal.SIGINT)
             return seen[-1].seconds / seen[-1].requests
 
-        commands: list[Command] = [[bench.native(recipe)], *bench.pair(recipe)]
+        commands: list[Command] = [[bench.native(recipe)], *monitored]
         loads: list[list[control.Load]] = [[] for _ in commands]
         runs = [partial(run, *each) for each in zip(commands, loads, strict=True)]
         return Comparison(recipe.name, runs, 2, 2, loads)
 
+    lighttpd, redis = builds.LIGHTTPD, builds.REDIS
+    wrk = partial(control.wrk, seconds=2)
     return [
         compare(
-            builds.LIGHTTPD, control.start_lighttpd, partial(control.wrk, seconds=2)
+            lighttpd, bench.twice(bench.native(lighttpd)), control.start_lighttpd, wrk
         ),
-        compare(builds.REDIS, control.start_redis, load_redis),
+        compare(redis, bench.pair(redis), control.start_redis, load_redis),
     ]
 
 

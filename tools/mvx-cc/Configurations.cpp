@@ -285,7 +285,8 @@ CompileCommands compileCommands(const Request &R, const Manifest &Build,
   Words Arguments = Options;
   append_range(Arguments, Reading);
   Command First = frontEndCommand(R, Config.Traits, Arguments);
-  appendQuietly(First, {"-Xclang", "-mllvm", "-Xclang", "-mvx-order-atomics"});
+  for (const char *Pass : {"-mvx-order-atomics", "-mvx-clear-padding"})
+    appendQuietly(First, {"-Xclang", "-mllvm", "-Xclang", Pass});
 
   if (Config.Traits.Sanitizer.empty() || File.Kind == SourceKind::Unchecked) {
     if (Config.Traits.Stack != "up") // That loads the plugin already.

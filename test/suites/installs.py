@@ -87,7 +87,12 @@ def check_deb(context: Context, compiler: Compiler, folder: Path) -> None:
     shutil.copy("/var/lib/dpkg/status", harness.fresh_folder(root / "var/lib/dpkg"))
     dpkg = ["dpkg", f"--root={root}", f"--log={folder}/dpkg.log", "--force-not-root"]
     dpkg += ["--path-include=*"]  # Small system images leave manuals out.
-    env = {"PATH": os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])}
+    # The root has no shell for the package's scripts. They only call ldconfig, which
+    # must not touch this machine.
+    dpkg += ["--force-script-chrootless"]
+    stand_ins = harness.fresh_folder(folder / "stand-ins")
+    (stand_ins / "ldconfig").symlink_to("/bin/true")
+    env = {"PATH": f"{stand_ins}:{os.environ['PATH']}:/usr/sbin:/sbin"}
     harness.run([*dpkg, "--install", package], folder, env=env)
     use(context, root / "usr", folder)
     harness.run([*dpkg, "--purge", "mvx"], folder, env=env)

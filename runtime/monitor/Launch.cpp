@@ -1,7 +1,7 @@
 //===- Launch.cpp - Starting the variants and their monitor ---------------===//
 //
 //     the process that the user started, which becomes the leader
-//      `- the monitor, in a session of its own
+//      `- the monitor, in a process group of its own
 //          |- follower 1
 //          `- follower 2 ...
 //
@@ -63,7 +63,9 @@ void letGo() {
 [[noreturn]] void becomeMonitor(const Program &Source, const Options &Settings,
                                 const FastPath &Agent, const Inheritance &Given,
                                 Descriptor ToLeader, Descriptor Trace) {
-  setsid();
+  // A session of its own would put the followers in another of the scheduler's
+  // groups than the leader, and neither could yield to the other.
+  setpgid(0, 0);
   closeAllBut({ToLeader.get(), Trace.get(), attachMonitor()});
   // The standard descriptors are replaced below, so none may be left free for
   // something that the monitor needs.

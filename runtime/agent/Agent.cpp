@@ -238,7 +238,7 @@ extern "C" bool agentCall(unsigned long *Words, mvx_thread *Thread) {
   unsigned RuleNumber = AgentRules.find(Words[0], Registers);
   Pace How = AgentRules[RuleNumber].How;
   auto &State = *at<ProcessState>(Thread->process + ProcessStateOffset);
-  if (How == Pace::Decline || Thread->alone || State.HasOwnFiles)
+  if (How == Pace::Decline || Thread->alone || State.StandsAside)
     return false;
 
   if (How == Pace::ProcessId || How == Pace::ThreadId) {

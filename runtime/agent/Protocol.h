@@ -218,8 +218,8 @@ inline Ring &ringOf(mvx_leader_area &Area) {
 struct ProcessState {
   /// See Events.h. 0 until the program uses epoll.
   uint64_t EventTable;
-  /// Calls on some of its descriptors are its own affair.
-  uint32_t HasOwnFiles;
+  /// The monitor wants to see every call.
+  uint32_t StandsAside;
 };
 inline constexpr size_t ProcessStateOffset = 4032;
 static_assert(sizeof(mvx_process) <= ProcessStateOffset);

@@ -106,7 +106,7 @@ void Group::checkForDeaths() {
 void Group::proceed(Variant &V, int Signal) {
   if (V.hasArrived())
     setAway(V, false);
-  tellOwnFiles(V);
+  tellStandAside(V);
   V.State = Variant::Running;
   V.Process.resume(Signal);
 }

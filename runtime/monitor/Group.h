@@ -128,7 +128,7 @@ private:
   void closeGate();
   bool recoverAgent(Variant &V);
   void tellIds(Variant &V);
-  void tellOwnFiles(Variant &V);
+  void tellStandAside(Variant &V);
 
   // Processes.cpp
   void makeChild();

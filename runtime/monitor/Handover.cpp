@@ -249,16 +249,18 @@ void Group::tellIds(Variant &V) {
   V.Process.write(Memory->thread(V.Index) + ThreadStateOffset, bytesOf(Ids));
 }
 
-void Group::tellOwnFiles(Variant &V) {
+/// The monitor must see V's calls while it has files of its own, and the next
+/// after a sanitizer's warning, to print that in its place.
+void Group::tellStandAside(Variant &V) {
   Space &Home = *V.Home;
-  bool HasAny = !Home.Views.empty() ||
-                std::ranges::any_of(Home.OwnFiles, [](const auto &File) {
-                  return File.second.IsPipe;
-                });
-  if (std::exchange(Home.AgentStandsAside, HasAny) != HasAny)
+  bool IsNeeded = !Home.Views.empty() || !V.Message.empty() ||
+                  std::ranges::any_of(Home.OwnFiles, [](const auto &File) {
+                    return File.second.IsPipe;
+                  });
+  if (std::exchange(Home.AgentStandsAside, IsNeeded) != IsNeeded)
     V.Process.storeNumber(Home.Block + ProcessStateOffset +
-                              offsetof(ProcessState, HasOwnFiles),
-                          HasAny, sizeof(uint32_t));
+                              offsetof(ProcessState, StandsAside),
+                          IsNeeded, sizeof(uint32_t));
 }
 
 } // namespace mvx::monitor

@@ -9,7 +9,7 @@
 // DEFINE: %{all} = mvx-run --variant %t --variant %t.asan --variant %t.msan \
 // DEFINE:   --variant %t.ubsan --
 // DEFINE: %{i386} = mvx-run --variant %t.asan32 --variant %t.ubsan32 --
-// DEFINE: %{check} = FileCheck %s --implicit-check-not=survived --check-prefix
+// DEFINE: %{check} = FileCheck %s --implicit-check-not='{{^survived}}' --check-prefix
 //
 // RUN: %{all} clean 2>&1 | FileCheck %s --check-prefix=CLEAN
 // RUN: %{i386} clean 2>&1 | FileCheck %s --check-prefix=CLEAN

@@ -51,16 +51,22 @@ struct AddressRange {
 struct Territory {
   /// On i386 all three are the same. With MSan, Wide is Top.
   AddressRange Low, Wide, Top;
+  /// The whole gateZone() for variant 0, and empty for the others.
+  AddressRange Gate = {};
 
   /// Each range once, in ascending order.
   std::vector<AddressRange> ranges() const {
     std::vector<AddressRange> All = {Low, Wide, Top};
     All.erase(std::unique(All.begin(), All.end()), All.end());
+    if (Gate.size())
+      All.push_back(Gate);
+    std::ranges::sort(All, {}, &AddressRange::Start);
     return All;
   }
   bool holds(uint64_t Address, uint64_t Size) const {
     return Low.holds(Address, Size) || Wide.holds(Address, Size) ||
-           Top.holds(Address, Size);
+           Top.holds(Address, Size) ||
+           (Gate.size() && Gate.holds(Address, Size));
   }
 };
 
@@ -77,20 +83,29 @@ inline uint64_t shiftOf(const Manifest &Build, unsigned Variant) {
   return Variant * shiftStep(Build);
 }
 
+/// Where the monitor puts variant 0's agent, whose address is the same in all
+/// programs of a run, whatever their number of variants.
+constexpr AddressRange gateZone(bool IsI386) {
+  return IsI386 ? AddressRange{0x20'0000, 0x40'0000}
+                : AddressRange{0x7400'1000'0000, 0x7401'0000'0000};
+}
+
 inline Territory territoryOf(const Manifest &Build, unsigned Variant) {
   auto Slice = [&](uint64_t Start, uint64_t End, uint64_t Unit) {
     uint64_t Size = (End - Start) / Build.Variants.size() / Unit * Unit;
     return AddressRange{End - (Variant + 1) * Size, End - Variant * Size};
   };
   constexpr uint64_t MiB = uint64_t(1) << 20, GiB = MiB << 10;
-  if (Build.Architecture == "i386") {
+  bool IsI386 = Build.Architecture == "i386";
+  AddressRange Gate = Variant == 0 ? gateZone(IsI386) : AddressRange();
+  if (IsI386) {
     AddressRange All = Slice(4 * MiB, 4 * GiB, 4 * MiB);
     All.End = std::min<uint64_t>(All.End, 0xffff'e000);
-    return {All, All, All};
+    return {All, All, All, Gate};
   }
   Territory Own = {Slice(4 * MiB, 2 * GiB - 4 * MiB, 2 * MiB),
                    Slice(0x1100'0000'0000, 0x7000'0000'0000, GiB),
-                   Slice(0x7401'0000'0000, 0x8000'0000'0000, GiB)};
+                   Slice(0x7401'0000'0000, 0x8000'0000'0000, GiB), Gate};
   Own.Top.End = std::min<uint64_t>(Own.Top.End, 0x7fff'ffff'f000);
   if (Build.Variants[Variant].Sanitizer == "msan")
     Own.Wide = Own.Top;
@@ -111,7 +126,7 @@ inline std::vector<CommonRegion> commonRegionsOf(const Manifest &Build,
   if (Sanitizer == "msan")
     return {{{0x0100'0000'0000, 0x5100'0000'0000}, "MSan's shadow"},
             {{0x6000'0000'0000, 0x7000'0000'0000}, "MSan's shadow"},
-            {{0x7000'0000'0000, 0x7401'0000'0000}, "MSan's heap"}};
+            {{0x7000'0000'0000, 0x7400'1000'0000}, "MSan's heap"}};
   return {};
 }
 

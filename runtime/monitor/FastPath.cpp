@@ -20,15 +20,13 @@ namespace mvx::monitor {
 /// A random page in a range that every sanitizer leaves to the program, and
 /// that is variant 0's with layout diversity.
 static uint64_t chooseAddress(Abi Which, const Program &First) {
-  Range Within = {0x7f41'0000'0000, 0x7f80'0000'0000};
-  if (Which == Abi::I386)
+  constexpr uint64_t RoomForAgent = 256 << 10;
+  abi::AddressRange Within = abi::gateZone(Which == Abi::I386);
+  // Other 32-bit programs are better off with nothing so close to null.
+  if (Which == Abi::I386 &&
+      !(First.Manifest && abi::hasLayout(*First.Manifest)))
     Within = {0x4000'0000, 0x5000'0000};
-  if (Which == Abi::I386 && First.Manifest && abi::hasLayout(*First.Manifest) &&
-      First.Manifest->Architecture == "i386") {
-    // Above the image and below the stack, where it splits the room least.
-    abi::AddressRange Own = abi::territoryOf(*First.Manifest, 0).Top;
-    Within = {Own.Start + Own.size() / 4, Own.Start + Own.size() / 16 * 5};
-  }
+  Within.End -= RoomForAgent;
   uint64_t Random;
   if (getrandom(&Random, sizeof(Random), 0) != sizeof(Random))
     failWithErrno("cannot get random bytes");

@@ -149,8 +149,9 @@ int64_t Placer::map(Tracee &Process, Arguments Args) {
   if (Flags & MAP_FIXED_NOREPLACE) {
     if (CallsLeft <= 0)
       reread(Process);
-    bool IsCommon = mayUse(Address, Size) && !Own.holds(Address, Size);
-    return Address % PageSize || IsCommon || isNearMappings(Address, Size)
+    bool IsSetAside = Own.holds(Address, Size) ? Own.Gate.holds(Address, Size)
+                                               : mayUse(Address, Size);
+    return Address % PageSize || IsSetAside || isNearMappings(Address, Size)
                ? note(Inject(), Size)
                : failWith(Process, EEXIST);
   }

@@ -38,6 +38,8 @@ static StringRef segmentName(const cc::PlacedSegment &Segment) {
 
 static std::string uses(const Territory &Own, AddressRange Range) {
   std::vector<StringRef> Names;
+  if (Range == Own.Gate)
+    Names.push_back("the monitor's agent");
   if (Range == Own.Low)
     Names.push_back("fixed image");
   if (Range == Own.Wide)

@@ -18,9 +18,12 @@ static void *const Code[] = {EACH(CODE)}, *const Data[] = {EACH(DATA)};
 
 // Where the image starts. Under the monitor, all variants read variant 0's.
 static uintptr_t knownBase(void) {
-  char Text[32] = "";
+  char Text[1024] = "";
   read(open("/proc/self/maps", O_RDONLY), Text, sizeof Text - 1);
-  return strtoull(Text, NULL, 16);
+  char *Line = strchr(Text, '/');
+  while (Line != Text && Line[-1] != '\n')
+    --Line;
+  return strtoull(Line, NULL, 16);
 }
 
 int main(int Count, char **Words) {

@@ -30,7 +30,7 @@ TEST(Territories, AreDisjointAndClearOfTheirSanitizer) {
         All.push_back(Region.Range);
       for (unsigned Variant = 0; Variant != Count; ++Variant)
         for (AddressRange Range : territoryOf(Build, Variant).ranges()) {
-          EXPECT_GE(Range.size(), 100U << 20);
+          EXPECT_GE(Range.size(), 2U << 20);
           for (AddressRange Other : All)
             EXPECT_FALSE(Range.overlaps(Other)) << Count << Kind;
           All.push_back(Range);

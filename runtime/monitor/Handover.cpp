@@ -91,7 +91,10 @@ Clock::time_point Group::agentsTime() const {
 }
 
 bool Group::isRingEmpty() const {
-  return !Run.Agent.isOn() ||
+  if (!Run.Agent.isOn())
+    return true;
+  const Party &Leaders = partyOf(Memory->leader());
+  return !Leaders.IsSignalled && !Leaders.WasInterrupted &&
          std::ranges::all_of(Members, [&](const Variant &V) {
            return progressOf(*Memory, V) == progressOf(*Memory, Leader);
          });

@@ -41,12 +41,17 @@
 
 // RUN: mvx-run %{two} idle
 
+// The agent's own instruction gets no sensitive call past the monitor.
+// RUN: rm -f %t.made0 && %exits 86 mvx-run %{two} gate %t.made && not ls %t.made0
+
+#include "../../runtime/abi/agent.h"
 #include "Inputs/check.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -121,6 +126,23 @@ static long rawAccess(const char *Path) {
   return Result;
 }
 
+static void createAtGate(const char *Stem) {
+#ifdef __x86_64__
+  enum { GateEnd = 3 }; // In the agent's Landmarks.
+  const struct mvx_process *Process = (void *)getauxval(MVX_AT_PROCESS);
+  uintptr_t Image = Process->fast_call & -4096;
+  const char *Gate = (char *)Image + ((uint32_t *)Image)[GateEnd] - 2;
+  EXPECT(memcmp(Gate, "\x0f\x05\xc3", 3) == 0);
+  char Path[4096];
+  snprintf(Path, sizeof(Path), "%s%d", Stem, WHO);
+  long Number = SYS_open;
+  __asm__ volatile("call *%1"
+                   : "+a"(Number)
+                   : "b"(Gate), "D"(Path), "S"(O_WRONLY | O_CREAT), "d"(0600)
+                   : "rcx", "r11", "memory");
+#endif
+}
+
 static void lag(void) {
   for (volatile int I = 0; I < WHO * 20000000; ++I)
     continue;
@@ -156,6 +178,8 @@ int main(int Argc, char **Argv) {
                 WHO ? (char *)Case - (1 << 30) : Bytes, 1));
   } else if (!strcmp(Case, "overflow")) {
     EXPECT(read(open("/dev/zero", O_RDONLY), malloc(8), 7 + Argc) == 9);
+  } else if (!strcmp(Case, "gate")) {
+    createAtGate(Argv[2]);
   } else if (!strcmp(Case, "idle")) {
     // Neither the monitor nor the leader wakes while a call blocks.
     long Before = monitorsSwitches(), Slept = timesAsleep();

@@ -40,6 +40,8 @@ PROGRAMS = {
     for recipe in (KERNEL, *(RECIPES[n] for n in ("bzip2", "zlib", "lua", "sqlite")))
 }
 STOCK_FLAGS = {"asan": "-fsanitize=address", "ubsan": "-fsanitize=undefined"}
+# SQLite really does call functions through pointers of other types.
+EXEMPTIONS = {("sqlite", "ubsan"): ["-fno-sanitize=function"]}
 # A granularity, and whether there is a profile.
 DEALS = {
     "check": ("check", True),
@@ -104,7 +106,8 @@ class Builder:
 
     def subject(self, sanitizer: str) -> Subject | None:
         def build(compiler: Compiler, label: str) -> Path | None:
-            return self.build(compiler, f"{sanitizer}-{label}")
+            exempt = EXEMPTIONS.get((self.recipe.name, sanitizer), [])
+            return self.build(compiler.plus(*exempt), f"{sanitizer}-{label}")
 
         mvx = self.context.mvx("mvx-cc", f"--distribute={sanitizer}")
         flags = (STOCK_FLAGS[sanitizer], "-fno-sanitize-recover=all")

@@ -141,7 +141,9 @@ def report_times(
 
 def main(context: Context, options: argparse.Namespace) -> int:
     small = context.sample(["bzip2", "zlib"], 1)
-    names = list(dict.fromkeys(options.program or (small if context.quick else PROGRAMS)))
+    names = list(
+        dict.fromkeys(options.program or (small if context.quick else PROGRAMS))
+    )
     libc = ["--libc=diet"] if options.diet else []
     suffix = "-diet" if options.diet else ""
     compilers = {
@@ -168,7 +170,9 @@ def main(context: Context, options: argparse.Namespace) -> int:
     wanted = [] if options.build_only else options.measure or MEASURES
     print(f"{measure.machine(context)}\n")
     if "time" in wanted:
-        report_times(context, programs, options.seconds or (5 if context.quick else 200))
+        report_times(
+            context, programs, options.seconds or (5 if context.quick else 200)
+        )
     if "instructions" in wanted:
         rows = {k: ratios(context, v, instructions_of) for k, v in programs.items()}
         report(f"Million instructions ({measure.instruction_counter()[0][0]})", rows, 1)

@@ -84,6 +84,12 @@ def seconds_of(context: Context, built: Build) -> float:
 
 def instructions_of(context: Context, built: Build) -> float:
     prefix, pattern = measure.instruction_counter()
+    # Valgrind cannot read clang's debug information.
+    plain = Build(built.recipe, built.folder / "counted", 0)
+    plain.program.parent.mkdir(parents=True, exist_ok=True)
+    objcopy = context.llvm_bin / "llvm-objcopy"
+    harness.run([objcopy, "--strip-debug", built.program, plain.program], built.folder)
+    built = plain
     if built.recipe is SERVER:
         logs = [serve(built, prefix)[1]]
     else:

@@ -164,6 +164,9 @@ static Words leadingArguments(const Request &R, const Manifest &Build,
   if ((HasBitcode || hasLayout(Build)) &&
       !R.has(OPT_fuse_ld_EQ, OPT_ld_path_EQ))
     Out.push_back("-fuse-ld=lld");
+  // The user has not asked for lld, so it must accept what GNU ld does.
+  if (hasLayout(Build))
+    Out.push_back("-Wl,-z,nostart-stop-gc,--undefined-version");
   if (ExposesGuard)
     Out.push_back("-Wl,--allow-shlib-undefined");
   return Out;

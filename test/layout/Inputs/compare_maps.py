@@ -70,5 +70,7 @@ for ours, theirs in itertools.combinations(first, 2):
     for a, b in itertools.product(ours, theirs):
         assert a[1] <= b[0] or b[1] <= a[0], (a, b)
 for name in ("[stack]", "[vdso]", "[heap]"):
-    runs = [[m for maps in run for m in maps if m[2] == name] for run in (first, second)]
+    runs = [
+        [m for maps in run for m in maps if m[2] == name] for run in (first, second)
+    ]
     assert runs[0] != runs[1] or (name == "[heap]" and report["distribute"]), name

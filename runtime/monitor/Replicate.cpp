@@ -79,6 +79,11 @@ void Group::changeArgument(unsigned Index, uint64_t Value) {
 void Group::restartCall() {
   using namespace std::chrono;
   const Call &Made = Leader.Made;
+  // A signal that is pending, even an ignored one, makes these start again.
+  if (Made.Entry->How == Policy::Clone)
+    return makeChild();
+  if (Made.Entry->How == Policy::Exec)
+    return executeProgram();
   nanoseconds Spent = Clock::now() - CallStart;
   if (Leader.Reduced.Oversized)
     changeArgument(*Leader.Reduced.Oversized, Unmapped.Value);

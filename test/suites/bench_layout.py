@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from . import harness, lighttpd, measure
+from . import harness, lighttpd, measure, sources
 from .harness import Compiler, Context, Failure
 from .measure import Build
 from .recipes import RECIPES, Recipe
@@ -51,10 +51,17 @@ def extract(context: Context, built: Build, count: int) -> list[Build]:
     return variants
 
 
-def serve(built: Build, prefix: Sequence[str] = ()) -> tuple[float, bytes]:
+def serve(
+    context: Context, built: Build, prefix: Sequence[str] = ()
+) -> tuple[float, bytes]:
     """Has lighttpd answer a fixed load; returns its CPU seconds and its log."""
-    root = harness.fresh_folder(built.folder / "root")
-    (root / "index.html").write_bytes(PAGE)
+
+    def fill(scratch: Path) -> Path:
+        (scratch / "index.html").write_bytes(PAGE)
+        return scratch
+
+    # One root for all builds, because the server's work depends on its length.
+    root = sources.cached(context, "layout-root", fill)
     port = lighttpd.free_port()
     config, log = built.folder / "server.conf", built.folder / "server.log"
     config.write_text(lighttpd.CONFIG.format(root=root, port=port))
@@ -78,7 +85,7 @@ def serve(built: Build, prefix: Sequence[str] = ()) -> tuple[float, bytes]:
 
 def seconds_of(context: Context, built: Build) -> float:
     if built.recipe is SERVER:
-        return serve(built)[0]
+        return serve(context, built)[0]
     return sum(result.cpu_seconds for result in measure.run(context, built))
 
 
@@ -91,7 +98,7 @@ def instructions_of(context: Context, built: Build) -> float:
     harness.run([objcopy, "--strip-debug", built.program, plain.program], built.folder)
     built = plain
     if built.recipe is SERVER:
-        logs = [serve(built, prefix)[1]]
+        logs = [serve(context, built, prefix)[1]]
     else:
         command: harness.Command = [*prefix, built.program]
         results = built.recipe.run(context, "measure", command, built.folder)

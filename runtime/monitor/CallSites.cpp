@@ -21,8 +21,11 @@
 #include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 
-#include <elf.h>
+#include <bit>
+#include <emmintrin.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace mvx::monitor {
 namespace {
@@ -40,6 +43,24 @@ std::string relative(std::string_view Opcode, uint64_t At, uint64_t To) {
   return std::string(Opcode) +
          std::string(bytesOf(uint32_t(To - (At + Opcode.size() + 4))));
 }
+
+/// Writing to /proc/PID/mem is quicker than ptrace, but can be forbidden.
+class Patcher {
+public:
+  explicit Patcher(Tracee &Process)
+      : Process(Process), Memory(open(procPath(Process.pid(), "mem").c_str(),
+                                      O_WRONLY | O_CLOEXEC)) {}
+
+  void operator()(uint64_t At, std::string_view Code) const {
+    if (pwrite(Memory.get(), Code.data(), Code.size(), At) !=
+        ssize_t(Code.size()))
+      Process.patch({At}, Code);
+  }
+
+private:
+  Tracee &Process;
+  Descriptor Memory;
+};
 
 struct Site {
   /// The offset of the jump, and the instructions that the trampoline runs.
@@ -95,11 +116,20 @@ void redirect64(Variant &V, std::string_view Code, uint64_t Address,
   constexpr size_t Margin = 16, TrampolineSize = 48;
   constexpr uint64_t Reach = 1 << 30;
   std::vector<Site> Sites;
-  for (size_t At = Margin; (At = Code.find(Syscall, At + 1)) != Code.npos &&
-                           At + Margin < Code.size();)
-    if (std::optional<Site> Found =
-            findSite(Code, At, Agent.rules(Abi::X86_64)))
-      Sites.push_back(*Found);
+  // A search for the first byte alone would stop far too often.
+  for (size_t Block = Margin; Block + 2 * Margin < Code.size();
+       Block += Margin) {
+    auto Where = [&](size_t Byte) {
+      return _mm_movemask_epi8(
+          _mm_cmpeq_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i *>(
+                             &Code[Block + Byte])),
+                         _mm_set1_epi8(Syscall[Byte])));
+    };
+    for (unsigned Hits = Where(0) & Where(1); Hits; Hits &= Hits - 1)
+      if (auto Found = findSite(Code, Block + std::countr_zero(Hits),
+                                Agent.rules(Abi::X86_64)))
+        Sites.push_back(*Found);
+  }
 
   uint64_t Size = (Sites.size() + 1) * TrampolineSize;
   uint64_t Start = V.mapPrivate(Size, PROT_READ | PROT_WRITE);
@@ -127,8 +157,9 @@ void redirect64(Variant &V, std::string_view Code, uint64_t Address,
   if (!V.placeCode({Start}, Page))
     return;
   V.Home->Trampolines = {Start, Start + Size};
+  Patcher Patch(V.Process);
   for (size_t I = 0; I != Sites.size(); ++I)
-    V.Process.patch({Address + Sites[I].Start}, Patches[I]);
+    Patch(Address + Sites[I].Start, Patches[I]);
 }
 
 /// Every call is `call *%gs:0x10`. That in syscall() is left alone, because the
@@ -138,11 +169,12 @@ void redirect32(Variant &V, std::string_view Code, uint64_t Address,
   constexpr auto Call = "\x65\xff\x15\x10\0\0\0"sv, Nop = "\x66\x90"sv;
   constexpr auto NumberFromStack = "\x8b\x44\x24\x14"sv;
   uint64_t Entry = V.Home->Agent.Start + Agent.landmarks(Abi::I386).LibcEntry;
+  Patcher Patch(V.Process);
   for (size_t At = 0; (At = Code.find(Call, At + Call.size())) != Code.npos;)
     if (!Code.substr(0, At).ends_with(NumberFromStack))
-      V.Process.patch({Address + At},
-                      std::string(Nop) +
-                          relative("\xe8", Address + At + Nop.size(), Entry));
+      Patch(Address + At,
+            std::string(Nop) +
+                relative("\xe8", Address + At + Nop.size(), Entry));
 }
 
 } // namespace

@@ -127,7 +127,10 @@ static void closeOwnFile(Variant &V) {
   if (File.Start && baseName(File.Path).starts_with("libstdc++."))
     V.redirectRandomDevice(MappedFile(V.Process.borrow(Contents)).bytes(),
                            File.Start);
-  if (File.Start && baseName(File.Path).starts_with("libc.so"))
+  bool IsLibc = File.Start && baseName(File.Path).starts_with("libc.so");
+  if (!IsLibc && Contents == Fd)
+    return;
+  if (IsLibc)
     redirectCallSites(V, MappedFile(V.Process.borrow(Contents)).bytes(),
                       File.Start);
   if (Contents != Fd)

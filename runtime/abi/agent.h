@@ -66,8 +66,10 @@ struct mvx_process {
   struct {
     uint64_t start, end;
   } shared[MVX_MAX_SHARED_RANGES];
-  /* Written by the variant: an mvx_order_begin (see order.h), or 0. */
-  uint64_t order_begin;
+  /* Written by the variant: the functions of order.h, or 0. */
+  uint64_t order_begin, order_creation;
+  /* Not 0 if mvx-cc linked the variants together. */
+  uint64_t is_linked;
 };
 
 struct mvx_thread {

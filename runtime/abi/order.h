@@ -27,6 +27,9 @@
 typedef int mvx_order_end(void);
 typedef mvx_order_end *mvx_order_begin(const volatile void *address,
                                        size_t size);
+
+/* Called with 1 before a sanitizer's pthread_create, and with 0 after it. */
+typedef void mvx_order_creation(int is_starting);
 #endif
 
 #endif /* MVX_ABI_ORDER_H */

@@ -67,6 +67,7 @@ void Variant::prepareProgram() {
   Facts.version = MVX_AGENT_VERSION;
   Facts.variant = Index;
   Facts.variants = Source.Members.size();
+  Facts.is_linked = bool(Source.Manifest);
   Process.write(Home->Block, bytesOf(Facts));
   if (Source.Manifest)
     Process.inject("prctl", {PR_SET_NAME, stage(baseName(Source.CalledAs))});

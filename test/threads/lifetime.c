@@ -164,6 +164,15 @@ static void forking(long who) {
   }
 }
 
+static void creating(long who) {
+  for (int i = 0; i < 2; ++i, dawdle()) {
+    pthread_t thread;
+    pthread_create(&thread, 0, briefly, 0);
+    busily(who);
+    EXPECT(!(i ? pthread_join(thread, 0) : pthread_detach(thread)));
+  }
+}
+
 static void sayPassed(void) { puts("passed"); }
 
 int main(void) {
@@ -175,6 +184,7 @@ int main(void) {
   signalling();
   pthread_atfork(lock, unlock, unlock);
   RACE(forking);
+  RACE(creating);
 
   // The same thread is the last in every variant.
   atexit(sayPassed);

@@ -155,6 +155,7 @@ extern unsigned forkGeneration;
 
 /// Held while threads are created or sent a change of credentials.
 extern unsigned threadsLock;
+mvx_order_creation bracketCreation;
 unsigned idOf(pthread_t thread);
 void adoptFirstThread(void);
 void forgetOtherThreads(void);

@@ -23,6 +23,8 @@ static void stopStreams(void *unused) { lockAllStreams(false); }
 __attribute__((constructor)) static void start(int argc, char **argv,
                                                char **environment) {
   __mvx_order_start(auxiliaryVectorAfter(environment));
+  if (__mvx_process->is_linked)
+    __mvx_process->order_creation = (uintptr_t)bracketCreation;
   bypassWrappers();
   NEXT(__cxa_atexit)(stopStreams, 0, 0);
 }
@@ -31,9 +33,10 @@ __attribute__((constructor)) static void start(int argc, char **argv,
 // Forking
 //===----------------------------------------------------------------------===//
 
-static __thread bool hasStreams, hasFrozen;
+static __thread bool hasThreads, hasStreams, hasFrozen;
 
 static void beforeFork(void) {
+  hasThreads = isThreaded && takeLock(&threadsLock);
   hasStreams = lockAllStreams(false);
   hasFrozen = isThreaded && __mvx_order_freeze();
 }
@@ -43,6 +46,8 @@ static void afterForkInParent(void) {
     __mvx_order_resume(false);
   if (hasStreams)
     unlockAllStreams(0);
+  if (hasThreads)
+    dropLock(&threadsLock);
 }
 
 static void afterForkInChild(void) {

@@ -4,6 +4,10 @@
 // ended, must be sent a signal, or is the last one. So each thread has an
 // ordered word too, and glibc is asked only when its answer is certain.
 //
+// ASan calls pthread_create and pthread_detach under a lock that is not ordered.
+// They must do no ordered operation then: in a follower, the thread whose turn
+// it is could be waiting for that lock.
+//
 //===----------------------------------------------------------------------===//
 
 #include "runtime/order/glibc/Library.h"
@@ -13,19 +17,19 @@
 
 enum {
   Ended = 1,
-  Detached = 2,
-  Cancelled = 4,
-  CancelDisabled = 8,
+  Cancelled = 2,
+  CancelDisabled = 4,
   /// Counts the threads that are sending it a signal. It does not end
   /// meanwhile.
-  OneSender = 16,
+  OneSender = 8,
 };
 
 struct Thread {
   unsigned state;
   /// False in the threads that glibc makes for itself.
   bool isAdopted;
-  bool returnsInt;
+  bool isDetached, returnsInt, hasCreationLock;
+  unsigned children;
   unsigned char destructorRounds;
   /// Set by the creator, once the following are.
   unsigned isReady;
@@ -35,7 +39,13 @@ struct Thread {
 static __thread struct Thread self;
 
 unsigned threadsLock;
+
+/// Counts the threads that run, and above them those that are yet to start. A
+/// creator reports its children only when it ends, so that part may be negative
+/// until then. The thread that leaves it 0 is the last.
 static unsigned liveThreads;
+enum { OneToStart = 1 << 20 };
+
 static pthread_key_t endKey;
 
 /// Every thread's static storage is at the same distance from its descriptor.
@@ -63,7 +73,8 @@ static void endThread(void *value) {
     pthread_setspecific(endKey, value);
     return;
   }
-  bool isLast = add(&liveThreads, -1) == 1;
+  unsigned change = self.children * OneToStart - 1;
+  bool isLast = add(&liveThreads, change) + change == 0;
   unsigned seen = setBits(&self.state, Ended) | Ended;
   __mvx_order_wake(&self.state, INT_MAX, FutexPrivate);
   for (; seen >= OneSender; seen = load(&self.state))
@@ -82,6 +93,7 @@ void adoptFirstThread(void) {
 void forgetOtherThreads(void) {
   threadsLock = 0;
   liveThreads = self.isAdopted;
+  self.children = 0;
   self.state %= OneSender;
 }
 
@@ -90,9 +102,19 @@ static void *runThread(void *unused) {
     __mvx_syscall(CallFutex, (long)&self.isReady, FutexWait | FutexPrivate, 0,
                   0, 0, 0);
   pthread_setspecific(endKey, &self);
+  add(&liveThreads, 1 - OneToStart);
   if (self.returnsInt)
     return (void *)(intptr_t)((int (*)(void *))self.function)(self.argument);
   return ((void *(*)(void *))self.function)(self.argument);
+}
+
+void bracketCreation(int isStarting) {
+  if (isStarting)
+    self.hasCreationLock = takeLock(&threadsLock);
+  else if (self.hasCreationLock) {
+    self.hasCreationLock = false;
+    dropLock(&threadsLock);
+  }
 }
 
 int createThread(pthread_t *result, const pthread_attr_t *attributes,
@@ -101,13 +123,15 @@ int createThread(pthread_t *result, const pthread_attr_t *attributes,
   int isDetached = 0;
   if (attributes)
     NEXT(pthread_attr_getdetachstate)(attributes, &isDetached);
-  bool isOutermost = takeLock(&threadsLock);
+  // Only mvx-cc's programs are sure to take this before ASan's, if they have it.
+  bool isOutermost = __mvx_process->is_linked && !self.hasCreationLock &&
+                     takeLock(&threadsLock);
   pthread_t made;
   int error = NEXT(pthread_create)(&made, attributes, runThread, 0);
   if (!error) {
-    add(&liveThreads, 1);
+    ++self.children;
     struct Thread *thread = recordOf(made);
-    thread->state = isDetached ? Detached : 0;
+    thread->isDetached = isDetached;
     thread->isAdopted = true;
     thread->returnsInt = returnsInt;
     thread->function = function;
@@ -127,8 +151,14 @@ EXPORT int pthread_create(pthread_t *result, const pthread_attr_t *attributes,
   return createThread(result, attributes, function, argument, false);
 }
 
+#ifdef __i386__
+// A sanitizer asks for this version by name.
+ALIAS(versionedCreate, pthread_create);
+__asm__(".symver versionedCreate, pthread_create@GLIBC_2.1, remove");
+#endif
+
 EXPORT int pthread_detach(pthread_t thread) {
-  setBits(&recordOf(thread)->state, Detached);
+  recordOf(thread)->isDetached = true;
   return NEXT(pthread_detach)(thread);
 }
 
@@ -139,19 +169,19 @@ int joinThread(pthread_t thread, void **result,
   if (thread == pthread_self())
     return deadline == &atOnce ? EBUSY : EDEADLK;
   if (!recordOf(thread)->isAdopted)
-    return EINVAL; // glibc's own threads are detached.
+    return deadline ? EINVAL : NEXT(pthread_join)(thread, result);
+  if (recordOf(thread)->isDetached)
+    return EINVAL;
   if (deadline != &atOnce)
     pthread_testcancel();
   unsigned *state = &recordOf(thread)->state, seen;
-  while (!((seen = load(state)) & (Ended | Detached))) {
+  while (!((seen = load(state)) & Ended)) {
     int error = deadline == &atOnce
                     ? EBUSY
                     : awaitOrCancel(state, seen, FutexPrivate, deadline, 0, 0);
     if (error && error != EINTR)
       return error;
   }
-  if (seen & Detached)
-    return EINVAL;
   // glibc would act on a cancellation only if it had to wait.
   int cancelState;
   NEXT(pthread_setcancelstate)(PTHREAD_CANCEL_DISABLE, &cancelState);

@@ -108,6 +108,11 @@ void Session::retire(Family &Ended) {
       continue;
     Next.killFollowers();
     retire(Next);
+    // Until it has exited, its other threads' stops must not get it killed.
+    const syscalls::Row *Call = Next.Leader.Made.Entry;
+    if (&Next == Current && Next.Leader.State == Variant::AtCall && Call &&
+        Call->How == syscalls::Policy::Exit)
+      claim(Next.Leader.Process.pid());
   }
 }
 

@@ -4,7 +4,8 @@
 
 set(sources Order.c glibc/Calls.S glibc/Condition.c glibc/Mutex.c glibc/Next.c
   glibc/Once.c glibc/Process.c glibc/ReadWrite.c glibc/Semaphore.c
-  glibc/Streams.c glibc/Threads.c glibc/Timed.c glibc/Wait.c glibc/Wrappers.c)
+  glibc/Streams.c glibc/Threads.c glibc/Timed.c glibc/Turn.c glibc/Wait.c
+  glibc/Wrappers.c)
 set_source_files_properties(glibc/Calls.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
 set(versions "${CMAKE_CURRENT_SOURCE_DIR}/glibc/versions.map")

@@ -96,6 +96,31 @@ static void deadlines(void) {
   EXPECT(pthread_join(pthread_self(), 0) == EDEADLK);
 }
 
+/// A stock program's critical sections are ordered even under different locks.
+static void underOwnLocks(long who) {
+  pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
+  for (int i = 0; i < 500; ++i, dawdle()) {
+    pthread_mutex_lock(&own);
+    note(who);
+    pthread_mutex_unlock(&own);
+  }
+}
+
+/// That must not stop a thread which another, with a lock held, is waiting for.
+static void blockingUnderLock(long who) {
+  static int ends[2];
+  pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
+  char byte = 0;
+  EXPECT(who != 0 || !pipe(ends));
+  pthread_barrier_wait(&startingLine);
+  if (who > 1)
+    return;
+  usleep(who * 10000);
+  pthread_mutex_lock(&own);
+  EXPECT((who ? write(ends[1], &byte, 1) : read(ends[0], &byte, 1)) == 1);
+  pthread_mutex_unlock(&own);
+}
+
 int main(void) {
   EXPECT(useOwnNames() == 5);
   // Looking a function up must not free this message.
@@ -104,6 +129,8 @@ int main(void) {
   robust();
   preferWriters();
   deadlines();
+  RACE(underOwnLocks);
+  RACE(blockingUnderLock);
   EXPECT(useOwnNames() == 6 && strstr(message, "no such library"));
   puts("passed");
 }

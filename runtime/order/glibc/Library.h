@@ -126,6 +126,20 @@ uint64_t callGuarded(void *function, const long arguments[MaxArguments],
                      void (*undo)(void *), void *argument);
 
 //===----------------------------------------------------------------------===//
+// Turn.c
+//===----------------------------------------------------------------------===//
+
+/// Called while the mutex is held.
+void enterSection(const pthread_mutex_t *mutex);
+void leaveSection(pthread_mutex_t *mutex);
+bool isSharedMutex(const pthread_mutex_t *mutex);
+
+/// Returns whether takeTurn() must follow the wait.
+bool yieldTurn(void);
+void takeTurn(void);
+void forgetTurn(void);
+
+//===----------------------------------------------------------------------===//
 // The primitives. Each returns 0 or an error number.
 //===----------------------------------------------------------------------===//
 

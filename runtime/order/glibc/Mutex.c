@@ -29,8 +29,12 @@ static int typeOf(const pthread_mutex_t *mutex) {
   return mutex->__data.__kind & TypeBits;
 }
 
+bool isSharedMutex(const pthread_mutex_t *mutex) {
+  return mutex->__data.__kind & Shared;
+}
+
 static int privacyOf(const pthread_mutex_t *mutex) {
-  return mutex->__data.__kind & Shared ? 0 : FutexPrivate;
+  return isSharedMutex(mutex) ? 0 : FutexPrivate;
 }
 
 static bool knowsOwner(const pthread_mutex_t *mutex) {
@@ -52,15 +56,16 @@ static int lockPlain(pthread_mutex_t *mutex, const struct Deadline *deadline) {
     *word = Held;
     return 0;
   }
-  if (replace(word, Free, Held) == Free)
-    return 0;
-  if (deadline == &atOnce)
-    return EBUSY;
-  while (exchange(word, Contended) != Free) {
-    int error = await(word, Contended, privacyOf(mutex), deadline);
-    if (error && error != EINTR)
-      return error;
+  if (replace(word, Free, Held) != Free) {
+    if (deadline == &atOnce)
+      return EBUSY;
+    while (exchange(word, Contended) != Free) {
+      int error = await(word, Contended, privacyOf(mutex), deadline);
+      if (error && error != EINTR)
+        return error;
+    }
   }
+  enterSection(mutex);
   return 0;
 }
 
@@ -105,6 +110,8 @@ static int lockRobust(pthread_mutex_t *mutex, unsigned self,
 static void release(pthread_mutex_t *mutex) {
   unsigned *word = wordOf(mutex);
   int futexPrivate = privacyOf(mutex);
+  if (isThreaded)
+    leaveSection(mutex);
   if (!isOrdering())
     *word = Free;
   else if (mutex->__data.__kind & Robust ? exchange(word, 0) & hasSleepers

@@ -57,6 +57,7 @@ static void afterForkInChild(void) {
     return;
   ++forkGeneration;
   forgetOtherThreads();
+  forgetTurn();
   forgetStreamLocks();
   resetWrappersLocks();
 }

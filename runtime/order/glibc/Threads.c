@@ -4,9 +4,9 @@
 // ended, must be sent a signal, or is the last one. So each thread has an
 // ordered word too, and glibc is asked only when its answer is certain.
 //
-// ASan calls pthread_create and pthread_detach under a lock that is not ordered.
-// They must do no ordered operation then: in a follower, the thread whose turn
-// it is could be waiting for that lock.
+// ASan calls pthread_create and pthread_detach under a lock that is not
+// ordered. They must do no ordered operation then: in a follower, the thread
+// whose turn it is could be waiting for that lock.
 //
 //===----------------------------------------------------------------------===//
 
@@ -73,6 +73,7 @@ static void endThread(void *value) {
     pthread_setspecific(endKey, value);
     return;
   }
+  yieldTurn();
   unsigned change = self.children * OneToStart - 1;
   bool isLast = add(&liveThreads, change) + change == 0;
   unsigned seen = setBits(&self.state, Ended) | Ended;
@@ -123,7 +124,8 @@ int createThread(pthread_t *result, const pthread_attr_t *attributes,
   int isDetached = 0;
   if (attributes)
     NEXT(pthread_attr_getdetachstate)(attributes, &isDetached);
-  // Only mvx-cc's programs are sure to take this before ASan's, if they have it.
+  // Only mvx-cc's programs are sure to take this before ASan's, if they have
+  // it.
   bool isOutermost = __mvx_process->is_linked && !self.hasCreationLock &&
                      takeLock(&threadsLock);
   pthread_t made;

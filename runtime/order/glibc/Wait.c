@@ -13,10 +13,8 @@ bool isValid(const struct Deadline *deadline) {
           deadline->clock == CLOCK_MONOTONIC);
 }
 
-int await(unsigned *word, unsigned value, int futexPrivate,
-          const struct Deadline *deadline) {
-  if (deadline == &atOnce)
-    return EBUSY;
+static int sleepOn(unsigned *word, unsigned value, int futexPrivate,
+                   const struct Deadline *deadline) {
   long number = CallFutex, operation = FutexWait;
   long narrow[2];
   int64_t wide[2];
@@ -43,6 +41,17 @@ int await(unsigned *word, unsigned value, int futexPrivate,
   return result == -ETIMEDOUT || result == -EINTR ? (int)-result : 0;
 }
 
+int await(unsigned *word, unsigned value, int futexPrivate,
+          const struct Deadline *deadline) {
+  if (deadline == &atOnce)
+    return EBUSY;
+  bool hadTurn = yieldTurn();
+  int error = sleepOn(word, value, futexPrivate, deadline);
+  if (hadTurn)
+    takeTurn();
+  return error;
+}
+
 bool hasPassed(const struct Deadline *deadline) {
   int64_t now[2];
 #ifdef SYS_clock_gettime64
@@ -59,7 +68,7 @@ static int awaitCancellably(unsigned *word, unsigned value, int futexPrivate,
   int type;
   // NOLINTNEXTLINE(bugprone-signal-handler): as glibc does round its own waits.
   NEXT(pthread_setcanceltype)(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-  int error = await(word, value, futexPrivate, deadline);
+  int error = sleepOn(word, value, futexPrivate, deadline);
   NEXT(pthread_setcanceltype)(type, 0);
   return error;
 }
@@ -69,7 +78,11 @@ int awaitOrCancel(unsigned *word, unsigned value, int futexPrivate,
                   void *argument) {
   long arguments[MaxArguments] = {(long)word, (long)value, futexPrivate,
                                   (long)deadline};
-  return (int)callGuarded(awaitCancellably, arguments, undo, argument);
+  bool hadTurn = yieldTurn();
+  int error = (int)callGuarded(awaitCancellably, arguments, undo, argument);
+  if (hadTurn)
+    takeTurn();
+  return error;
 }
 
 void doze(long nanoseconds) {

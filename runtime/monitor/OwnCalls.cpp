@@ -178,6 +178,8 @@ static bool performOnView(Variant &V) {
 
 bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
   const Row &Entry = *V.Made.Entry;
+  if (hasInheritedMark(V))
+    return true;
   if (!Entry.has(Alone) || Entry.has(Packed))
     return false;
   if (performPreloadCall(V, From))

@@ -1,10 +1,12 @@
 //===- Preload.cpp - Loading the ordering library -------------------------===//
 
 #include "runtime/monitor/Preload.h"
+#include "runtime/abi/agent.h"
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/order/Images.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 
 namespace mvx::monitor {
 
@@ -18,6 +20,15 @@ static void openAs(Variant &V, const std::string &Path,
   int Fd = giveMemoryFile(V, Path, Bytes);
   V.Home->OwnFiles[Fd] = {Fd, Path};
   V.Process.finish(Fd);
+}
+
+bool hasInheritedMark(const Variant &V) {
+  const Call &Made = V.Made;
+  const Range &Library =
+      V.Process.abi() == Abi::I386 ? V.Home->Loader : V.Home->Libc;
+  return std::string_view(Made.Entry->Name).starts_with("futex") &&
+         Made.Args[4] == MVX_FUTEX_IN_STEP &&
+         (Made.Args[1] & FUTEX_PRIVATE_FLAG) && Library.contains(V.Raw.Ip);
 }
 
 bool performPreloadCall(Variant &V, Origin From) {

@@ -17,6 +17,10 @@ namespace mvx::monitor {
 /// true.
 bool performPreloadCall(Variant &V, Origin From);
 
+/// Whether V's call is one of glibc's own on a futex, which only seems to be in
+/// step: a handler starts with the registers of the wait that it interrupted.
+bool hasInheritedMark(const Variant &V);
+
 } // namespace mvx::monitor
 
 #endif // MVX_MONITOR_PRELOAD_H

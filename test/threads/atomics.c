@@ -1,6 +1,7 @@
 // Atomic operations in code that mvx-cc has compiled. The variants also run
 // alone, with no monitor and no library.
 //
+// LOCKSTEP: own
 // RUN: env WAYS='asan32 mixed stack stack32' %every-way %s %t -latomic
 // RUN: rm -rf %t.dir && mvx-inspect --extract %t.dir %t.mixed
 // RUN: %t.dir/variant1 | FileCheck %s

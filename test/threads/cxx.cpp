@@ -1,5 +1,6 @@
 // C++'s threads, locks, futures, local statics and shared pointers.
 //
+// LOCKSTEP: own
 // RUN: env WAYS='stock asan' %every-way %s %t -O0 -std=c++17
 
 #include "Inputs/race.h"

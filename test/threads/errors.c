@@ -1,5 +1,6 @@
 // An error in one thread is reported while others hold locks or wait for them.
 //
+// LOCKSTEP: own
 // RUN: mvx-cc --distribute=asan -O1 %s -o %t
 // RUN: %exits 86 timeout 60 %t overflow 2>&1 | FileCheck %s
 // RUN: %exits 86 timeout 60 mvx-run --timeout 1 -- %t diverge 2>&1 \

@@ -1,5 +1,6 @@
 // The replaced functions answer as glibc's own do, which the first run shows.
 //
+// LOCKSTEP: own
 // RUN: clang -D_GNU_SOURCE -DLIBRARY -shared -fPIC %s -o %t.so
 // RUN: clang -D_GNU_SOURCE %s %t.so -o %t && %t
 // RUN: env WAYS=stock %every-way %s %t %t.so

@@ -1,5 +1,6 @@
 // The C library's own locks: streams, generators, and what it does at first use.
 //
+// LOCKSTEP: own
 // RUN: %every-way %s %t
 
 #include "Inputs/race.h"

@@ -1,5 +1,6 @@
 // Joining, cancelling, signalling and forking among threads.
 //
+// LOCKSTEP: own
 // RUN: %every-way %s %t
 
 #include "Inputs/race.h"
@@ -130,7 +131,8 @@ static void signalling(void) {
 
   // Every thread takes part in this, by a signal.
   pthread_create(&thread, 0, awaitReady, 0);
-  EXPECT(!setgid(getgid()));
+  for (int i = 0; i < 4; ++i, usleep(5000))
+    EXPECT(!setgid(getgid()));
   sem_post(&ready);
   pthread_join(thread, 0);
 }

@@ -1,6 +1,7 @@
 // Every kind of lock is taken in the same order in all variants, and attempts and
 // timeouts end alike.
 //
+// LOCKSTEP: own
 // RUN: %every-way %s %t
 
 #include "Inputs/race.h"

@@ -1,5 +1,6 @@
 ; Each kind of atomic operation gets a bracket, with its address and size.
 ;
+; LOCKSTEP: own
 ; RUN: opt -load-pass-plugin=%plugin -passes=mvx-order,mvx-order,verify -S %s \
 ; RUN:   | FileCheck %s --implicit-check-not='call ptr @__mvx_order1_begin'
 

@@ -1,5 +1,6 @@
 // Locks in a shared mapping, between threads of two processes.
 //
+// LOCKSTEP: own
 // RUN: env WAYS='stock stock32 stack' %every-way %s %t
 
 #include "Inputs/race.h"

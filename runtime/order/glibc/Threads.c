@@ -154,8 +154,11 @@ EXPORT int pthread_create(pthread_t *result, const pthread_attr_t *attributes,
 }
 
 #ifdef __i386__
-// A sanitizer asks for this version by name.
-ALIAS(versionedCreate, pthread_create);
+// A sanitizer asks for this version by name. The linker would merge an alias.
+EXPORT int versionedCreate(pthread_t *result, const pthread_attr_t *attributes,
+                           void *(*function)(void *), void *argument) {
+  return createThread(result, attributes, function, argument, false);
+}
 __asm__(".symver versionedCreate, pthread_create@GLIBC_2.1, remove");
 #endif
 

@@ -125,13 +125,17 @@ static void lockClock(struct Clock *clock) {
       ownFutex(&clock->isLocked, FutexWait | FutexPrivate, 1, interval, 0);
 }
 
+/// The sleep is on the bits. One that an earlier tick has just cleared, for
+/// another ticket that shares it, must be set again.
 static void awaitTicket(struct Clock *clock, uint32_t ticket) {
-  uint32_t bit = 1U << ticket % 32, time;
+  uint32_t bit = 1U << ticket % 32;
   unsigned steps = 0;
-  while ((time = peek(&clock->time)) != ticket)
+  while (peek(&clock->time) != ticket)
     if (!linger(&steps)) {
-      __atomic_fetch_or(&clock->sleepers, bit, __ATOMIC_SEQ_CST);
-      ownFutex(&clock->time, FutexWaitBitset | FutexPrivate, time, 0, bit);
+      uint32_t bits = __sync_or_and_fetch(&clock->sleepers, bit);
+      if (peek(&clock->time) != ticket)
+        ownFutex(&clock->sleepers, FutexWaitBitset | FutexPrivate, bits, 0,
+                 bit);
     }
 }
 
@@ -146,7 +150,7 @@ static void tick(struct Clock *clock) {
   publish(&clock->time, time);
   if (peek(&clock->sleepers) & bit) {
     __atomic_fetch_and(&clock->sleepers, ~bit, __ATOMIC_SEQ_CST);
-    ownFutex(&clock->time, FutexWakeBitset | FutexPrivate, INT_MAX, 0, bit);
+    ownFutex(&clock->sleepers, FutexWakeBitset | FutexPrivate, INT_MAX, 0, bit);
   }
 }
 

@@ -531,10 +531,17 @@ void Tracee::forceExit(int Status, uint64_t Spare) {
   Values.rip = Spare;
   Values.cs = CodeSegments[unsigned(OwnAbi)];
   Values.eflags &= ~TrapFlag;
+  // At a stop inside a call, the result would still replace the number. So the
+  // registers are set again at a stop on the way out.
   setRegisters(Values);
+  interrupt();
+  constexpr unsigned MaxStops = 8;
+  unsigned Stops = 0;
   for (resume(); wait().Kind != Stop::End; resume())
-    if (uint64_t At = ip(); At != Spare && At != Spare + CallInstructionSize)
+    if (++Stops > MaxStops)
       kill();
+    else if (!AtCall)
+      setRegisters(Values);
 }
 
 siginfo_t Tracee::signalInfo() const {

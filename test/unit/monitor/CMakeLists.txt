@@ -1,2 +1,2 @@
-mvx_add_unit_test(Monitor SOURCES MonitorTest.cpp PolicyTest.cpp SharedTest.cpp
+mvx_add_unit_test(Monitor SOURCES AgentTest.cpp MonitorTest.cpp PolicyTest.cpp SharedTest.cpp
   LIBRARIES mvx-monitor)

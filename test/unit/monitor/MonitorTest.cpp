@@ -1,6 +1,7 @@
 //===- MonitorTest.cpp - The table, and all that is derived from it -------===//
 
 #include "runtime/monitor/Cookies.h"
+#include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Filter.h"
 #include "runtime/monitor/Options.h"
 #include "runtime/syscalls/Compare.h"
@@ -139,7 +140,9 @@ TEST(Table, ArgumentsFitInRegisters) {
 
 TEST(Filter, DecidesAsTheTableDoes) {
   Random Next = seeded(1);
-  std::vector<sock_filter> Code = buildFilter();
+  std::vector<sock_filter> Code = buildFilter(nullptr);
+  FastPath Agent({}, {});
+  std::vector<sock_filter> Leaders = buildFilter(&Agent);
   for (Abi Which : Abis)
     for (const Row &Aim : allRows())
       for (int Round = 0; Round != 20; ++Round) {
@@ -165,6 +168,14 @@ TEST(Filter, DecidesAsTheTableDoes) {
         if (Entry && Entry->How == Policy::Private && !Entry->Traits)
           Expected = SECCOMP_RET_ALLOW;
         ASSERT_EQ(runFilter(Code, Data), Expected) << Aim.Name;
+        ASSERT_EQ(runFilter(Leaders, Data), Expected) << Aim.Name;
+
+        Data.instruction_pointer = Agent.gate(Which);
+        ASSERT_EQ(runFilter(Code, Data), Expected) << Aim.Name;
+        bool Passes = Entry && (Entry->isFrequent() ||
+                                Entry == findRow("restart_syscall"));
+        ASSERT_EQ(runFilter(Leaders, Data) == SECCOMP_RET_ALLOW, Passes)
+            << Aim.Name;
       }
   EXPECT_EQ(runFilter(Code, {12, AUDIT_ARCH_AARCH64, 0, {}}),
             SECCOMP_RET_KILL_PROCESS);

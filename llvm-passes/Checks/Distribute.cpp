@@ -140,8 +140,8 @@ private:
     if (!Options.ProfilePath.empty())
       if (Error E = Profile::read(Options.ProfilePath).moveInto(Recorded))
         return E;
-    ProfileGaps Gaps = assignOwners(Functions, Recorded, Options.Tool,
-                                    Options.Unit, Variants);
+    ProfileGaps Gaps =
+        assignOwners(Functions, Recorded, Options.Tool, Options.Unit, Variants);
     // Not a diagnostic of clang's: -Werror must not make an old profile fatal.
     if (!Options.ProfilePath.empty() && Gaps.Changed + Gaps.Missing != 0)
       WithColor::warning(errs(), "mvx")

@@ -59,8 +59,8 @@ static void addPasses(ModulePassManager &Passes, bool Optimising,
   if (BeforeLTO)
     Passes.addPass(CanonicalizeAliasesPass());
   Passes.addPass(NameAnonGlobalPass());
-  Passes.addPass(DistributePass({Tool, Unit, Outputs, ProfileUse,
-                                 ProfileGenerate, Floor, BeforeLTO}));
+  Passes.addPass(DistributePass(
+      {Tool, Unit, Outputs, ProfileUse, ProfileGenerate, Floor, BeforeLTO}));
 }
 
 /// A later pass could drop or merge a function in some variants only. They

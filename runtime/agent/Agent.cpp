@@ -242,6 +242,10 @@ extern "C" bool agentCall(unsigned long *Words, mvx_thread *Thread) {
     return false;
 
   if (How == Pace::ProcessId || How == Pace::ThreadId) {
+    // A loop of these would hardly ever be found outside the agent.
+    if (peek(at<mvx_leader_area>(Thread->leader)->attention) &
+        MVX_ATTENTION_SIGNAL)
+      return false;
     auto &Known = *at<ThreadState>(Thread->self + ThreadStateOffset);
     Words[0] = How == Pace::ProcessId ? Known.ProcessId : Known.ThreadId;
     return true;

@@ -89,6 +89,7 @@ void Session::executeLeader(Tracee &Process, const Program &Source) {
 
 void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   pid_t Pid = Executed.pid();
+  Ending.erase(Executed.otherThread());
   Tracee &Process = Lone.insert_or_assign(Pid, Executed).first->second;
   Process.enterNewProgram();
   std::string Executable = procPath(Pid, "exe");

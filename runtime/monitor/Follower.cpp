@@ -31,6 +31,7 @@ public:
       MoreGroups.push_back(Id);
     for (int Resource = 0; Resource != RLIM_NLIMITS; ++Resource)
       if (rlimit Limit;
+          Resource != RLIMIT_CPU &&
           prlimit(Leader, __rlimit_resource(Resource), nullptr, &Limit) == 0)
         Limits.emplace_back(__rlimit_resource(Resource), Limit);
   }

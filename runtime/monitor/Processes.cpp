@@ -41,6 +41,11 @@ void Group::makeChild() {
     refuse("the program called clone with flags " + hex(Flags & RefusedFlags) +
            ", which ask for a namespace or an untraced child; the monitor does "
            "not support that");
+  bool NeedsSlot = Flags & CLONE_THREAD
+                       ? Owner->FreeSlots.empty()
+                       : !(Flags & CLONE_VM) || !(Flags & CLONE_VFORK);
+  if (NeedsSlot && !Slot::canBeMade(Leader.Process.pid()))
+    return answerAll(-EAGAIN);
   if ((Flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
     for (Variant &V : Members)
       V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, ordering), 1,

@@ -4,7 +4,6 @@
 #include "runtime/monitor/Policy.h"
 
 #include <algorithm>
-#include <set>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,7 +21,7 @@ void Session::serve() {
     Current = nullptr;
     Groups.remove_if([](const Group &Next) { return Next.IsRetired; });
     // Such a thread's parent was killed as it made it.
-    if (Groups.empty() && Lone.empty())
+    if (Groups.empty() && Lone.empty() && Ending.empty())
       for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
         kill(Pid, SIGKILL);
 
@@ -50,7 +49,9 @@ void Session::dispatch(Event Next) {
     onLoneStop(Alone->second, Alone->second.noteStatus(Next.Status));
   } else if (Why.Kind == Stop::End) {
     Unclaimed.erase(Next.Pid);
+    Ending.erase(Next.Pid);
   } else {
+    Ending.erase(Next.Pid);
     Unclaimed[Next.Pid] = Next.Status;
   }
 }
@@ -85,7 +86,8 @@ void Session::onLoneStop(Tracee &Process, Stop Why) {
   }
 }
 
-Group &Session::addGroup(std::shared_ptr<Family> Owner, Variants Members) {
+Group &Session::addGroup(const std::shared_ptr<Family> &Owner,
+                         Variants Members) {
   Group &Added = Groups.emplace_back(*this, Owner, std::move(Members));
   Owner->Threads.push_back(&Added);
   for (Variant &V : Added.Members)
@@ -103,16 +105,14 @@ void Session::retire(Group &Ended) {
 }
 
 void Session::retire(Family &Ended) {
+  if (Current && Current->Owner.get() == &Ended &&
+      !Current->Leader.Process.end())
+    Ending.insert(Current->Leader.Process.pid());
   for (Group &Next : Groups) {
     if (Next.Owner.get() != &Ended || Next.IsRetired)
       continue;
     Next.killFollowers();
     retire(Next);
-    // Until it has exited, its other threads' stops must not get it killed.
-    const syscalls::Row *Call = Next.Leader.Made.Entry;
-    if (&Next == Current && Next.Leader.State == Variant::AtCall && Call &&
-        Call->How == syscalls::Policy::Exit)
-      claim(Next.Leader.Process.pid());
   }
 }
 

@@ -20,6 +20,7 @@
 #include "runtime/monitor/Waiter.h"
 
 #include <list>
+#include <set>
 #include <unordered_map>
 
 namespace mvx::monitor {
@@ -44,7 +45,7 @@ public:
   void print(std::string_view Text);
   void trace(const std::string &Line);
 
-  Group &addGroup(std::shared_ptr<Family> Owner, Variants Members);
+  Group &addGroup(const std::shared_ptr<Family> &Owner, Variants Members);
   void retire(Group &Ended);
   /// Kills the followers, and forgets the leader, which is ending.
   void retire(Family &Ended);
@@ -79,6 +80,9 @@ private:
   std::map<pid_t, Tracee> Lone;
   /// Stops of new threads that came before their parents' news of them.
   std::map<pid_t, int> Unclaimed;
+  /// Threads that are about to end their process with a status of its own, and
+  /// whose process must therefore not be killed.
+  std::set<pid_t> Ending;
   /// The group whose stop is being handled.
   Group *Current = nullptr;
 };

@@ -249,8 +249,11 @@ bool Group::pause(Variant &V) {
 void Group::onSignalOverdue(Clock::time_point Now) {
   DeferredUntil = Now + SignalPatience;
   if (std::ranges::all_of(Members, [&](Variant &V) { return pause(V); }) &&
-      areAtLikePoints() && canDeliverDeferred())
-    return deliverDeferred();
+      canDeliverDeferred()) {
+    if (areAtLikePoints())
+      return deliverDeferred();
+    DeferredUntil = Now + SignalPatience / 10;
+  }
   for (Variant &V : Members)
     if (V.State == Variant::Paused)
       proceed(V);

@@ -6,7 +6,9 @@
 #include <atomic>
 #include <cstring>
 #include <fcntl.h>
+#include <filesystem>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -49,9 +51,9 @@ Slot::Slot(Variants &Members, bool IsFirst)
     if (!Leader.Process.isStillStopped())
       Files[Area] = Descriptor(memfd_create("mvx-agent", MFD_ALLOW_SEALING));
     int Ours = Files[Area].get();
-    if (ftruncate(Ours, sizeOfArea(Area)) != 0 ||
-        (Areas[Area] = mmap(nullptr, sizeOfArea(Area), PROT_READ | PROT_WRITE,
-                            MAP_SHARED, Ours, 0)) == MAP_FAILED)
+    Areas[Area] = mmap(nullptr, sizeOfArea(Area), PROT_READ | PROT_WRITE,
+                       MAP_SHARED, Ours, 0);
+    if (Areas[Area] == MAP_FAILED || ftruncate(Ours, sizeOfArea(Area)) != 0)
       failWithErrno("cannot make the memory that the variants share");
 
     if (Owner.isLeader())
@@ -98,6 +100,18 @@ Slot::Slot(Variants &Members, bool IsFirst)
 Slot::~Slot() {
   for (unsigned Area = 0; Area != Areas.size(); ++Area)
     munmap(Areas[Area], sizeOfArea(Area));
+}
+
+bool Slot::canBeMade(pid_t Leader) {
+  constexpr uint64_t Needed = 2;
+  rlimit Limit = {};
+  if (prlimit(Leader, RLIMIT_NOFILE, nullptr, &Limit) != 0 ||
+      readDescriptorTableSize(Leader) + Needed <= Limit.rlim_max)
+    return true;
+  std::error_code Ignored;
+  uint64_t Open = std::distance(
+      std::filesystem::directory_iterator(procPath(Leader, "fd"), Ignored), {});
+  return Open + Needed <= Limit.rlim_max;
 }
 
 void Slot::reserve(Variant &V) {

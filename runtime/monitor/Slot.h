@@ -27,6 +27,9 @@ public:
   Slot &operator=(const Slot &) = delete;
   ~Slot();
 
+  /// Whether the leader has descriptors to spare for that.
+  static bool canBeMade(pid_t Leader);
+
   /// For a follower that has executed its program anew.
   void giveAgain(Variant &V);
   /// Makes it as new, for another thread.

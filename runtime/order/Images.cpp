@@ -2,12 +2,12 @@
 
 #include "runtime/order/Images.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EMBED(Name, Contents)                                                  \
   asm(".pushsection .rodata." #Name ", \"a\"\n" #Name ":\n" Contents           \
       "\n" #Name "End:\n.popsection");                                         \
   extern "C" [[gnu::visibility("hidden")]] const char Name[], Name##End[]
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 EMBED(OrderImage64, ".incbin \"" MVX_ORDER_IMAGE_64 "\"");
 #ifdef MVX_ORDER_IMAGE_32
 EMBED(OrderImage32, ".incbin \"" MVX_ORDER_IMAGE_32 "\"");

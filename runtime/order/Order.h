@@ -78,6 +78,7 @@ void __mvx_order_resume(bool inChild);
 /// Whether a system call is one of those that can be marked.
 static inline bool isWaitOrWake(long number, int operation) {
   operation &= ~(FutexPrivate | FutexRealTime);
+  // NOLINTNEXTLINE(misc-redundant-expression): x86-64 has one number for both.
   return (number == CallFutex || number == CallFutex64) &&
          (operation == FutexWait || operation == FutexWaitBitset ||
           operation == FutexWake || operation == FutexWakeBitset);

@@ -67,6 +67,7 @@ int main(int Count, char **Words) {
     mremap(map(NULL, PAGE, 0), PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
            CONSTANT);
   // Each program that it executes is laid out anew.
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
   int Left = atoi(Words[1]);
   if (Left) {
     char Next[16];

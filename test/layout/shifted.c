@@ -51,8 +51,10 @@ static void checkAlignedBlocks(void) {
 }
 
 int main(int Count, char **Words) {
-  const void *Fixed[] = {main,     note,      &Set,  &Zero,
-                         Constant, "literal", Words, Words[0]};
+  const void *Fixed[] = {
+      main, note, &Set, &Zero,
+      // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion)
+      Constant, "literal", Words, Words[0]};
   for (size_t I = 0; I != sizeof Fixed / sizeof *Fixed; ++I)
     note(Fixed[I]);
   inThread(NULL);

@@ -65,7 +65,7 @@ static long fieldOf(const char *Path, const char *Name) {
   char Text[4096] = "";
   int File = open(Path, O_RDONLY);
   EXPECT(read(File, Text, sizeof(Text) - 1) > 0 && close(File) == 0);
-  return atol(strstr(Text, Name) + strlen(Name));
+  return strtol(strstr(Text, Name) + strlen(Name), NULL, 10);
 }
 
 static long monitorsSwitches(void) {
@@ -127,7 +127,7 @@ static long rawAccess(const char *Path) {
 }
 
 static void createAtGate(const char *Stem) {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__dietlibc__)
   enum { GateEnd = 3 }; // In the agent's Landmarks.
   const struct mvx_process *Process = (void *)getauxval(MVX_AT_PROCESS);
   uintptr_t Image = Process->fast_call & -4096;

@@ -47,6 +47,7 @@ int main(int Argc, char **Argv) {
   if (!strcmp(Argv[1], "smuggle"))
     execl("/bin/echo", "echo", Address, NULL);
   if (!strcmp(Argv[1], "system"))
+    // NOLINTNEXTLINE(bugprone-command-processor)
     return system(Argv[2]) != 0;
   puts(!strcmp(Argv[1], "say") ? "said" : Address);
 }

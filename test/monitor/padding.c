@@ -16,6 +16,7 @@ struct Message {
 __attribute__((noinline, no_sanitize("address"))) static void litter(void) {
   volatile void *volatile Addresses[256];
   for (int I = 0; I != 256; ++I)
+    // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion)
     Addresses[I] = Addresses;
 }
 

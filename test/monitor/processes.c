@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -62,7 +63,8 @@ static void childSignal(void) {
 static void processGroup(void) {
   pid_t Children[4];
   for (int I = 0; I != 4; ++I) {
-    if ((Children[I] = fork()) == 0)
+    Children[I] = fork();
+    if (Children[I] == 0)
       for (;;)
         pause();
     EXPECT(setpgid(Children[I], Children[0]) == 0);
@@ -111,10 +113,27 @@ static void daemonise(void) {
   EXPECT(statusOf(Child) == 0 && read(Ends[0], &Byte, 1) == 1);
 }
 
+/// Reaching a limit ends or fails what it would alone, and stops no one else.
+static void limits(void) {
+  pid_t Child = fork();
+  if (Child == 0) {
+    struct rlimit Limit = {1000, 1000};
+    EXPECT(setrlimit(RLIMIT_CPU, &Limit) == 0);
+    EXPECT(getrlimit(RLIMIT_CPU, &Limit) == 0 && Limit.rlim_max == 1000);
+    EXPECT(setrlimit(RLIMIT_NOFILE, &(struct rlimit){16, 16}) == 0);
+    while (dup(0) >= 0)
+      continue;
+    if (fork() > 0)
+      wait(NULL);
+    _exit(0);
+  }
+  EXPECT(statusOf(Child) == 0);
+}
+
 static void spawning(char *Self) {
   char *Arguments[] = {"renamed", "again", NULL};
   char *Environment[] = {"GREETING=hello", NULL};
-  pid_t Child = vfork();
+  pid_t Child = vfork(); // NOLINT(bugprone-unsafe-functions)
   if (Child == 0) {
     execve("/proc/self/exe", Arguments, Environment);
     _exit(1);
@@ -137,6 +156,7 @@ int main(int Argc, char **Argv) {
   processGroup();
   earlyDeaths();
   daemonise();
+  limits();
   spawning(Argv[0]);
   puts("done");
 }

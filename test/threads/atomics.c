@@ -47,6 +47,7 @@ static void assembly(long who) {
   for (int i = 0; i < Laps / 10; ++i, dawdle()) {
     int ticket = 1, taken = 1;
     __asm__ volatile("lock; xaddl %0, %1" : "+r"(ticket), "+m"(count));
+    // NOLINTNEXTLINE(bugprone-infinite-loop)
     while (taken)
       __asm__ volatile("xchgl %0, %1" : "+r"(taken), "+m"(word) : : "memory");
     note(who + ticket);

@@ -44,6 +44,7 @@ static void work(long who) {
 int main(int argc, char **argv) {
   diverges = argv[1][0] == 'd';
   if (argv[1][0] == 'o')
+    // NOLINTNEXTLINE(bugprone-misplaced-pointer-arithmetic-in-alloc)
     target = (atomic_int *)malloc(sizeof *target) + 1;
   RACE(work);
   puts("survived");

@@ -31,6 +31,7 @@ static void printing(long who) {
 
 static void reading(long who) {
   unsigned sum = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
   for (int number; fscanf(input, "%d", &number) == 1; dawdle())
     sum += number;
   printf("%ld read %u\n", who, sum);
@@ -107,6 +108,7 @@ int main(void) {
   input = tmpfile();
   for (int i = 0; i < 1000; ++i)
     fprintf(input, "%d\n", i);
+  // NOLINTNEXTLINE(bugprone-unsafe-functions)
   rewind(input);
 
   RACE(printing);

@@ -83,6 +83,7 @@ static void queue(long who) {
   static int items;
   for (int i = 0; i < Laps / 5; ++i) {
     pthread_mutex_lock(&mutex);
+    // NOLINTNEXTLINE(bugprone-infinite-loop)
     while (items == (who % 2 ? 3 : 0))
       pthread_cond_wait(&changed, &mutex);
     items += who % 2 ? 1 : -1;

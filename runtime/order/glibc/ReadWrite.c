@@ -37,11 +37,15 @@ static int enter(pthread_rwlock_t *lock, unsigned obstacles, unsigned change,
     if (!(from & obstacles)) {
       if ((from & ReaderBits) == ReaderBits)
         return EAGAIN;
-      if ((seen = replace(state, from, from + change)) == from)
+      seen = replace(state, from, from + change);
+      if (seen == from)
         return 0;
     } else if (deadline == &atOnce) {
       return EBUSY;
-    } else if ((seen = replace(state, from, from | HasSleepers)) == from) {
+    } else {
+      seen = replace(state, from, from | HasSleepers);
+      if (seen != from)
+        continue;
       int error = await(state, from | HasSleepers, privacyOf(lock), deadline);
       if (error && error != EINTR)
         return error;

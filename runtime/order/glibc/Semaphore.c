@@ -52,14 +52,16 @@ static int take(struct Semaphore *semaphore, const struct Deadline *deadline) {
   for (State seen = one;;) {
     State from = seen;
     if (valueOf(from)) {
-      if ((seen = change(semaphore, from, from - one)) == from)
+      seen = change(semaphore, from, from - one);
+      if (seen == from)
         return 0;
       continue;
     }
     if (deadline == &atOnce)
       return EAGAIN;
     State to = CountsSleepers ? from + sleeper : from | sleeper;
-    if ((seen = change(semaphore, from, to)) != from)
+    seen = change(semaphore, from, to);
+    if (seen != from)
       continue;
     int error =
         awaitOrCancel((unsigned *)&semaphore->state, (unsigned)to,

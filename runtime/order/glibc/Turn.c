@@ -62,7 +62,9 @@ void enterSection(const pthread_mutex_t *mutex) {
 }
 
 void leaveSection(pthread_mutex_t *mutex) {
-  if (!usesTurn(mutex) || !sections || --sections)
+  if (!usesTurn(mutex) || !sections)
+    return;
+  if (--sections)
     return;
   yieldTurn();
   if (wasRobbed)

@@ -7,8 +7,12 @@
 
 #include "runtime/order/glibc/Streams.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum Lock {
   Stream0,
@@ -24,6 +28,7 @@ enum Lock {
   Opens,
   Spawns,
   Closes,
+  Reaps,
   Random,
   Library,
   Names,
@@ -78,6 +83,25 @@ static uint64_t withLock(void *function, const long *arguments,
                         dropLock, lock);
 }
 
+/// pclose changes the list that popen reads, so it needs popen's lock, which it
+/// must not hold while the command runs. This lets the command end first.
+static void awaitCommand(FILE *stream) {
+  // In glibc's stream, the process ID follows the table of methods.
+  pid_t command = *(pid_t *)((char *)stream + sizeof(*stream) + sizeof(void *));
+  int saved = errno, cancellation;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  fflush(stream);
+  int standIn = eventfd(0, EFD_CLOEXEC);
+  if (standIn >= 0 && dup3(standIn, fileno(stream), O_CLOEXEC) >= 0) {
+    siginfo_t ending;
+    while (waitid(P_PID, command, &ending, WEXITED | WNOWAIT) && errno == EINTR)
+      continue;
+  }
+  close(standIn);
+  pthread_setcancelstate(cancellation, 0);
+  errno = saved;
+}
+
 uint64_t callWrapped(struct Wrapper *wrapper, const long *arguments) {
   void *function = nextOf(wrapper);
   switch (wrapper->lock) {
@@ -106,6 +130,11 @@ uint64_t callWrapped(struct Wrapper *wrapper, const long *arguments) {
   case Closes:
     withdrawStream((FILE *)arguments[0]);
     return callGuarded(function, arguments, 0, 0);
+  case Reaps:
+    if (isThreaded)
+      awaitCommand((FILE *)arguments[0]);
+    withdrawStream((FILE *)arguments[0]);
+    return withLock(function, arguments, &libraryLock);
   case Random:
     return withLock(function, arguments, &randomLock);
   case Library:
@@ -181,7 +210,8 @@ static double wrap_drand48(void) {
 static void reportError(struct Wrapper *wrapper, int status, long *arguments,
                         int index, const char *format, va_list list) {
   char *message;
-  if (NEXT(vasprintf)(&message, format, list) < 0)
+  int size = NEXT(vasprintf)(&message, format, list);
+  if (size < 0)
     message = 0;
   arguments[index] = (long)"%s";
   arguments[index + 1] = (long)(message ? message : format);

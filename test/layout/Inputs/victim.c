@@ -28,7 +28,9 @@ static uintptr_t knownBase(void) {
 
 int main(int Count, char **Words) {
   int IsCode = !strcmp(Words[2], "code");
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
   char *volatile Pointer = (IsCode ? Code : Data)[atoi(Words[3])];
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
   long Value = atol(Words[4]);
   setvbuf(stdout, NULL, _IOLBF, 0);
   puts("before");

@@ -19,6 +19,7 @@ static int echo(void) {
   sigaction(SIGRTMIN + 7, &Action, NULL);
   dprintf(1, "ready %d\n", getpid());
   for (char Line[64]; read(0, Line, sizeof(Line)) > 0;)
+    // NOLINTNEXTLINE(bugprone-branch-clone)
     dprintf(1, "line %d\n", Line[0] == '!' ? WHO : 0);
   return 7;
 }

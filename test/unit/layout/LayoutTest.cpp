@@ -41,6 +41,7 @@ TEST(Territories, AreDisjointAndClearOfTheirSanitizer) {
 }
 
 TEST(Arranger, GivesEachBlockItsOwnLowBytesAndDistances) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed)
   std::mt19937 Random(1);
   for (unsigned Count = 2; Count <= 16; ++Count) {
     std::vector<Block> Blocks(200);
@@ -81,6 +82,7 @@ TEST(Arranger, GivesEachBlockItsOwnLowBytesAndDistances) {
 
 TEST(UsedRanges, AgreesWithAnArray) {
   constexpr uint64_t Limit = 200;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed)
   std::mt19937 Random(2);
   for (unsigned Round = 0; Round != 200; ++Round) {
     mvx::monitor::UsedRanges Used;

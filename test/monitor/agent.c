@@ -131,6 +131,8 @@ static void createAtGate(const char *Stem) {
   enum { GateEnd = 3 }; // In the agent's Landmarks.
   const struct mvx_process *Process = (void *)getauxval(MVX_AT_PROCESS);
   uintptr_t Image = Process->fast_call & -4096;
+  while (Image + *(uint32_t *)Image != Process->fast_call)
+    Image -= 4096;
   const char *Gate = (char *)Image + ((uint32_t *)Image)[GateEnd] - 2;
   EXPECT(memcmp(Gate, "\x0f\x05\xc3", 3) == 0);
   char Path[4096];

@@ -116,10 +116,12 @@ enum class Patience { Bounded, Endless };
 /// the monitor, if Attention is set, or after a tenth of a second.
 ///
 /// Spinning pays only while Other runs, which it cannot on this processor.
-/// Yielding pays only if it hands the processor to Other.
+/// Yielding pays only if it hands the processor to Other. Both last longer than
+/// waking a sleeper takes, or two variants would keep putting each other to
+/// sleep.
 inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
                   const uint32_t &Attention) {
-  constexpr unsigned Spins = 1500, SpinsPerLook = 16, Yields = 4;
+  constexpr unsigned Spins = 6000, SpinsPerLook = 16, Yields = 32;
   constexpr long Limit[] = {0, 100'000'000}, Wait = 0;
   bool IsBounded = Kind == Patience::Bounded, IsNear = false;
   for (unsigned Spun = 0, Yielded = 0;;) {

@@ -115,16 +115,20 @@ enum class Patience { Bounded, Endless };
 /// Waits until Other has reached Goal. A Bounded wait gives up if Other is in
 /// the monitor, if Attention is set, or after a tenth of a second.
 ///
-/// Spinning pays only while Other runs, which it cannot on this processor.
-/// Yielding pays only if it hands the processor to Other. Both last longer than
-/// waking a sleeper takes, or two variants would keep putting each other to
-/// sleep.
+/// Spinning pays only while Other runs, which it cannot on this processor. It
+/// lasts longer than waking a sleeper takes, or two variants would keep putting
+/// each other to sleep. Sleeping has a further cost: a virtual machine often
+/// wakes a thread on the waker's processor, so that the two then share one. So
+/// a variant that is only a little ahead stays awake for some milliseconds, and
+/// yields to whatever else wants the processor.
 inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
                   const uint32_t &Attention) {
-  constexpr unsigned Spins = 6000, SpinsPerLook = 16, Yields = 32;
+  constexpr unsigned Spins = 6000, SpinsPerLook = 16, SpinsPerYield = 128;
+  constexpr int YieldBudget = 1024, CostWhenNear = 32;
   constexpr long Limit[] = {0, 100'000'000}, Wait = 0;
   bool IsBounded = Kind == Patience::Bounded, IsNear = false;
-  for (unsigned Spun = 0, Yielded = 0;;) {
+  int Budget = YieldBudget;
+  for (unsigned Spun = 0, SpinUntil = Spins;;) {
     uint32_t Seen = peek(Other.Progress);
     if (hasReached(Seen, Goal))
       return true;
@@ -137,11 +141,12 @@ inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
         Self.Processor = Here;
       IsNear = peek(Other.Processor) == Here;
     }
-    if (!IsNear && Spun != Spins) {
+    if (!IsNear && Spun != SpinUntil) {
       ++Spun;
       __builtin_ia32_pause();
-    } else if (IsNear && Yielded != Yields) {
-      ++Yielded;
+    } else if ((IsNear || IsBounded) && Budget > 0) {
+      Budget -= IsNear ? CostWhenNear : 1;
+      SpinUntil += IsNear ? 0 : SpinsPerYield;
       agentOwnCall(CallYield, nullptr, 0, 0, nullptr);
     } else {
       publish(Self.IsAsleep, 1);

@@ -20,7 +20,7 @@ Options:
   --variant FILE     Run this executable as a variant. The first is the leader.
   --lockstep=MODE    strict: no call with an outside effect runs until all
                      variants agree on it. This is the default.
-                     selective: the leader runs ahead on calls without one.
+                     selective: output waits, but the leader may read ahead.
                      isolated: the monitor checks every call itself, and trusts
                      no code inside the variants.
   --allow-exec=PATH  Let the program execute a program without variants: this

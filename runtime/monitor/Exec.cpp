@@ -64,12 +64,11 @@ bool Session::isAllowed(pid_t Pid, const std::string &CalledAs) const {
 /// The process is at the first instruction of a launcher, whose stack holds the
 /// arguments and the environment as exec takes them.
 void Session::executeLeader(Tracee &Process, const Program &Source) {
-  constexpr size_t MaxNameSize = 200;
   unsigned Word = wordSize(Process.abi());
   uint64_t Sp = Process.sp();
   uint64_t Argv = Sp + Word;
   uint64_t Environment = Argv + (Process.fetchNumber({Sp}, Word) + 1) * Word;
-  std::string Name = Source.RealPath.substr(0, MaxNameSize);
+  std::string Name = Source.RealPath.substr(0, MaxMemoryFileName);
   uint64_t Empty = Sp - 1;
   Process.write({Empty - Name.size()}, Name + '\0');
 

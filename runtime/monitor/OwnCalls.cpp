@@ -52,9 +52,8 @@ static std::string environmentForRuntime(const Variant &V) {
 
 int giveMemoryFile(Variant &V, const std::string &Path,
                    std::string_view Bytes) {
-  constexpr size_t MaxNameSize = 200;
-  int64_t Fd =
-      V.Process.makeMemoryFile(V.stage(Path.substr(0, MaxNameSize)), false);
+  int64_t Fd = V.Process.makeMemoryFile(
+      V.stage(Path.substr(0, MaxMemoryFileName)), false);
   Descriptor File = isError(Fd) ? Descriptor() : V.Process.borrow(Fd);
   if (isError(Fd))
     errno = -Fd;

@@ -15,7 +15,7 @@ using agent::Operand;
 using agent::Pace;
 using agent::Rule;
 
-static Form formOf(const Row &Entry, const Argument &Arg, Abi Which) {
+static Form formOf(const Argument &Arg, Abi Which) {
   switch (Arg.What) {
   case Kind::None:
   case Kind::Address:
@@ -100,7 +100,7 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
   for (unsigned I = 0; I != MaxArguments && RegisterOf[I] < MaxArguments; ++I) {
     const Argument &Arg = Entry.Args[I];
     const Layout &Element = Layout::get(Arg.Layout, Which);
-    Operand Next{formOf(Entry, Arg, Which),
+    Operand Next{formOf(Arg, Which),
                  amountOf(Entry, Arg),
                  RegisterOf[Arg.From],
                  Arg.isInput(),

@@ -167,13 +167,10 @@ bool fillAndSeal(int Fd, std::string_view Bytes) {
 }
 
 Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes) {
-  constexpr size_t MaxNameSize = 200;
-  // Since Linux 6.3 a memfd may have to say that it will be executed.
-  constexpr unsigned Flags = MFD_CLOEXEC | MFD_ALLOW_SEALING, Executable = 0x10;
-  std::string Label = Name.substr(0, MaxNameSize);
-  Descriptor File(memfd_create(Label.c_str(), Flags | Executable));
+  std::string Label = Name.substr(0, MaxMemoryFileName);
+  Descriptor File(memfd_create(Label.c_str(), ExecutableFileFlags));
   if (!File && errno == EINVAL)
-    File = Descriptor(memfd_create(Label.c_str(), Flags));
+    File = Descriptor(memfd_create(Label.c_str(), MemoryFileFlags));
   if (!File || !fillAndSeal(File.get(), Bytes))
     failWithErrno("cannot put " + Name + " in memory");
   return File;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <sys/mman.h>
 #include <sys/types.h>
 #include <utility>
 #include <vector>
@@ -98,6 +99,11 @@ private:
 bool writeAll(int Fd, std::string_view Bytes);
 std::string readAll(int Fd);
 std::string readLink(const std::string &Path);
+
+inline constexpr size_t MaxMemoryFileName = 200;
+inline constexpr unsigned MemoryFileFlags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
+/// Since Linux 6.3 a memfd may have to say that it will be executed.
+inline constexpr unsigned ExecutableFileFlags = MemoryFileFlags | 0x10;
 
 /// Makes an empty memfd hold Bytes for ever.
 bool fillAndSeal(int Fd, std::string_view Bytes);

@@ -399,13 +399,11 @@ int64_t Tracee::map(const Arguments &Args) {
 }
 
 int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
-  // Since Linux 6.3 a memfd may have to say that it will be executed.
-  constexpr unsigned Flags = MFD_CLOEXEC | MFD_ALLOW_SEALING, Executable = 0x10;
   auto Make = [&] {
     int64_t Fd = IsExecutable
-                     ? inject("memfd_create", {Name, Flags | Executable})
+                     ? inject("memfd_create", {Name, ExecutableFileFlags})
                      : -EINVAL;
-    return Fd == -EINVAL ? inject("memfd_create", {Name, Flags}) : Fd;
+    return Fd == -EINVAL ? inject("memfd_create", {Name, MemoryFileFlags}) : Fd;
   };
   int64_t Fd = Make();
   rlimit Usual = {};

@@ -28,6 +28,9 @@ inline constexpr uint32_t ContainerVersion = 1;
 
 /// Records and entries start at multiples of this. Padding is zero.
 inline constexpr uint64_t RecordAlignment = 16;
+/// Writers put a program's images at such offsets in its file, so that they can
+/// be mapped. Readers must not rely on that.
+inline constexpr uint64_t ProgramImageAlignment = 4096;
 
 inline constexpr unsigned MaxVariants = 16;
 inline constexpr uint32_t MaxEntries = 4096;

@@ -142,6 +142,8 @@ std::string writeRecord(const Record &Contents) {
   uint32_t Count = Contents.Images.size() + 1;
   std::string Bytes(entryOffset(Count), '\0');
   auto Add = [&](EntryType Type, uint32_t Variant, std::string_view Data) {
+    if (Type == EntryImage && Contents.Manifest.Kind == FileKind::Program)
+      padTo(Bytes, ProgramImageAlignment);
     Entry E{Type,         EntryRequired, Variant,
             crc32c(Data), Bytes.size(),  Data.size()};
     Bytes.append(Data);

@@ -47,6 +47,7 @@ Result<ElfFile> parseAs(std::string_view Bytes) {
       Segment.Bytes = Bytes.substr(P.p_offset, P.p_filesz);
     else if (P.p_type == PT_LOAD && P.p_filesz)
       return truncated("a segment");
+    Segment.Flags = P.p_flags;
     File.Segments.push_back(Segment);
   }
 

@@ -34,6 +34,7 @@ struct ElfSegment {
   uint64_t Address = 0;
   std::string_view Bytes;
   uint64_t HeaderOffset = 0;
+  uint32_t Flags = 0;
 };
 
 /// Refers to the bytes that it was parsed from.

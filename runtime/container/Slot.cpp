@@ -8,5 +8,5 @@
 #include "runtime/abi/container.h"
 
 [[gnu::section(".mvx"), gnu::used,
-  gnu::retain]] alignas(mvx::abi::RecordAlignment) static const
+  gnu::retain]] alignas(mvx::abi::ProgramImageAlignment) static const
     char Slot[16] = {};

@@ -5,6 +5,7 @@
 #include "runtime/container/ElfFile.h"
 
 #include <algorithm>
+#include <cstring>
 #include <elf.h>
 
 namespace mvx::monitor {
@@ -13,16 +14,37 @@ using container::ElfFile;
 using container::ElfSection;
 using container::load;
 
-static bool isInterceptor(std::string_view Name) {
-  return Name.starts_with("__interceptor_") ||
-         Name.starts_with("___interceptor_");
+namespace {
+
+/// A symbol's name. Most are rejected by their first letters, so its end is not
+/// looked for in advance.
+struct SymbolName {
+  /// The rest of the string table.
+  std::string_view Rest;
+
+  bool startsWith(std::string_view Prefix) const {
+    // A comparison of a constant size needs no call.
+    return Rest.size() >= Prefix.size() && Rest[0] == Prefix[0] &&
+           std::memcmp(Rest.data(), Prefix.data(), Prefix.size()) == 0;
+  }
+  std::string_view text() const { return Rest.substr(0, Rest.find('\0')); }
+  bool is(std::string_view Name) const {
+    return startsWith(Name) && text() == Name;
+  }
+};
+
+} // namespace
+
+static bool isInterceptor(SymbolName Name) {
+  return Name.startsWith("__interceptor_") ||
+         Name.startsWith("___interceptor_");
 }
 
 /// Programs may define many of a runtime's hooks, but none of these.
-static bool isLandmark(std::string_view Name) {
-  return isInterceptor(Name) || Name.starts_with("__ubsan_handle_") ||
-         Name.starts_with("__sanitizer_set_") ||
-         Name == "__sanitizer_print_stack_trace";
+static bool isLandmark(SymbolName Name) {
+  return isInterceptor(Name) || Name.startsWith("__ubsan_handle_") ||
+         Name.startsWith("__sanitizer_set_") ||
+         Name.is("__sanitizer_print_stack_trace");
 }
 
 template <typename Symbol, typename Visitor>
@@ -33,8 +55,7 @@ static void visitTable(std::string_view Symbols, std::string_view Names,
     if (ELF64_ST_TYPE(Next.st_info) != STT_FUNC || Next.st_shndx == SHN_UNDEF ||
         Next.st_name >= Names.size())
       continue;
-    std::string_view Name = Names.substr(Next.st_name);
-    Visit(Name.substr(0, Name.find('\0')),
+    Visit(SymbolName{Names.substr(Next.st_name)},
           Range{Next.st_value, Next.st_value + Next.st_size});
   }
 }
@@ -57,12 +78,11 @@ static void visitFunctions(std::string_view File, uint32_t Type,
   }
 }
 
-RuntimeCode findRuntime(std::string_view File, uint64_t Bias) {
+static RuntimeCode findRuntime(std::string_view File) {
   RuntimeCode Found;
-  auto Add = [&](std::string_view Name, Range Code) {
+  auto Add = [&](SymbolName Name, Range Code) {
     if (!isLandmark(Name))
       return;
-    Code = {Bias + Code.Start, Bias + Code.End};
     Found.Whole = {Found.Whole.End ? std::min(Found.Whole.Start, Code.Start)
                                    : Code.Start,
                    std::max(Found.Whole.End, Code.End)};
@@ -75,22 +95,39 @@ RuntimeCode findRuntime(std::string_view File, uint64_t Bias) {
   return Found;
 }
 
-Range findFunction(std::string_view File, std::string_view Wanted) {
+static Range findFunction(std::string_view File, std::string_view Wanted) {
   Range Found;
   for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
-    visitFunctions(File, Type, [&](std::string_view Name, Range Code) {
-      if (Name == Wanted)
+    visitFunctions(File, Type, [&](SymbolName Name, Range Code) {
+      if (Name.is(Wanted))
         Found = Code;
     });
   return Found;
 }
 
+KnownCode KnownCode::of(std::string_view File) {
+  return {findRuntime(File),
+          findFunction(File, "_ZNSt13random_device9_M_getvalEv")};
+}
+
+KnownCode KnownCode::movedBy(uint64_t Bias) const {
+  auto Move = [&](Range &Code) {
+    if (Code.End)
+      Code = {Code.Start + Bias, Code.End + Bias};
+  };
+  KnownCode Moved = *this;
+  Move(Moved.Runtime.Whole);
+  std::ranges::for_each(Moved.Runtime.Interceptors, Move);
+  Move(Moved.RandomDevice);
+  return Moved;
+}
+
 std::string functionAt(std::string_view File, uint64_t Address) {
   std::string Found;
-  visitFunctions(File, SHT_SYMTAB, [&](std::string_view Name, Range Code) {
+  visitFunctions(File, SHT_SYMTAB, [&](SymbolName Name, Range Code) {
     // Of several names for one function, any fixed choice will do.
-    if (Code.contains(Address) && Name > Found)
-      Found = Name;
+    if (Code.contains(Address) && Name.text() > Found)
+      Found = Name.text();
   });
   return Found;
 }
@@ -99,6 +136,14 @@ uint64_t entryPoint(std::string_view File) {
   return load<uint8_t>(File, EI_CLASS) == ELFCLASS64
              ? load<Elf64_Ehdr>(File, 0).e_entry
              : load<Elf32_Ehdr>(File, 0).e_entry;
+}
+
+bool isLoaded(std::string_view File, uint64_t Address) {
+  auto Elf = ElfFile::parse(File);
+  return Elf && std::ranges::any_of(Elf->Segments, [&](const auto &Segment) {
+           return Segment.Type == PT_LOAD &&
+                  Address - Segment.Address < Segment.Bytes.size();
+         });
 }
 
 std::optional<uint64_t> addressOfOffset(std::string_view File,

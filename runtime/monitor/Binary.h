@@ -18,17 +18,24 @@ struct RuntimeCode {
   std::vector<Range> Interceptors;
 };
 
-/// The runtime in an ELF file that is loaded Bias above its own addresses.
-/// Empty if it has none.
-RuntimeCode findRuntime(std::string_view File, uint64_t Bias);
+/// What the monitor looks for among an ELF file's symbols.
+struct KnownCode {
+  RuntimeCode Runtime;
+  /// The function from which std::random_device takes its numbers.
+  Range RandomDevice;
+
+  /// At the file's own addresses. What it does not have is empty.
+  static KnownCode of(std::string_view File);
+  KnownCode movedBy(uint64_t Bias) const;
+};
 
 uint64_t entryPoint(std::string_view File);
 
-/// The extent of a function that an ELF file defines; empty if it does not.
-Range findFunction(std::string_view File, std::string_view Name);
-
 /// The name of the function at one of an ELF file's own addresses, or empty.
 std::string functionAt(std::string_view File, uint64_t Address);
+
+/// Whether an ELF file has bytes for one of its own addresses.
+bool isLoaded(std::string_view File, uint64_t Address);
 
 /// The address that an ELF file gives to the byte at Offset.
 std::optional<uint64_t> addressOfOffset(std::string_view File, uint64_t Offset);

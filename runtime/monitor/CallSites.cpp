@@ -44,28 +44,10 @@ std::string relative(std::string_view Opcode, uint64_t At, uint64_t To) {
          std::string(bytesOf(uint32_t(To - (At + Opcode.size() + 4))));
 }
 
-/// Writing to /proc/PID/mem is quicker than ptrace, but can be forbidden.
-class Patcher {
-public:
-  explicit Patcher(Tracee &Process)
-      : Process(Process), Memory(open(procPath(Process.pid(), "mem").c_str(),
-                                      O_WRONLY | O_CLOEXEC)) {}
-
-  void operator()(uint64_t At, std::string_view Code) const {
-    if (pwrite(Memory.get(), Code.data(), Code.size(), At) !=
-        ssize_t(Code.size()))
-      Process.patch({At}, Code);
-  }
-
-private:
-  Tracee &Process;
-  Descriptor Memory;
-};
-
 struct Site {
   /// The offset of the jump, and the instructions that the trampoline runs.
-  size_t Start;
-  std::string_view Moved;
+  uint64_t Start;
+  std::string Moved = {};
   /// What replaces the bytes after the jump.
   std::string Tail = {};
   /// From the jump to the `syscall`.
@@ -83,7 +65,7 @@ std::optional<Site> siteOfRead(std::string_view Code, size_t At) {
                                                                 : "";
   if (Code.substr(At - Zero.size(), Zero.size()) != Zero || NewBranch.empty())
     return std::nullopt;
-  return Site{At - Zero.size(), Zero,
+  return Site{At - Zero.size(), std::string(Zero),
               std::string("\x0f\x05\x48\x85\xc0") += NewBranch, JumpSize};
 }
 
@@ -91,7 +73,9 @@ std::optional<Site> siteOfRead(std::string_view Code, size_t At) {
 std::optional<Site> findSite(std::string_view Code, size_t At,
                              const agent::RuleIndex &Rules) {
   auto Before = [&](size_t Size) { return Code.substr(At - Size, Size); };
-  auto Take = [&](size_t Size) { return Site{At - Size, Before(Size)}; };
+  auto Take = [&](size_t Size) {
+    return Site{At - Size, std::string(Before(Size))};
+  };
   auto SetsFrequentNumber = [&](std::string_view Bytes) {
     uint64_t Number = loadUnsigned(Bytes, 1, 4);
     return Bytes[0] == '\xb8' && Number < agent::NumberLimit &&
@@ -111,10 +95,42 @@ std::optional<Site> findSite(std::string_view Code, size_t At,
   return siteOfRead(Code, At);
 }
 
-void redirect64(Variant &V, std::string_view Code, uint64_t Address,
-                const FastPath &Agent) {
-  constexpr size_t Margin = 16, TrampolineSize = 48;
-  constexpr uint64_t Reach = 1 << 30;
+/// The code of a C library, and the offsets of its sites in that.
+struct Library {
+  FileVersion Version;
+  MappedFile File;
+  std::string_view Code;
+  uint64_t Address = 0;
+  std::vector<Site> Sites;
+};
+
+/// Writes Patches[I] at site I, with one write for each run of close sites.
+void apply(const std::vector<std::string> &Patches, const Library &Libc,
+           Tracee &Process, uint64_t Address) {
+  // Writing to this is quicker than ptrace, but can be forbidden.
+  Descriptor Memory(
+      open(procPath(Process.pid(), "mem").c_str(), O_WRONLY | O_CLOEXEC));
+  for (size_t First = 0, Last = 0; First != Patches.size(); First = Last) {
+    uint64_t Start = Libc.Sites[First].Start;
+    std::string Run;
+    for (; Last != Patches.size() &&
+           Libc.Sites[Last].Start < Start + Run.size() + PageSize;
+         ++Last) {
+      uint64_t At = Libc.Sites[Last].Start, End = Start + Run.size();
+      if (At > End)
+        Run += Libc.Code.substr(End, At - End);
+      Run.replace(At - Start, Run.npos, Patches[Last]);
+    }
+    if (pwrite(Memory.get(), Run.data(), Run.size(), Address + Start) !=
+        ssize_t(Run.size()))
+      for (size_t I = First; I != Last; ++I)
+        Process.patch({Address + Libc.Sites[I].Start}, Patches[I]);
+  }
+}
+
+std::vector<Site> findSites64(std::string_view Code,
+                              const agent::RuleIndex &Rules) {
+  constexpr size_t Margin = 16;
   std::vector<Site> Sites;
   // A search for the first byte alone would stop far too often.
   for (size_t Block = Margin; Block + 2 * Margin < Code.size();
@@ -126,11 +142,48 @@ void redirect64(Variant &V, std::string_view Code, uint64_t Address,
                          _mm_set1_epi8(Syscall[Byte])));
     };
     for (unsigned Hits = Where(0) & Where(1); Hits; Hits &= Hits - 1)
-      if (auto Found = findSite(Code, Block + std::countr_zero(Hits),
-                                Agent.rules(Abi::X86_64)))
+      if (auto Found = findSite(Code, Block + std::countr_zero(Hits), Rules))
         Sites.push_back(*Found);
   }
+  return Sites;
+}
 
+/// Every call is `call *%gs:0x10`. That in syscall() is left alone, because the
+/// sanitizers make their own calls through it.
+std::vector<Site> findSites32(std::string_view Code) {
+  constexpr auto Call = "\x65\xff\x15\x10\0\0\0"sv;
+  constexpr auto NumberFromStack = "\x8b\x44\x24\x14"sv;
+  std::vector<Site> Sites;
+  for (size_t At = 0; (At = Code.find(Call, At + Call.size())) != Code.npos;)
+    if (!Code.substr(0, At).ends_with(NumberFromStack))
+      Sites.push_back({At});
+  return Sites;
+}
+
+/// All variants and most programs of a run load the same C library, so the last
+/// answer is kept.
+const Library &study(const Descriptor &File, const FastPath &Agent) {
+  static Library Last;
+  struct stat Status = {};
+  fstat(File.get(), &Status);
+  if (Last.Version == versionOf(Status))
+    return Last;
+
+  Last = {versionOf(Status), MappedFile(File), {}, 0, {}};
+  auto Elf = container::ElfFile::parse(Last.File.bytes());
+  if (const auto *Text = Elf ? Elf->findSection(".text") : nullptr) {
+    Last.Code = Text->Bytes;
+    Last.Address = Text->Address;
+    Last.Sites = Elf->Is64Bit ? findSites64(Last.Code, Agent.rules(Abi::X86_64))
+                              : findSites32(Last.Code);
+  }
+  return Last;
+}
+
+void redirect64(Variant &V, const Library &Libc, uint64_t Address) {
+  const std::vector<Site> &Sites = Libc.Sites;
+  constexpr size_t TrampolineSize = 48;
+  constexpr uint64_t Reach = 1 << 30;
   uint64_t Size = (Sites.size() + 1) * TrampolineSize;
   uint64_t Start = V.mapPrivate(Size, PROT_READ | PROT_WRITE);
   if (Start - Address + Reach >= 2 * Reach) {
@@ -138,7 +191,7 @@ void redirect64(Variant &V, std::string_view Code, uint64_t Address,
     return;
   }
   std::string Page(
-      bytesOf(V.Home->Agent.Start + Agent.landmarks(Abi::X86_64).Entry));
+      bytesOf(V.Home->Agent.Start + V.Agent.landmarks(Abi::X86_64).Entry));
   std::vector<std::string> Patches;
   for (const Site &Next : Sites) {
     auto Add = [&](std::string_view Opcode, uint64_t To) {
@@ -157,35 +210,30 @@ void redirect64(Variant &V, std::string_view Code, uint64_t Address,
   if (!V.placeCode({Start}, Page))
     return;
   V.Home->Trampolines = {Start, Start + Size};
-  Patcher Patch(V.Process);
-  for (size_t I = 0; I != Sites.size(); ++I)
-    Patch(Address + Sites[I].Start, Patches[I]);
+  apply(Patches, Libc, V.Process, Address);
 }
 
-/// Every call is `call *%gs:0x10`. That in syscall() is left alone, because the
-/// sanitizers make their own calls through it.
-void redirect32(Variant &V, std::string_view Code, uint64_t Address,
-                const FastPath &Agent) {
-  constexpr auto Call = "\x65\xff\x15\x10\0\0\0"sv, Nop = "\x66\x90"sv;
-  constexpr auto NumberFromStack = "\x8b\x44\x24\x14"sv;
-  uint64_t Entry = V.Home->Agent.Start + Agent.landmarks(Abi::I386).LibcEntry;
-  Patcher Patch(V.Process);
-  for (size_t At = 0; (At = Code.find(Call, At + Call.size())) != Code.npos;)
-    if (!Code.substr(0, At).ends_with(NumberFromStack))
-      Patch(Address + At,
-            std::string(Nop) +
-                relative("\xe8", Address + At + Nop.size(), Entry));
+void redirect32(Variant &V, const Library &Libc, uint64_t Address) {
+  constexpr auto Nop = "\x66\x90"sv;
+  uint64_t Entry = V.Home->Agent.Start + V.Agent.landmarks(Abi::I386).LibcEntry;
+  std::vector<std::string> Patches;
+  Patches.reserve(Libc.Sites.size());
+  for (const Site &Next : Libc.Sites)
+    Patches.push_back(
+        std::string(Nop) +
+        relative("\xe8", Address + Next.Start + Nop.size(), Entry));
+  apply(Patches, Libc, V.Process, Address);
 }
 
 } // namespace
 
-void redirectCallSites(Variant &V, std::string_view File, uint64_t Bias) {
-  auto Elf = container::ElfFile::parse(File);
-  const container::ElfSection *Text = Elf ? Elf->findSection(".text") : nullptr;
-  if (!Text || !V.Home->Agent.End)
+void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias) {
+  if (!V.Home->Agent.End)
     return;
-  (V.Process.abi() == Abi::I386 ? redirect32 : redirect64)(
-      V, Text->Bytes, Bias + Text->Address, V.Agent);
+  const Library &Libc = study(File, V.Agent);
+  if (!Libc.Sites.empty())
+    (V.Process.abi() == Abi::I386 ? redirect32
+                                  : redirect64)(V, Libc, Bias + Libc.Address);
 }
 
 } // namespace mvx::monitor

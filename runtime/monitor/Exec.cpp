@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/monitor/Image.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Slot.h"
 #include "runtime/syscalls/Layout.h"
@@ -74,8 +75,7 @@ void Session::executeLeader(Tracee &Process, const Program &Source) {
 
   limitStackAsMSanWould(Process.pid(), Source);
   int64_t Result = Process.makeMemoryFile(Empty - Name.size(), true);
-  if (!isError(Result) &&
-      !fillAndSeal(Process.borrow(Result).get(), Source.Members[0].Image))
+  if (!isError(Result) && !writeImage(Process.borrow(Result).get(), Source, 0))
     Result = -errno;
   if (!isError(Result))
     Result = Process.injectExec(
@@ -125,6 +125,9 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
 
 void Session::start(std::shared_ptr<const Program> Source,
                     const std::vector<Tracee> &Others) {
+  // The variants are busy with their images and filters, so there is time.
+  for (unsigned I = 0; Source->Manifest && I != Source->Members.size(); ++I)
+    Source->codeOf(I);
   Tracee &Root = Lone.at(RootPid);
   if (int Code = Root.awaitExec(true))
     fail("cannot run " + Source->nameOf(0) + ": " + std::strerror(Code));

@@ -50,7 +50,7 @@ std::string compileRules(Abi Which, Lockstep Mode);
 
 /// Leads the calls of the C library in File, which is loaded Bias above its own
 /// addresses, through V's agent. Injects calls.
-void redirectCallSites(Variant &V, std::string_view File, uint64_t Bias);
+void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias);
 
 } // namespace mvx::monitor
 

@@ -1,14 +1,16 @@
 //===- Filter.cpp - The seccomp filter ------------------------------------===//
 //
-// For each architecture, and each number with a row that needs no monitor:
+// For each architecture, and the numbers with a row that needs no monitor:
 //
-//     if (number == N) {
+//     if (number == N || number == M ...) {
 //       if (the first row's conditions) return its action;
 //       ...
 //       return TRACE;
 //     }
 //
-// At the agent's gate the same is done for the frequent rows instead.
+// At the agent's gate the same is done for the frequent rows instead. Each
+// variant has the kernel compile a filter when it starts, which takes a
+// microsecond for each instruction. So numbers with the same rules share them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,16 +18,19 @@
 #include "runtime/monitor/FastPath.h"
 #include "runtime/syscalls/Table.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
-#include <map>
+#include <ranges>
 
 namespace mvx::monitor {
 
 using namespace syscalls;
 using Code = std::vector<sock_filter>;
+
+constexpr uint16_t JumpIfEqual = BPF_JMP | BPF_JEQ | BPF_K;
 
 static sock_filter load(uint32_t Offset) {
   return {BPF_LD | BPF_W | BPF_ABS, 0, 0, Offset};
@@ -37,13 +42,25 @@ static sock_filter answer(uint32_t Action) {
 
 /// Code that runs Body if the accumulator equals Value.
 static Code ifEqual(uint32_t Value, Code Body) {
-  constexpr uint16_t JumpIfEqual = BPF_JMP | BPF_JEQ | BPF_K;
   uint32_t Size = Body.size();
   if (Size <= UINT8_MAX)
     Body.insert(Body.begin(), {JumpIfEqual, 0, uint8_t(Size), Value});
   else
     Body.insert(Body.begin(),
                 {{JumpIfEqual, 1, 0, Value}, {BPF_JMP | BPF_JA, 0, 0, Size}});
+  return Body;
+}
+
+/// The same, for any of several values.
+static Code ifAmong(const std::vector<uint32_t> &Values, Code Body) {
+  size_t Size = Body.size();
+  Body = ifEqual(Values.back(), std::move(Body));
+  for (size_t I = Values.size() - 1; I--;) {
+    size_t Distance = Body.size() - Size;
+    if (Distance > UINT8_MAX)
+      fail("too many calls have the same rule in the seccomp filter");
+    Body.insert(Body.begin(), {JumpIfEqual, uint8_t(Distance), 0, Values[I]});
+  }
   return Body;
 }
 
@@ -74,32 +91,68 @@ static Code compileRow(const Row &Entry, Abi Which, uint32_t Action) {
       if (!Mask)
         continue;
       Body = ifEqual(Test.Value >> 8 * Byte, std::move(Body));
+      if (Mask != UINT32_MAX)
+        Body.insert(Body.begin(), {BPF_ALU | BPF_AND | BPF_K, 0, 0, Mask});
       Body.insert(Body.begin(),
-                  {load(offsetof(seccomp_data, args) + 8 * Test.Index + Byte),
-                   {BPF_ALU | BPF_AND | BPF_K, 0, 0, Mask}});
+                  load(offsetof(seccomp_data, args) + 8 * Test.Index + Byte));
     }
   return Body;
 }
 
-static Code compileRows(Abi Which, uint32_t (*ActionOf)(const Row &)) {
-  std::map<int, std::vector<const Row *>> ByNumber;
-  for (const Row &Entry : allRows())
-    if (Entry.number(Which) != NoNumber)
-      ByNumber[Entry.number(Which)].push_back(&Entry);
+/// Whether some arguments fulfil the conditions of both rows.
+static bool overlap(const Row &A, const Row &B) {
+  for (const Condition &First : A.Conditions)
+    for (const Condition &Second : B.Conditions)
+      if (First.Index == Second.Index &&
+          ((First.Value ^ Second.Value) & First.Mask & Second.Mask &
+           UINT32_MAX))
+        return false;
+  return true;
+}
+
+using Verdict = uint32_t (*)(const Row &);
+
+/// The rows of one number. Empty if all its calls go to the monitor.
+static Code compileNumber(std::span<const Row *const> Rows, Abi Which,
+                          Verdict ActionOf) {
+  // A row for the monitor is needed only where it hides a later one.
+  std::vector<const Row *> Needed;
+  for (const Row *Entry : Rows | std::views::reverse)
+    if (ActionOf(*Entry) != SECCOMP_RET_TRACE ||
+        std::ranges::any_of(
+            Needed, [&](const Row *Later) { return overlap(*Entry, *Later); }))
+      Needed.push_back(Entry);
+  Code Body;
+  for (const Row *Entry : Needed | std::views::reverse)
+    append(Body, compileRow(*Entry, Which, ActionOf(*Entry)));
+  if (!Needed.empty() && Needed.front()->Conditions[0].Mask)
+    Body.push_back(answer(SECCOMP_RET_TRACE));
+  return Body;
+}
+
+static Code compileRows(Abi Which, Verdict ActionOf) {
+  struct Case {
+    std::vector<uint32_t> Numbers;
+    Code Body;
+  };
+  std::vector<Case> Cases;
+  for (uint32_t Number = 0; Number != NumberLimit; ++Number) {
+    Code Body = compileNumber(rowsOf(Which, Number), Which, ActionOf);
+    if (Body.empty())
+      continue;
+    auto Same = std::ranges::find_if(Cases, [&](const Case &Next) {
+      return std::ranges::equal(std::as_bytes(std::span(Next.Body)),
+                                std::as_bytes(std::span(Body)));
+    });
+    if (Same == Cases.end())
+      Cases.push_back({{Number}, std::move(Body)});
+    else
+      Same->Numbers.push_back(Number);
+  }
 
   Code Result = {load(offsetof(seccomp_data, nr))};
-  for (auto &[Number, Rows] : ByNumber) {
-    while (!Rows.empty() && ActionOf(*Rows.back()) == SECCOMP_RET_TRACE)
-      Rows.pop_back();
-    if (Rows.empty())
-      continue;
-    Code Body;
-    for (const Row *Entry : Rows)
-      append(Body, compileRow(*Entry, Which, ActionOf(*Entry)));
-    if (Rows.back()->Conditions[0].Mask)
-      Body.push_back(answer(SECCOMP_RET_TRACE));
-    append(Result, ifEqual(Number, std::move(Body)));
-  }
+  for (Case &Next : Cases)
+    append(Result, ifAmong(Next.Numbers, std::move(Next.Body)));
   Result.push_back(answer(SECCOMP_RET_TRACE));
   return Result;
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/Follower.h"
 #include "runtime/monitor/Filter.h"
+#include "runtime/monitor/Image.h"
 #include "runtime/monitor/ProcFs.h"
 
 #include <algorithm>
@@ -92,6 +93,8 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
                                    const Inheritance &Given) const {
   Surroundings Leaders(Given.Leader);
   std::vector<Tracee> Made;
+  // Otherwise each child must first say that it can be traced.
+  bool WasDumpable = prctl(PR_GET_DUMPABLE) == 1;
   for (unsigned Index = 1; Index != Source.Members.size(); ++Index) {
     auto [ToChild, ToMonitor] = makeChannel();
     pid_t Child = fork();
@@ -99,7 +102,8 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       failWithErrno("cannot create a process");
     if (Child != 0) {
       ToMonitor = Descriptor();
-      awaitPost(ToChild);
+      if (!WasDumpable)
+        awaitPost(ToChild);
       Made.push_back(Tracee::seize(Child));
       post(ToChild);
       continue;
@@ -108,7 +112,8 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
     setFailureHandler(nullptr);
     ToChild = Descriptor();
     prctl(PR_SET_DUMPABLE, 1);
-    post(ToMonitor);
+    if (!WasDumpable)
+      post(ToMonitor);
     Descriptor Image = loadImage(Source, Index);
     if (!awaitPost(ToMonitor))
       _exit(FailureStatus);
@@ -148,13 +153,6 @@ bool Spawner::offer(const Descriptor &File) const {
   Datagram.msg_control = &Control;
   Datagram.msg_controllen = sizeof(Control);
   return sendmsg(Ours.get(), &Datagram, MSG_NOSIGNAL) >= 0;
-}
-
-Descriptor loadImage(const Program &Source, unsigned Index) {
-  if (!Source.Manifest)
-    return Descriptor();
-  return aboveStandard(
-      makeMemoryFile(Source.RealPath, Source.Members[Index].Image));
 }
 
 void becomeVariant(const Program &Source, unsigned Index,

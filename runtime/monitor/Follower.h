@@ -46,9 +46,6 @@ private:
   Descriptor Ours, Theirs;
 };
 
-/// A memfd with a variant's executable, or nothing if that is a file.
-Descriptor loadImage(const Program &Source, unsigned Index);
-
 /// Installs the filter in this process, which is traced, and executes a
 /// variant.
 [[noreturn]] void becomeVariant(const Program &Source, unsigned Index,

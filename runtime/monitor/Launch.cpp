@@ -13,6 +13,7 @@
 
 #include "runtime/monitor/Launch.h"
 #include "runtime/monitor/Filter.h"
+#include "runtime/monitor/Image.h"
 #include "runtime/monitor/Policy.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/syscalls/Print.h"

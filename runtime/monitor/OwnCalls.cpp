@@ -4,12 +4,14 @@
 #include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Guard.h"
 #include "runtime/monitor/Preload.h"
+#include "runtime/monitor/Snapshots.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
 #include <cstring>
 #include <fcntl.h>
+#include <set>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -18,37 +20,6 @@
 namespace mvx::monitor {
 
 using namespace syscalls;
-
-/// The environment as a sanitizer is to see it. Runtimes read their options
-/// from /proc/self/environ, so the program's own environment stays as it is.
-static std::string environmentForRuntime(const Variant &V) {
-  // Leak detection and the symbolizer need processes of their own, and the
-  // report must reach the monitor. All variants must keep the same limits.
-  std::string Forced = ":detect_leaks=0:symbolize=0:log_path=stderr:color=never"
-                       ":disable_coredump=0";
-  // The allocator would read the clock through the C library, and the agent
-  // would take that for the program's call.
-  if (V.Agent.isOn())
-    Forced += ":allocator_release_to_os_interval_ms=-1";
-  std::vector<std::string> Variables = readStrings(V.Process.pid(), "environ");
-  std::string Text;
-  for (std::string Name :
-       {"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS"}) {
-    auto Users = std::ranges::find_if(Variables, [&](const std::string &Next) {
-      return Next.starts_with(Name + '=');
-    });
-    Text += Name + '=';
-    if (Name == "ASAN_OPTIONS") // The ordering library is loaded first.
-      Text += "verify_asan_link_order=0:";
-    if (Name == "UBSAN_OPTIONS")
-      Text += "print_stacktrace=1:halt_on_error=1:";
-    Text += (Users != Variables.end() ? Users->substr(Name.size() + 1) : "") +
-            Forced + '\0';
-  }
-  for (const std::string &Next : Variables)
-    Text += Next + '\0';
-  return Text;
-}
 
 int giveMemoryFile(Variant &V, const std::string &Path,
                    std::string_view Bytes) {
@@ -71,10 +42,25 @@ static std::string leadersPath(const std::string &Path, pid_t Leader) {
   return Path;
 }
 
-static bool isSpecial(const std::string &Path) {
-  struct stat Status;
+static bool isSpecial(const std::string &Path, struct stat &Status) {
   return stat(Path.c_str(), &Status) == 0 && !S_ISREG(Status.st_mode) &&
          !S_ISDIR(Status.st_mode);
+}
+
+/// Gives V its share of the library that its loader has opened, if that has
+/// variants.
+static void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
+  // Most have none, and each variant and each program opens the same ones.
+  constexpr size_t MaxRemembered = 1024;
+  static std::set<FileVersion> Ordinary;
+  if (Ordinary.contains(Version))
+    return;
+  MappedFile Library(V.Process.borrow(File.Contents));
+  if (auto Share = V.Source.findShare(Library.bytes(), File.Path, V.Index))
+    File.Contents = giveMemoryFile(V, File.Path, *Share);
+  else if (Ordinary.size() != MaxRemembered && !Library.bytes().empty() &&
+           !Program::hasContainer(Library.bytes()))
+    Ordinary.insert(Version);
 }
 
 static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
@@ -91,14 +77,16 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
   Changed[Entry.find(Kind::OpenFlags)] |= O_NONBLOCK | O_NOCTTY;
   Changed[PathIndex] = V.stage(leadersPath(*Path, Leader));
   std::string Seen = leadersPath(*Path, Leader);
-  if (isSpecial(Seen.starts_with('/') ? Seen
-                                      : procPath(Leader, "cwd/" + Seen))) {
+  struct stat Status = {};
+  if (isSpecial(Seen.starts_with('/') ? Seen : procPath(Leader, "cwd/" + Seen),
+                Status)) {
     V.Process.skip(-EACCES);
     return true;
   }
   int64_t Fd = V.Process.inject(V.Raw.Number, Changed);
   if (!isError(Fd) &&
-      isSpecial(procPath(V.Process.pid(), "fd/" + std::to_string(Fd)))) {
+      isSpecial(procPath(V.Process.pid(), "fd/" + std::to_string(Fd)),
+                Status)) {
     V.Process.inject("close", {uint64_t(Fd)});
     Fd = -EACCES;
   }
@@ -106,16 +94,24 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
     Fd = -EACCES;
   if (!isError(Fd)) {
     OwnFile &File = V.Home->OwnFiles[Fd] = {int(Fd), *Path};
-    if (From == Origin::Loader) {
-      MappedFile Library(V.Process.borrow(Fd));
-      if (auto Share = V.Source.findShare(Library.bytes(), *Path, V.Index))
-        File.Contents = giveMemoryFile(V, *Path, *Share);
-    } else if (*Path == "/proc/self/environ") {
-      File.Contents = giveMemoryFile(V, *Path, environmentForRuntime(V));
-    }
+    if (From == Origin::Loader)
+      takeShare(V, File, versionOf(Status));
   }
   V.Process.finish(Fd);
   return true;
+}
+
+static KnownCode codeOf(const Variant &V, const OwnFile &Library) {
+  return KnownCode::of(MappedFile(V.Process.borrow(Library.Contents)).bytes())
+      .movedBy(Library.Start);
+}
+
+static bool isLibc(const OwnFile &File) {
+  return baseName(File.Path).starts_with("libc.so");
+}
+
+static bool isLibstdcxx(const OwnFile &File) {
+  return baseName(File.Path).starts_with("libstdc++.");
 }
 
 static void closeOwnFile(Variant &V) {
@@ -123,15 +119,13 @@ static void closeOwnFile(Variant &V) {
   OwnFile File = std::move(V.Home->OwnFiles.extract(Fd).mapped());
   int Contents = File.Contents;
   // The loader closes a library when all of it is mapped.
-  if (File.Start && baseName(File.Path).starts_with("libstdc++."))
-    V.redirectRandomDevice(MappedFile(V.Process.borrow(Contents)).bytes(),
-                           File.Start);
-  bool IsLibc = File.Start && baseName(File.Path).starts_with("libc.so");
+  if (File.Start && isLibstdcxx(File))
+    V.redirectRandomDevice(codeOf(V, File).RandomDevice);
+  bool IsLibc = File.Start && isLibc(File);
   if (!IsLibc && Contents == Fd)
     return;
   if (IsLibc)
-    redirectCallSites(V, MappedFile(V.Process.borrow(Contents)).bytes(),
-                      File.Start);
+    redirectCallSites(V, V.Process.borrow(Contents), File.Start);
   if (Contents != Fd)
     V.Process.inject("close", {uint64_t(Contents)});
   V.Process.finish(V.Process.inject("close", {uint64_t(Fd)}));
@@ -149,16 +143,21 @@ static int64_t callOn(Variant &V, unsigned Index, int Fd) {
 /// The loader's first mapping of a library spans all of it.
 static void mapLibrary(Variant &V, unsigned FdIndex, OwnFile &File) {
   std::string Name = baseName(File.Path);
+  bool IsRuntime = Name.starts_with("libasan") ||
+                   Name.starts_with("libubsan") ||
+                   Name.starts_with("libclang_rt.");
+  // Learning the address takes a stop, so it is done only where it is used.
+  if (!IsRuntime && !isLibc(File) && !isLibstdcxx(File) &&
+      File.Contents == int(V.Made.Args[FdIndex]))
+    return;
   int64_t Start = callOn(V, FdIndex, File.Contents);
   if (isError(Start))
     return;
   File.Start = Start;
-  if (Name.starts_with("libc.so"))
+  if (isLibc(File))
     V.Home->Libc = {uint64_t(Start), Start + V.Made.Args[1]};
-  for (const char *Prefix : {"libasan", "libubsan", "libclang_rt."})
-    if (Name.starts_with(Prefix) && !V.Home->Runtime.Whole.End)
-      V.Home->Runtime = findRuntime(
-          MappedFile(V.Process.borrow(File.Contents)).bytes(), Start);
+  if (IsRuntime && !V.Home->Runtime.Whole.End)
+    V.Home->Runtime = codeOf(V, File).Runtime;
 }
 
 static bool performOnView(Variant &V) {
@@ -181,7 +180,8 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
     return true;
   if (!Entry.has(Alone) || Entry.has(Packed))
     return false;
-  if (performPreloadCall(V, From))
+  if (performPreloadCall(V, From) ||
+      (From == Origin::Runtime && performOnSnapshot(V)))
     return true;
   // malloc's secret is in the C library's data. A sanitizer replaces malloc,
   // so only some variants ask for it.

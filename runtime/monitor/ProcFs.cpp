@@ -13,7 +13,7 @@ std::string procPath(pid_t Pid, const std::string &Name) {
   return "/proc/" + std::to_string(Pid) + '/' + Name;
 }
 
-static std::string readProcFile(pid_t Pid, const char *Name) {
+std::string readProcFile(pid_t Pid, const char *Name) {
   Descriptor File = openToRead(procPath(Pid, Name));
   // A process that has been killed and reaped has nothing more to say.
   if (!File && kill(Pid, 0) == 0)

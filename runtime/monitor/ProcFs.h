@@ -3,6 +3,8 @@
 #ifndef MVX_MONITOR_PROCFS_H
 #define MVX_MONITOR_PROCFS_H
 
+#include "runtime/monitor/Support.h"
+
 #include <cstdint>
 #include <string>
 #include <sys/types.h>
@@ -13,13 +15,8 @@ namespace mvx::monitor {
 /// "/proc/PID/" followed by Name.
 std::string procPath(pid_t Pid, const std::string &Name);
 
-struct Range {
-  uint64_t Start = 0, End = 0;
-
-  bool contains(uint64_t Address) const {
-    return Start <= Address && Address < End;
-  }
-};
+/// Empty if the process is gone.
+std::string readProcFile(pid_t Pid, const char *Name);
 
 struct Mapping : Range {
   bool Accessible = false, Shared = false;

@@ -57,6 +57,8 @@ Program Program::fromContainer(const std::string &Path,
   Result.Manifest = Contents.Manifest;
   Result.RealPath = readLink("/proc/self/fd/" + std::to_string(File.get()));
   Result.CalledAs = CalledAs;
+  if (auto Which = identify(File); Which == identify("/proc/self/exe"))
+    Result.Busy = Which;
   return Result;
 }
 
@@ -84,15 +86,32 @@ Program Program::fromExecutables(const std::vector<std::string> &Names) {
   return Result;
 }
 
+bool Program::hasContainer(std::string_view File) {
+  auto Elf = container::ElfFile::parse(File);
+  return Elf && Elf->findSection(abi::ContainerSection);
+}
+
 bool Program::hasVariants(const std::string &Path) {
   MappedFile File(openToRead(Path));
-  auto Elf = container::ElfFile::parse(File.bytes());
-  if (!Elf || !Elf->findSection(abi::ContainerSection))
+  if (!hasContainer(File.bytes()))
     return false;
   // Another linker may have been given objects with variants.
   auto Records = container::readContainer(File.bytes());
   return !Records || (!Records->empty() &&
                       Records->front().Manifest.Kind == abi::FileKind::Program);
+}
+
+const KnownCode &Program::codeOf(unsigned Index) const {
+  std::optional<KnownCode> &Code = Members[Index].Code;
+  if (!Code)
+    Code = KnownCode::of(Members[Index].Image);
+  return *Code;
+}
+
+std::optional<uint64_t> Program::offsetOf(unsigned Index) const {
+  uint64_t Offset =
+      uintptr_t(Members[Index].Image.data()) - uintptr_t(File.bytes().data());
+  return Offset < File.bytes().size() ? std::optional(Offset) : std::nullopt;
 }
 
 std::string Program::nameOf(unsigned Index) const {
@@ -105,8 +124,7 @@ std::optional<std::string> Program::findShare(std::string_view Library,
                                               const std::string &Path,
                                               unsigned Index) const {
   // A loader tries files of other architectures, and judges broken ones itself.
-  auto Elf = container::ElfFile::parse(Library);
-  if (!Elf || !Elf->findSection(abi::ContainerSection))
+  if (!hasContainer(Library))
     return std::nullopt;
   auto Records = container::readContainer(Library);
   if (!Records)

@@ -4,7 +4,7 @@
 #define MVX_MONITOR_PROGRAM_H
 
 #include "runtime/container/Container.h"
-#include "runtime/monitor/Support.h"
+#include "runtime/monitor/Binary.h"
 
 #include <optional>
 #include <vector>
@@ -18,6 +18,7 @@ struct Program {
     /// The executable is either a file or a part of File.
     std::string Path;
     std::string_view Image;
+    mutable std::optional<KnownCode> Code = {};
   };
   std::vector<Member> Members;
 
@@ -28,14 +29,23 @@ struct Program {
   container::Record Contents;
   /// What /proc/self/exe and AT_EXECFN would be without variants.
   std::string RealPath, CalledAs;
+  /// The file, if the monitor runs from it too. The kernel then lets nobody
+  /// write to it.
+  std::optional<FileIdentity> Busy;
 
   /// Both fail with a message if the files are not what they should be.
   static Program fromContainer(const std::string &Path,
                                const std::string &CalledAs);
   static Program fromExecutables(const std::vector<std::string> &Names);
 
+  static bool hasContainer(std::string_view File);
   /// Whether a file is a program that mvx-cc linked, whole or not.
   static bool hasVariants(const std::string &Path);
+
+  /// Of a variant's image. It is looked for once.
+  const KnownCode &codeOf(unsigned Index) const;
+  /// Where a variant's image lies in File, if it does.
+  std::optional<uint64_t> offsetOf(unsigned Index) const;
 
   /// Such as "variant 1 (asan)".
   std::string nameOf(unsigned Index) const;

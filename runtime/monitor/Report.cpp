@@ -46,19 +46,14 @@ static CrashKind kindOfCrash(const Variant &V) {
                                                 : CrashKind::Access;
 }
 
-static MappedFile executableOf(const Variant &V) {
-  return MappedFile(openToRead(procPath(V.Process.pid(), "exe")));
-}
-
 /// The function that made a wild access, if the executable names it. A stack
 /// can run out in any function.
 static std::string culprit(const Variant &V) {
   constexpr uint64_t NearStack = 1 << 20;
   if (V.LastFault->Address - V.Process.sp() + NearStack < 2 * NearStack)
     return "";
-  MappedFile File = executableOf(V);
-  return functionAt(File.bytes(),
-                    V.LastFault->Ip - V.Home->Entry + entryPoint(File.bytes()));
+  MappedFile File;
+  return functionAt(V.executable(File), V.LastFault->Ip - V.Home->Bias);
 }
 
 /// An overflow can kill both stack directions with the same signal, each
@@ -67,8 +62,8 @@ static bool crashedAlike(const Variant &A, const Variant &B) {
   CrashKind Kind = kindOfCrash(A);
   if (A.LastFault->Signal != B.LastFault->Signal || Kind != kindOfCrash(B))
     return false;
-  if (Kind == CrashKind::Return)
-    return executableOf(A).bytes() == executableOf(B).bytes();
+  if (MappedFile OfA, OfB; Kind == CrashKind::Return)
+    return A.executable(OfA) == B.executable(OfB);
   if (Kind != CrashKind::Access || A.LastFault->Signal != SIGSEGV ||
       !A.Source.Manifest)
     return true;

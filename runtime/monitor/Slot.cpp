@@ -65,8 +65,9 @@ Slot::Slot(Variants &Members, bool IsFirst)
     int64_t Reader =
         IsFirst && !Owner.isLeader()
             ? Leader.Process.inject(
-                  "open", {Leader.stage("/proc/self/fd/" + std::to_string(Fd)),
-                           O_RDONLY | O_CLOEXEC})
+                  "open",
+                  {Leader.stage("/proc/thread-self/fd/" + std::to_string(Fd)),
+                   O_RDONLY | O_CLOEXEC})
             : -1;
     if (isError(Reader))
       fcntl(Ours, F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
@@ -74,18 +75,7 @@ Slot::Slot(Variants &Members, bool IsFirst)
       Leader.Process.inject("close", {uint64_t(std::exchange(Fd, Reader))});
     fcntl(Ours, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK);
     if (!Owner.isLeader()) {
-      // Without the seal, only a descriptor that cannot write keeps the leader
-      // from making its mapping writable.
-      int64_t ToRead =
-          IsFirst
-              ? Leader.Process.inject(
-                    "open",
-                    {Leader.stage("/proc/thread-self/fd/" + std::to_string(Fd)),
-                     O_RDONLY})
-              : -ENOENT;
-      mapArea(Leader, Area, isError(ToRead) ? Fd : ToRead);
-      if (!isError(ToRead))
-        Leader.Process.inject("close", {uint64_t(ToRead)});
+      mapArea(Leader, Area, Fd);
       lendArea(Owner, 0);
     }
     Leader.Process.inject("close", {uint64_t(Fd)});

@@ -23,17 +23,20 @@ struct OwnFile {
   int Contents = -1;
   std::string Path = {};
   bool IsPipe = false;
-  /// Where the loader has mapped it, or 0.
+  /// Where the loader has mapped it, if that matters, or 0.
   uint64_t Start = 0;
 };
 
 struct Space {
-  uint64_t Entry = 0;
+  /// The executable is loaded Bias above its own addresses.
+  uint64_t Entry = 0, Bias = 0;
   Range Loader, Libc;
   /// The code that the monitor has added.
   Range Agent, Trampolines;
   RuntimeCode Runtime;
   std::map<int, OwnFile> OwnFiles;
+  /// What is left to read of each open snapshot: see Snapshots.h.
+  std::map<int, std::string> Snapshots;
   /// For descriptors of the program's on which each variant reads a file of its
   /// own: that file's number here.
   std::map<int, int> Views;

@@ -102,6 +102,11 @@ std::optional<FileIdentity> identify(const std::string &Path) {
   return identify(Descriptor(open(Path.c_str(), O_PATH | O_CLOEXEC)));
 }
 
+FileVersion versionOf(const struct stat &Status) {
+  return {Status.st_dev, Status.st_ino, Status.st_ctim.tv_sec,
+          Status.st_ctim.tv_nsec};
+}
+
 MappedFile::MappedFile(const Descriptor &File) {
   struct stat Status;
   if (fstat(File.get(), &Status) != 0 || !S_ISREG(Status.st_mode))
@@ -149,7 +154,8 @@ std::string readLink(const std::string &Path) {
   return Size < 0 ? "" : std::string(Target, Size);
 }
 
-bool fillAndSeal(int Fd, std::string_view Bytes) {
+bool fillAndSeal(int Fd, std::string_view Bytes,
+                 const std::vector<Range> &Holes) {
   // The limit on the size of files is not meant for these.
   rlimit Usual = {};
   getrlimit(RLIMIT_FSIZE, &Usual);
@@ -159,18 +165,30 @@ bool fillAndSeal(int Fd, std::string_view Bytes) {
     return false;
   }
   setrlimit(RLIMIT_FSIZE, &Raised);
-  bool Written = writeAll(Fd, Bytes);
+  bool Written = true;
+  uint64_t At = 0;
+  for (const Range &Hole : Holes) {
+    Written &= writeAll(Fd, Bytes.substr(At, Hole.Start - At)) &&
+               lseek(Fd, Hole.End, SEEK_SET) >= 0;
+    At = Hole.End;
+  }
+  Written &= writeAll(Fd, Bytes.substr(At)) && ftruncate(Fd, Bytes.size()) == 0;
   setrlimit(RLIMIT_FSIZE, &Usual);
   return Written && lseek(Fd, 0, SEEK_SET) == 0 &&
          fcntl(Fd, F_ADD_SEALS,
                F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) == 0;
 }
 
-Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes) {
+Descriptor makeEmptyMemoryFile(const std::string &Name) {
   std::string Label = Name.substr(0, MaxMemoryFileName);
   Descriptor File(memfd_create(Label.c_str(), ExecutableFileFlags));
   if (!File && errno == EINVAL)
     File = Descriptor(memfd_create(Label.c_str(), MemoryFileFlags));
+  return File;
+}
+
+Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes) {
+  Descriptor File = makeEmptyMemoryFile(Name);
   if (!File || !fillAndSeal(File.get(), Bytes))
     failWithErrno("cannot put " + Name + " in memory");
   return File;

@@ -9,7 +9,9 @@
 #include <string>
 #include <string_view>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/types.h>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -100,13 +102,28 @@ bool writeAll(int Fd, std::string_view Bytes);
 std::string readAll(int Fd);
 std::string readLink(const std::string &Path);
 
+struct Range {
+  uint64_t Start = 0, End = 0;
+
+  bool contains(uint64_t Address) const {
+    return Start <= Address && Address < End;
+  }
+};
+
+/// Tells a file from others, and from its own earlier contents.
+using FileVersion = std::tuple<dev_t, ino_t, time_t, long>;
+FileVersion versionOf(const struct stat &Status);
+
 inline constexpr size_t MaxMemoryFileName = 200;
 inline constexpr unsigned MemoryFileFlags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
 /// Since Linux 6.3 a memfd may have to say that it will be executed.
 inline constexpr unsigned ExecutableFileFlags = MemoryFileFlags | 0x10;
 
-/// Makes an empty memfd hold Bytes for ever.
-bool fillAndSeal(int Fd, std::string_view Bytes);
+/// Makes an empty memfd hold Bytes for ever, but zeros in the Holes, which are
+/// in order.
+bool fillAndSeal(int Fd, std::string_view Bytes,
+                 const std::vector<Range> &Holes = {});
+Descriptor makeEmptyMemoryFile(const std::string &Name);
 Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes);
 
 std::string baseName(const std::string &Path);

@@ -107,6 +107,11 @@ Frames lookUp(int File, const std::set<uint64_t> &Addresses) {
 
 /// A variant runs without its debug information, which stays in its file.
 Descriptor openImage(const Variant &V, const std::string &Path) {
+  if (V.Source.Busy && Path == V.Source.RealPath) {
+    std::string_view Own = V.Source.Members[V.Index].Image;
+    auto Whole = container::withDebugInfo(V.Source.File.bytes(), V.Index, Own);
+    return makeMemoryFile(Path, Whole ? std::string_view(*Whole) : Own);
+  }
   Descriptor File = openToRead(
       Path.starts_with('/') ? Path : procPath(V.Process.pid(), "cwd/" + Path));
   auto Image = V.Home->Images.find(Path);
@@ -180,9 +185,14 @@ std::string describeCode(const Variant &V, uint64_t Address) {
                               fstat(Image->get(), &Status) == 0 &&
                               Status.st_ino == Next.Inode)
         Path = Name;
+    bool IsOwn = V.Source.Busy && isLoaded(V.Source.Members[V.Index].Image,
+                                           Address - V.Home->Bias);
+    if (IsOwn)
+      Path = V.Source.RealPath;
     Descriptor File = openImage(V, Path);
-    auto Offset = addressOfOffset(MappedFile(File).bytes(),
-                                  Address - Next.Start + Next.Offset);
+    auto Offset = IsOwn ? Address - V.Home->Bias
+                        : addressOfOffset(MappedFile(File).bytes(),
+                                          Address - Next.Start + Next.Offset);
     if (!Offset)
       break;
     Frames Known = lookUp(File.get(), {*Offset});

@@ -1,55 +1,23 @@
 //===- Tracee.cpp - One traced process ------------------------------------===//
 
 #include "runtime/monitor/Tracee.h"
-#include "runtime/monitor/LayoutPlacer.h"
 #include "runtime/monitor/ProcFs.h"
+#include "runtime/monitor/Ptrace.h"
 #include "runtime/monitor/Waiter.h"
 #include "runtime/syscalls/Outputs.h"
-#include "runtime/syscalls/Print.h"
 
 #include <algorithm>
-#include <asm/ldt.h>
 #include <cerrno>
 #include <fcntl.h>
 #include <linux/audit.h>
-#include <sys/mman.h>
-#include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
-namespace {
 
-using Registers = user_regs_struct;
-using Register = unsigned long long Registers::*;
-
-constexpr Register ArgumentRegisters[2][syscalls::MaxArguments] = {
-    {&Registers::rdi, &Registers::rsi, &Registers::rdx, &Registers::r10,
-     &Registers::r8, &Registers::r9},
-    {&Registers::rbx, &Registers::rcx, &Registers::rdx, &Registers::rsi,
-     &Registers::rdi, &Registers::rbp}};
-
-/// `syscall` and `int $0x80`, and the code segments in which they are at home.
-constexpr uint16_t CallInstructions[2] = {0x050f, 0x80cd};
-constexpr uint64_t CodeSegments[2] = {0x33, 0x23};
-constexpr unsigned CallInstructionSize = 2;
-
-/// As a call's number, makes the kernel execute nothing and restart nothing.
-constexpr uint64_t NoCall = -1;
-
-template <typename A = long, typename D = long>
-long request(__ptrace_request What, pid_t Pid, A Address = 0, D Data = 0) {
-  errno = 0;
-  long Result = ptrace(What, Pid, Address, Data);
-  if (Result == -1 && errno != 0 && errno != ESRCH)
-    failWithErrno("ptrace request " + syscalls::hex(What) + " failed");
-  return Result;
-}
-
-} // namespace
+using namespace tracing;
 
 Stop::Stop(int Status) : Kind(End), SignalNumber(0) {
   if (!WIFSTOPPED(Status)) {
@@ -283,7 +251,10 @@ pid_t Tracee::otherThread() const {
 }
 
 int64_t Tracee::result() const {
-  int64_t Value = request(PTRACE_PEEKUSER, Pid, offsetof(Registers, rax));
+  return asResult(request(PTRACE_PEEKUSER, Pid, offsetof(Registers, rax)));
+}
+
+int64_t Tracee::asResult(int64_t Value) const {
   if (OwnAbi == Abi::X86_64)
     return Value;
   return syscalls::isError(int32_t(Value)) ? int64_t(int32_t(Value))
@@ -297,48 +268,6 @@ void Tracee::setResult(int64_t Result) {
 bool Tracee::isInInterruptedCall() const {
   return int32_t(registers().orig_rax) >= 0 &&
          syscalls::isInterruption(result());
-}
-
-int64_t Tracee::runToResult(bool Entered) {
-  for (;;) {
-    resumeToResult();
-    Stop Why = wait();
-    if (Why.Kind == Stop::End)
-      return -ESRCH;
-    if (Why.Kind == Stop::Boundary && std::exchange(Entered, true))
-      return result();
-    if (Why.Kind == Stop::Signal && Why.SignalNumber != SIGSTOP)
-      fail("a variant got " + syscalls::signalName(Why.SignalNumber) +
-           " while it worked for the monitor");
-    if (Why.Kind == Stop::Exec)
-      return 0;
-    MissedStopSignal |= Why.Kind == Stop::Signal || Why.Kind == Stop::Suspended;
-  }
-}
-
-int64_t Tracee::execute() {
-  std::optional<int64_t> Result = executePlaced();
-  return Result ? *Result : runToResult(true);
-}
-
-bool Tracee::isForPlaces(uint64_t Number) const {
-  return Places &&
-         std::ranges::count(Placer::numbers(OwnAbi), uint32_t(Number));
-}
-
-std::optional<int64_t> Tracee::executePlaced() {
-  if (!Places || !AtCall)
-    return std::nullopt;
-  Registers Values = registers();
-  if (!Values.cs || !isForPlaces(Values.orig_rax))
-    return std::nullopt;
-  Arguments Args;
-  for (unsigned I = 0; I != syscalls::MaxArguments; ++I)
-    Args[I] = Values.*ArgumentRegisters[unsigned(OwnAbi)][I];
-  SavedRegisters = Values;
-  int64_t Result = inject(uint32_t(Values.orig_rax), Args);
-  finish(Result);
-  return Result;
 }
 
 void Tracee::loadCall(Registers &Values, uint64_t Number,
@@ -356,190 +285,6 @@ uint64_t Tracee::signalMask() const {
 
 void Tracee::setSignalMask(uint64_t Mask) {
   request(PTRACE_SETSIGMASK, Pid, sizeof(Mask), &Mask);
-}
-
-void Tracee::blockSignals() {
-  if (SavedMask)
-    return;
-  SavedMask = signalMask();
-  setSignalMask(UINT64_MAX);
-}
-
-int64_t Tracee::inject(uint64_t Number, const Arguments &Args) {
-  return isForPlaces(Number) ? Places->perform(*this, Number, Args)
-                             : injectAsIs(Number, Args);
-}
-
-int64_t Tracee::injectAsIs(uint64_t Number, const Arguments &Args) {
-  if (!SavedRegisters)
-    SavedRegisters = registers();
-  Registers Values = *SavedRegisters;
-  loadCall(Values, Number, Args);
-  bool Entered = AtCall;
-  if (Entered) {
-    Values.orig_rax = Number;
-  } else {
-    // The way to the next call leads through user code.
-    blockSignals();
-    Values.orig_rax = NoCall;
-    Values.rip -= SavedCode ? 0 : CallInstructionSize;
-    if (DetourSite)
-      Values.rip = DetourSite;
-  }
-  setRegisters(Values);
-  return runToResult(Entered);
-}
-
-int64_t Tracee::inject(std::string_view Name, const Arguments &Args) {
-  return inject(syscalls::findRow(Name, Args)->number(OwnAbi), Args);
-}
-
-int64_t Tracee::map(const Arguments &Args) {
-  return inject(OwnAbi == Abi::I386 ? "mmap2" : "mmap", Args);
-}
-
-int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
-  auto Make = [&] {
-    int64_t Fd = IsExecutable
-                     ? inject("memfd_create", {Name, ExecutableFileFlags})
-                     : -EINVAL;
-    return Fd == -EINVAL ? inject("memfd_create", {Name, MemoryFileFlags}) : Fd;
-  };
-  int64_t Fd = Make();
-  rlimit Usual = {};
-  if (Fd != -EMFILE || prlimit(Pid, RLIMIT_NOFILE, nullptr, &Usual) != 0)
-    return Fd;
-  rlimit Raised = {Usual.rlim_max, Usual.rlim_max};
-  prlimit(Pid, RLIMIT_NOFILE, &Raised, nullptr);
-  Fd = Make();
-  prlimit(Pid, RLIMIT_NOFILE, &Usual, nullptr);
-  return Fd;
-}
-
-int64_t Tracee::injectExec(const Arguments &Args) {
-  int64_t Result = inject("execveat", Args);
-  if (Result == 0)
-    restoreSignals();
-  return Result;
-}
-
-void Tracee::setAgentSegment(uint64_t Base) {
-  if (!SavedRegisters)
-    SavedRegisters = registers();
-  if (OwnAbi == Abi::X86_64) {
-    SavedRegisters->gs_base = Base;
-    return;
-  }
-  // The last of the three descriptors that a thread has. C libraries take the
-  // first.
-  constexpr unsigned Entry = 14, UserLevel = 3;
-  user_desc Segment = {};
-  Segment.entry_number = Entry;
-  Segment.base_addr = Base;
-  Segment.limit = 0xfffff;
-  Segment.seg_32bit = Segment.limit_in_pages = Segment.useable = 1;
-  request(PTRACE_SET_THREAD_AREA, Pid, long(Entry), &Segment);
-  SavedRegisters->fs = Entry * 8 + UserLevel;
-  SavedRegisters->fs_base = Base;
-}
-
-void Tracee::finish(int64_t Result) {
-  SavedRegisters->rax = Result;
-  setRegisters(*SavedRegisters);
-  if (SavedCode)
-    request(PTRACE_POKETEXT, Pid, SavedRegisters->rip, *SavedCode);
-  restoreSignals();
-}
-
-void Tracee::endDetour() {
-  DetourSite = 0;
-  if (SavedRegisters)
-    finish(SavedRegisters->rax);
-}
-
-/// Ends a series of injected calls.
-void Tracee::restoreSignals() {
-  if (SavedMask)
-    setSignalMask(*SavedMask);
-  if (std::exchange(MissedStopSignal, false))
-    send(SIGSTOP);
-  SavedRegisters.reset();
-  SavedCode.reset();
-  SavedMask.reset();
-}
-
-long Tracee::plantCall(uint64_t Address) {
-  long Code = request(PTRACE_PEEKTEXT, Pid, Address);
-  request(PTRACE_POKETEXT, Pid, Address,
-          (Code & ~0xffffL) | CallInstructions[unsigned(OwnAbi)]);
-  return Code;
-}
-
-int Tracee::awaitExec(bool PassSignals) {
-  for (;;) {
-    Stop Why = wait();
-    switch (Why.Kind) {
-    case Stop::End:
-      return ESRCH;
-    case Stop::Exec:
-      return 0;
-    case Stop::Boundary:
-      if (int64_t Result = result(); syscalls::isError(Result))
-        return -Result;
-      resume();
-      break;
-    case Stop::Call:
-      resumeToResult();
-      break;
-    case Stop::Suspended:
-      listen();
-      break;
-    default:
-      resume(Why.Kind == Stop::Signal && PassSignals ? Why.SignalNumber : 0);
-    }
-  }
-}
-
-void Tracee::moveStart(uint64_t Distance, uint64_t Sp) {
-  SavedRegisters->rip += Distance;
-  SavedRegisters->rsp = Sp;
-  setRegisters(*SavedRegisters);
-}
-
-void Tracee::enterNewProgram() {
-  Places.reset();
-  runToResult(true);
-  SavedRegisters = registers();
-  OwnAbi = SavedRegisters->cs == CodeSegments[unsigned(Abi::I386)]
-               ? Abi::I386
-               : Abi::X86_64;
-  SavedCode = plantCall(SavedRegisters->rip);
-}
-
-void Tracee::forceExit(int Status, uint64_t Spare) {
-  constexpr uint64_t TrapFlag = 0x100;
-  Registers Values = registers();
-  if (!Spare)
-    Spare = Values.rip;
-  plantCall(Spare);
-  blockSignals();
-  loadCall(Values, syscalls::findRow("exit_group")->number(OwnAbi),
-           {uint64_t(Status)});
-  Values.orig_rax = NoCall;
-  Values.rip = Spare;
-  Values.cs = CodeSegments[unsigned(OwnAbi)];
-  Values.eflags &= ~TrapFlag;
-  // At a stop inside a call, the result would still replace the number. So the
-  // registers are set again at a stop on the way out.
-  setRegisters(Values);
-  interrupt();
-  constexpr unsigned MaxStops = 8;
-  unsigned Stops = 0;
-  for (resume(); wait().Kind != Stop::End; resume())
-    if (++Stops > MaxStops)
-      kill();
-    else if (!AtCall)
-      setRegisters(Values);
 }
 
 siginfo_t Tracee::signalInfo() const {

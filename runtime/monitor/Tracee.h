@@ -151,6 +151,9 @@ public:
   void enterNewProgram();
   /// Says how far that instruction has been moved, and where the stack is.
   void moveStart(uint64_t Distance, uint64_t Sp);
+  /// Makes inject() take one stop there instead of two: a loop hands each
+  /// result over with its next call. The code must not move after this.
+  void plantLoop();
 
   /// Makes the process exit from any stop. Its code at Spare is overwritten.
   void forceExit(int Status, uint64_t Spare);
@@ -195,7 +198,12 @@ private:
                 const Arguments &Values) const;
   void blockSignals();
   void restoreSignals();
-  int64_t runToResult(bool Entered);
+  void passOver(Stop Why);
+  uint64_t callSite() const;
+  int64_t asResult(int64_t Register) const;
+  void runToCall();
+  void runToNextCall();
+  int64_t runToResult();
 
   pid_t Pid, ProcessId;
   Abi OwnAbi;
@@ -207,7 +215,7 @@ private:
   std::optional<uint64_t> SavedMask;
   std::optional<long> SavedCode;
   uint64_t DetourSite = 0;
-  bool MissedStopSignal = false;
+  bool MissedStopSignal = false, IsInLoop = false;
 };
 
 } // namespace mvx::monitor

@@ -3,6 +3,7 @@
 #include "runtime/monitor/Variant.h"
 #include "runtime/abi/agent.h"
 #include "runtime/monitor/FastPath.h"
+#include "runtime/monitor/Image.h"
 #include "runtime/monitor/LayoutStart.h"
 #include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
@@ -49,14 +50,8 @@ bool Variant::placeCode(Remote At, std::string_view Code) {
 
 void Variant::prepareProgram() {
   enterTerritory(*this);
-  unsigned Word = wordSize(Process.abi());
-  // The stack has argc, then the arguments and the environment, each ending in
-  // a null pointer, then the auxiliary vector.
-  Remote At{Process.sp()};
-  At = At + (Process.fetchNumber(At, Word) + 2) * Word;
-  while (Process.fetchNumber(At, Word))
-    At = At + Word;
-
+  Remote Stack{Process.sp()};
+  Process.plantLoop();
   *Home = {};
   int64_t Block = mapPrivate(BlockSize, PROT_READ | PROT_WRITE);
   if (isError(Block) && Process.isStillStopped())
@@ -71,20 +66,30 @@ void Variant::prepareProgram() {
   Process.write(Home->Block, bytesOf(Facts));
   if (Source.Manifest)
     Process.inject("prctl", {PR_SET_NAME, stage(baseName(Source.CalledAs))});
-  prepareAuxiliaryVector(At + Word);
+  prepareAuxiliaryVector(Stack);
   Agent.install(*this);
 
-  Descriptor Executable = openToRead(procPath(Process.pid(), "exe"));
-  MappedFile File(Executable);
-  uint64_t Bias = Home->Entry - entryPoint(File.bytes());
-  Home->Runtime = findRuntime(File.bytes(), Bias);
-  redirectRandomDevice(File.bytes(), Bias);
+  MappedFile Own;
+  std::string_view Image = executable(Own);
+  Home->Bias = Home->Entry - entryPoint(Image);
+  completeImage(*this);
+  KnownCode Code = Source.Manifest ? Source.codeOf(Index).movedBy(Home->Bias)
+                                   : KnownCode::of(Image).movedBy(Home->Bias);
+  Home->Runtime = std::move(Code.Runtime);
+  redirectRandomDevice(Code.RandomDevice);
   if (Source.Manifest)
-    Home->Images[Source.RealPath] =
-        std::make_shared<Descriptor>(std::move(Executable));
+    Home->Images[Source.RealPath] = std::make_shared<Descriptor>(
+        openToRead(procPath(Process.pid(), "exe")));
 }
 
-void Variant::redirectRandomDevice(std::string_view File, uint64_t Bias) {
+std::string_view Variant::executable(MappedFile &Keeper) const {
+  if (Source.Busy)
+    return Source.Members[Index].Image;
+  Keeper = MappedFile(openToRead(procPath(Process.pid(), "exe")));
+  return Keeper.bytes();
+}
+
+void Variant::redirectRandomDevice(Range Function) {
   using namespace std::string_view_literals;
   // unsigned Value; getrandom(&Value, 4, 0); return Value;
   constexpr auto X86_64 = "\xf3\x0f\x1e\xfa"      // endbr64
@@ -98,9 +103,8 @@ void Variant::redirectRandomDevice(std::string_view File, uint64_t Bias) {
                         "\xb8\x63\x01\0\0"        // mov $355, %eax
                         "\xcd\x80\x58\x5b\xc3"sv; // int $0x80; pop both; ret
   std::string_view Code = Process.abi() == Abi::I386 ? I386 : X86_64;
-  Range Function = findFunction(File, "_ZNSt13random_device9_M_getvalEv");
   if (Function.End - Function.Start >= Code.size())
-    Process.patch({Bias + Function.Start}, Code);
+    Process.patch({Function.Start}, Code);
 }
 
 static Range extentOfFileAt(pid_t Pid, uint64_t Start) {
@@ -115,10 +119,23 @@ static Range extentOfFileAt(pid_t Pid, uint64_t Start) {
   return Extent;
 }
 
-void Variant::prepareAuxiliaryVector(Remote At) {
+void Variant::prepareAuxiliaryVector(Remote Start) {
   unsigned Word = wordSize(Process.abi());
-  for (; uint64_t Type = Process.fetchNumber(At, Word); At = At + 2 * Word) {
-    uint64_t Value = Process.fetchNumber(At + Word, Word);
+  std::string Stack;
+  auto Load = [&](Remote At) -> uint64_t {
+    uint64_t Offset = At.Value - Start.Value;
+    if (Offset + Word > Stack.size())
+      Stack = Process.fetch(Start, 2 * Offset + PageSize);
+    return Offset + Word > Stack.size() ? 0 : loadUnsigned(Stack, Offset, Word);
+  };
+
+  // The stack has argc, then the arguments and the environment, each ending in
+  // a null pointer, then the auxiliary vector.
+  Remote At = Start + (Load(Start) + 2) * Word;
+  while (Load(At))
+    At = At + Word;
+  for (At = At + Word; uint64_t Type = Load(At); At = At + 2 * Word) {
+    uint64_t Value = Load(At + Word);
     switch (Type) {
     // Without the vDSO, reading a clock is a call like any other.
     case AT_SYSINFO:

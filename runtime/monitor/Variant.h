@@ -57,13 +57,16 @@ struct Variant {
   /// its Space.
   void prepareProgram();
 
+  /// The whole ELF file that it runs, valid while Keeper lives.
+  std::string_view executable(MappedFile &Keeper) const;
+
   void readCall(pid_t Leader);
   Origin originOf(uint64_t Address) const;
   Origin originOfCall() const;
 
-  /// Makes the std::random_device in File, which is loaded Bias above its own
-  /// addresses, ask the kernel. It would use rdseed, which cannot be trapped.
-  void redirectRandomDevice(std::string_view File, uint64_t Bias);
+  /// Makes that function of std::random_device ask the kernel. It would use
+  /// rdseed, which cannot be trapped.
+  void redirectRandomDevice(Range Function);
 
   /// Copies a string to the variant, for an injected call.
   uint64_t stage(std::string_view Text);
@@ -107,7 +110,7 @@ struct Variant {
 
 private:
   bool isAllocatorsClock() const;
-  void prepareAuxiliaryVector(Remote Vector);
+  void prepareAuxiliaryVector(Remote Stack);
 
   const Family &Owner;
   const Spawner &Lender;

@@ -176,7 +176,6 @@ constexpr Row Rows[] = {
 #include "runtime/syscalls/Unsupported.def"
 };
 
-constexpr unsigned NumberLimit = 512;
 using Index = std::array<std::vector<const Row *>, NumberLimit>;
 
 Index buildIndex(Abi Which) {
@@ -198,13 +197,18 @@ bool Row::matches(const Arguments &Values) const {
 
 std::span<const Row> allRows() { return Rows; }
 
-const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values) {
+std::span<const Row *const> rowsOf(Abi Which, uint64_t Number) {
   static const Index Indexes[] = {buildIndex(Abi::X86_64),
                                   buildIndex(Abi::I386)};
-  if (Number < NumberLimit)
-    for (const Row *Entry : Indexes[unsigned(Which)][Number])
-      if (Entry->matches(Values))
-        return Entry;
+  if (Number >= NumberLimit)
+    return {};
+  return Indexes[unsigned(Which)][Number];
+}
+
+const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values) {
+  for (const Row *Entry : rowsOf(Which, Number))
+    if (Entry->matches(Values))
+      return Entry;
   return nullptr;
 }
 

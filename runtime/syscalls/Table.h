@@ -249,6 +249,10 @@ struct Row {
 
 std::span<const Row> allRows();
 
+/// The rows of a number, in order. Those from NumberLimit on have none.
+std::span<const Row *const> rowsOf(Abi Which, uint64_t Number);
+inline constexpr unsigned NumberLimit = 512;
+
 /// The row for a call, or null if Linux had no such call when this was written.
 const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values);
 

@@ -338,6 +338,10 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
     append_values(
         Out, Support + "fake-stack.o",
         "-Wl,--defsym=_ZN6__asan9FakeStack2GCEm=__mvx_sweep_fake_stack");
+  if (Kind == FileKind::Program && Build.Architecture == "x86_64")
+    append_values(
+        Out, Support + "proc-files.o",
+        "-Wl,--wrap=_ZN11__sanitizer16ReadFileToBufferEPKcPPcPmS4_mPi");
   if (Build.Training)
     Out.push_back(Support + "profile.o");
   return Out;

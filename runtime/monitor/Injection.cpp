@@ -1,0 +1,283 @@
+//===- Injection.cpp - Making a tracee work for the monitor ---------------===//
+
+#include "runtime/abi/agent.h"
+#include "runtime/monitor/LayoutPlacer.h"
+#include "runtime/monitor/Ptrace.h"
+#include "runtime/syscalls/Outputs.h"
+
+#include <algorithm>
+#include <asm/ldt.h>
+#include <sys/resource.h>
+
+namespace mvx::monitor {
+
+using namespace tracing;
+
+/// Deals with a stop that comes between the monitor and the one it waits for.
+void Tracee::passOver(Stop Why) {
+  if (Why.Kind == Stop::Signal && Why.SignalNumber != SIGSTOP)
+    fail("a variant got " + syscalls::signalName(Why.SignalNumber) +
+         " while it worked for the monitor");
+  MissedStopSignal |= Why.Kind == Stop::Signal || Why.Kind == Stop::Suspended;
+}
+
+int64_t Tracee::runToResult() {
+  for (;;) {
+    resumeToResult();
+    Stop Why = wait();
+    if (Why.Kind == Stop::End)
+      return -ESRCH;
+    if (Why.Kind == Stop::Boundary)
+      return result();
+    if (Why.Kind == Stop::Exec)
+      return 0;
+    passOver(Why);
+  }
+}
+
+/// The instruction that makes the injected calls.
+uint64_t Tracee::callSite() const {
+  if (DetourSite)
+    return DetourSite;
+  return SavedRegisters->rip - (SavedCode ? 0 : CallInstructionSize);
+}
+
+/// Leads the process through user code to a Call. The call is one that the
+/// filter always stops, so no stop is spent on its entry.
+void Tracee::runToCall() {
+  blockSignals();
+  Registers Values = *SavedRegisters;
+  Values.rax = MVX_SYS_MEET;
+  Values.orig_rax = NoCall;
+  Values.rip = callSite();
+  setRegisters(Values);
+  runToNextCall();
+}
+
+void Tracee::runToNextCall() {
+  do {
+    request(PTRACE_CONT, Pid);
+    passOver(wait());
+  } while (!AtCall && !Ended);
+}
+
+void Tracee::plantLoop() {
+  using namespace std::string_view_literals;
+  // 1: syscall; xchg %rax, %rsp; jmp 1b
+  patch({SavedRegisters->rip}, OwnAbi == Abi::I386
+                                   ? "\xcd\x80\x94\xeb\xfb"sv
+                                   : "\x0f\x05\x48\x94\xeb\xfa"sv);
+  SavedRegisters->orig_rax = NoCall;
+  IsInLoop = true;
+}
+
+int64_t Tracee::execute() {
+  std::optional<int64_t> Result = executePlaced();
+  return Result ? *Result : runToResult();
+}
+
+bool Tracee::isForPlaces(uint64_t Number) const {
+  return Places &&
+         std::ranges::count(Placer::numbers(OwnAbi), uint32_t(Number));
+}
+
+std::optional<int64_t> Tracee::executePlaced() {
+  if (!Places || !AtCall)
+    return std::nullopt;
+  Registers Values = registers();
+  if (!Values.cs || !isForPlaces(Values.orig_rax))
+    return std::nullopt;
+  Arguments Args;
+  for (unsigned I = 0; I != syscalls::MaxArguments; ++I)
+    Args[I] = Values.*ArgumentRegisters[unsigned(OwnAbi)][I];
+  SavedRegisters = Values;
+  int64_t Result = inject(uint32_t(Values.orig_rax), Args);
+  finish(Result);
+  return Result;
+}
+
+void Tracee::blockSignals() {
+  if (SavedMask)
+    return;
+  SavedMask = signalMask();
+  setSignalMask(UINT64_MAX);
+}
+
+int64_t Tracee::inject(uint64_t Number, const Arguments &Args) {
+  return isForPlaces(Number) ? Places->perform(*this, Number, Args)
+                             : injectAsIs(Number, Args);
+}
+
+int64_t Tracee::injectAsIs(uint64_t Number, const Arguments &Args) {
+  if (!SavedRegisters)
+    SavedRegisters = registers();
+  if (!AtCall)
+    runToCall();
+  Registers Values = *SavedRegisters;
+  loadCall(Values, Number, Args);
+  Values.orig_rax = Number;
+  Values.rip = callSite() + CallInstructionSize;
+  if (!IsInLoop) {
+    setRegisters(Values);
+    return runToResult();
+  }
+  Values.rsp = MVX_SYS_MEET;
+  setRegisters(Values);
+  runToNextCall();
+  return Ended ? -ESRCH : asResult(registers().rsp);
+}
+
+int64_t Tracee::inject(std::string_view Name, const Arguments &Args) {
+  return inject(syscalls::findRow(Name, Args)->number(OwnAbi), Args);
+}
+
+int64_t Tracee::map(const Arguments &Args) {
+  return inject(OwnAbi == Abi::I386 ? "mmap2" : "mmap", Args);
+}
+
+int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
+  auto Make = [&] {
+    int64_t Fd = IsExecutable
+                     ? inject("memfd_create", {Name, ExecutableFileFlags})
+                     : -EINVAL;
+    return Fd == -EINVAL ? inject("memfd_create", {Name, MemoryFileFlags}) : Fd;
+  };
+  int64_t Fd = Make();
+  rlimit Usual = {};
+  if (Fd != -EMFILE || prlimit(Pid, RLIMIT_NOFILE, nullptr, &Usual) != 0)
+    return Fd;
+  rlimit Raised = {Usual.rlim_max, Usual.rlim_max};
+  prlimit(Pid, RLIMIT_NOFILE, &Raised, nullptr);
+  Fd = Make();
+  prlimit(Pid, RLIMIT_NOFILE, &Usual, nullptr);
+  return Fd;
+}
+
+int64_t Tracee::injectExec(const Arguments &Args) {
+  int64_t Result = inject("execveat", Args);
+  if (Result == 0)
+    restoreSignals();
+  return Result;
+}
+
+void Tracee::setAgentSegment(uint64_t Base) {
+  if (!SavedRegisters)
+    SavedRegisters = registers();
+  if (OwnAbi == Abi::X86_64) {
+    SavedRegisters->gs_base = Base;
+    return;
+  }
+  // The last of the three descriptors that a thread has. C libraries take the
+  // first.
+  constexpr unsigned Entry = 14, UserLevel = 3;
+  user_desc Segment = {};
+  Segment.entry_number = Entry;
+  Segment.base_addr = Base;
+  Segment.limit = 0xfffff;
+  Segment.seg_32bit = Segment.limit_in_pages = Segment.useable = 1;
+  request(PTRACE_SET_THREAD_AREA, Pid, long(Entry), &Segment);
+  SavedRegisters->fs = Entry * 8 + UserLevel;
+  SavedRegisters->fs_base = Base;
+}
+
+void Tracee::finish(int64_t Result) {
+  SavedRegisters->rax = Result;
+  setRegisters(*SavedRegisters);
+  if (SavedCode)
+    request(PTRACE_POKETEXT, Pid, SavedRegisters->rip, *SavedCode);
+  restoreSignals();
+}
+
+void Tracee::endDetour() {
+  DetourSite = 0;
+  if (SavedRegisters)
+    finish(SavedRegisters->rax);
+}
+
+/// Ends a series of injected calls.
+void Tracee::restoreSignals() {
+  if (SavedMask)
+    setSignalMask(*SavedMask);
+  if (std::exchange(MissedStopSignal, false))
+    send(SIGSTOP);
+  SavedRegisters.reset();
+  SavedCode.reset();
+  IsInLoop = false;
+  SavedMask.reset();
+}
+
+long Tracee::plantCall(uint64_t Address) {
+  long Code = request(PTRACE_PEEKTEXT, Pid, Address);
+  request(PTRACE_POKETEXT, Pid, Address,
+          (Code & ~0xffffL) | CallInstructions[unsigned(OwnAbi)]);
+  return Code;
+}
+
+int Tracee::awaitExec(bool PassSignals) {
+  for (;;) {
+    Stop Why = wait();
+    switch (Why.Kind) {
+    case Stop::End:
+      return ESRCH;
+    case Stop::Exec:
+      return 0;
+    case Stop::Boundary:
+      if (int64_t Result = result(); syscalls::isError(Result))
+        return -Result;
+      resume();
+      break;
+    case Stop::Call:
+      resumeToResult();
+      break;
+    case Stop::Suspended:
+      listen();
+      break;
+    default:
+      resume(Why.Kind == Stop::Signal && PassSignals ? Why.SignalNumber : 0);
+    }
+  }
+}
+
+void Tracee::moveStart(uint64_t Distance, uint64_t Sp) {
+  SavedRegisters->rip += Distance;
+  SavedRegisters->rsp = Sp;
+  setRegisters(*SavedRegisters);
+}
+
+void Tracee::enterNewProgram() {
+  Places.reset();
+  runToResult();
+  SavedRegisters = registers();
+  OwnAbi = SavedRegisters->cs == CodeSegments[unsigned(Abi::I386)]
+               ? Abi::I386
+               : Abi::X86_64;
+  SavedCode = plantCall(SavedRegisters->rip);
+}
+
+void Tracee::forceExit(int Status, uint64_t Spare) {
+  constexpr uint64_t TrapFlag = 0x100;
+  Registers Values = registers();
+  if (!Spare)
+    Spare = Values.rip;
+  plantCall(Spare);
+  blockSignals();
+  loadCall(Values, syscalls::findRow("exit_group")->number(OwnAbi),
+           {uint64_t(Status)});
+  Values.orig_rax = NoCall;
+  Values.rip = Spare;
+  Values.cs = CodeSegments[unsigned(OwnAbi)];
+  Values.eflags &= ~TrapFlag;
+  // At a stop inside a call, the result would still replace the number. So the
+  // registers are set again at a stop on the way out.
+  setRegisters(Values);
+  interrupt();
+  constexpr unsigned MaxStops = 8;
+  unsigned Stops = 0;
+  for (resume(); wait().Kind != Stop::End; resume())
+    if (++Stops > MaxStops)
+      kill();
+    else if (!AtCall)
+      setRegisters(Values);
+}
+
+} // namespace mvx::monitor

@@ -24,10 +24,12 @@ public:
        const uint64_t *Registers, unsigned RuleNumber)
       : Thread(Thread), Process(*at<mvx_process>(Thread.process)),
         Area(*at<mvx_leader_area>(Thread.leader)), Leader(partyOf(Area)),
-        Calls(ringOf(Area)), Words(Words), Registers(Registers),
-        RuleNumber(RuleNumber), Applies(AgentRules[RuleNumber]), Own(Process),
+        Private(Leader.Private), Calls(ringOf(Area)), Words(Words),
+        Registers(Registers), RuleNumber(RuleNumber),
+        Applies(AgentRules[RuleNumber]), Own(Process),
         Data(Own, Applies, Registers), Events(Own, State.EventTable),
-        HasEventTable(State.EventTable) {}
+        HasEventTable(State.EventTable),
+        SharesDescriptors(State.SharesDescriptors) {}
 
   /// Both return false to decline.
   bool lead();
@@ -43,12 +45,22 @@ private:
   void noteTime();
   long execute(const Entry &Posted);
   long registerEvent(const Entry &Posted, int Index);
+  bool runsAhead() const;
+  bool sharesProcessor() const;
+  bool peeks() const;
+  long peekInput();
+  void takePeekedInput();
+  void noteDescriptors(long Result);
+  bool isReviewDue(uint32_t Number);
+  void prefetch(uint32_t Start, uint32_t Size) const;
+  void claimLines(uint32_t Number) const;
   bool finish(const Entry &Ended);
 
   mvx_thread &Thread;
   const mvx_process &Process;
   mvx_leader_area &Area;
   Party &Leader;
+  PrivateDescriptors &Private;
   Ring &Calls;
   unsigned long *Words;
   const uint64_t *Registers;
@@ -57,10 +69,14 @@ private:
   OwnMemory Own;
   Codec<OwnMemory> Data;
   EventTable<OwnMemory> Events;
-  bool HasEventTable;
+  bool HasEventTable, SharesDescriptors;
 };
 
-constexpr uint32_t NoAttention = 0;
+constexpr uint32_t NoAttention = 0, LineSize = 64;
+
+constexpr uint32_t nextLine(uint32_t Offset) {
+  return (Offset + LineSize - 1) / LineSize * LineSize;
+}
 
 bool Call::awaitFollowers(uint32_t Goal) {
   for (unsigned I = 1; I != Process.variants; ++I)
@@ -101,9 +117,7 @@ bool Call::announce(uint32_t Progress) {
 void Call::noteTime() {
   constexpr unsigned long Monotonic = 1;
   long Now[2] = {};
-  unsigned long Request[1 + RegisterCount] = {CallClock, Monotonic,
-                                              uintptr_t(Now)};
-  agentGate(Request, &NoAttention);
+  gateCall(CallClock, Monotonic, Now);
   Leader.Seconds = Now[0];
   Leader.Nanoseconds = Now[1];
 }
@@ -142,6 +156,105 @@ long Call::execute(const Entry &Posted) {
   return Result;
 }
 
+bool Call::runsAhead() const {
+  return Applies.How == Pace::RunAhead ||
+         (Applies.How == Pace::RunAheadIfPrivate && !SharesDescriptors &&
+          Private.Files.contains(Registers[0]));
+}
+
+/// As of the variants' last waits.
+bool Call::sharesProcessor() const {
+  for (unsigned I = 1; I != Process.variants; ++I)
+    if (follower(I).Processor == Leader.Processor)
+      return true;
+  return false;
+}
+
+/// Worth its second call only where waiting takes two context switches.
+bool Call::peeks() const {
+  return Applies.CanPeek && !Private.PeekedSize && !SharesDescriptors &&
+         Registers[2] && Private.Connections.contains(Registers[0]) &&
+         sharesProcessor();
+}
+
+long Call::peekInput() {
+  long Result = gateCall(CallReceive, Words[1], Words[2], Words[3], Peek);
+  Private.PeekedFd = Words[1];
+  Private.PeekedSize = Result > 0 ? Result : 0;
+  return Result;
+}
+
+/// All have agreed on a call, and so on those before it.
+void Call::takePeekedInput() {
+  if (Private.PeekedSize)
+    gateCall(CallReceive, Private.PeekedFd, 0, Private.PeekedSize, Discard);
+  Private.PeekedSize = 0;
+}
+
+void Call::noteDescriptors(long Result) {
+  uint32_t Fd = Registers[0];
+  bool IsNew = !SharesDescriptors && DescriptorSet::hasRoomFor(Result);
+  switch (Applies.Effect) {
+  case FileEffect::None:
+    break;
+  case FileEffect::OpensFolder:
+    Private.Files.set(Result, IsNew);
+    break;
+  case FileEffect::OpensFile:
+    Private.Files.set(Result, IsNew && isRegularFile(Result));
+    break;
+  case FileEffect::Accepts:
+    Private.Connections.set(Result, IsNew && isTcp(Result));
+    break;
+  case FileEffect::Copies:
+    Private.Files.set(Result, Private.Files.contains(Fd));
+    Private.Connections.set(Fd, false);
+    break;
+  case FileEffect::Closes:
+    Private.Files.set(Fd, false);
+    Private.Connections.set(Fd, false);
+    break;
+  case FileEffect::Alters:
+    Private.forget(Fd);
+    break;
+  }
+}
+
+/// Once in a while, a call that the agent could make goes to the monitor.
+bool Call::isReviewDue(uint32_t Number) {
+  constexpr uint32_t CallsPerLook = 512, CallsPerLookIfShared = 32;
+  if (++Number % CallsPerLookIfShared || Process.variants == 1)
+    return false;
+  notePlace(Leader);
+  if (Number % CallsPerLook && !sharesProcessor())
+    return false;
+  noteTime();
+  int64_t Now = Leader.Seconds * 1'000'000'000 + Leader.Nanoseconds;
+  if (Now < Leader.NextReview)
+    return false;
+  Leader.NextReview = Now + ReviewInterval;
+  Leader.IsForReview = 1;
+  return true;
+}
+
+/// Each line that the leader has written is a miss, so they are overlapped.
+void Call::prefetch(uint32_t Start, uint32_t Size) const {
+  for (uint32_t At = 0; At < Size && At != 4 * LineSize; At += LineSize)
+    __builtin_prefetch(Calls.Data + (Start + At) % DataSize);
+}
+
+/// Takes back from the followers' caches what the next calls will write, since
+/// one store that misses holds up all after it.
+void Call::claimLines(uint32_t Number) const {
+  auto Claim = [](const void *Line) {
+    __asm__("prefetchw %0" : : "m"(*static_cast<const char *>(Line)));
+  };
+  Claim(&Calls.entry(Number));
+  Claim(&Calls.entry(Number).Result);
+  for (uint32_t At = 0; At != 8 * LineSize; At += LineSize)
+    Claim(Calls.Data + (Leader.Head + At) % DataSize);
+}
+
 bool Call::finish(const Entry &Ended) {
   if (Ended.End == Outcome::Declined)
     return false;
@@ -154,13 +267,16 @@ bool Call::finish(const Entry &Ended) {
 }
 
 bool Call::lead() {
-  constexpr uint32_t CallsPerTime = 64, Line = 64;
+  constexpr uint32_t CallsPerTime = 64;
   uint32_t Number = current(Leader.Progress), Start;
-  if (peek(Area.attention) || !Data.measure() || !makeRoom(Number, Start))
+  if (peek(Area.attention) || isReviewDue(Number) || !Data.measure() ||
+      !makeRoom(Number, Start))
     return false;
   Entry &Posted = Calls.entry(Number);
   Posted.RuleNumber = RuleNumber;
   Posted.Start = Start;
+  bool Peeks = peeks(), IsAhead = Peeks || runsAhead();
+  Posted.IsAhead = IsAhead;
   if (!Data.post(Posted, Calls.bytes(Posted)))
     return false;
   if (int Index = Data.find(Form::Event); Index >= 0) {
@@ -172,10 +288,14 @@ bool Call::lead() {
   }
   announce(posted(Number));
 
-  bool MayRun = Applies.How == Pace::RunAhead || awaitFollowers(posted(Number));
-  if (MayRun && Applies.How == Pace::Wait)
+  bool MayRun = IsAhead || awaitFollowers(posted(Number));
+  if (MayRun && !IsAhead) {
     Leader.Slowest = done(Number - 1);
-  long Result = MayRun ? execute(Posted) : NotMade;
+    takePeekedInput();
+  }
+  long Result = NotMade;
+  if (MayRun)
+    Result = Peeks ? peekInput() : execute(Posted);
   uint32_t Size = Posted.InputSize;
   Posted.End = Outcome::Declined;
   if (Result != NotMade) {
@@ -184,10 +304,13 @@ bool Call::lead() {
     Posted.Result = Result;
     Size = Data.give(Posted);
   }
-  Leader.Head = (Start + Size + Line - 1) / Line * Line;
+  Leader.Head = nextLine(Start + Size);
   if ((announce(done(Number)) || Number % CallsPerTime == 0) &&
       Result != NotMade)
     noteTime();
+  if (Result != NotMade)
+    noteDescriptors(Result);
+  claimLines(Number + 2);
   return finish(Posted);
 }
 
@@ -204,7 +327,11 @@ bool Call::follow() {
   if (!Data.measure() ||
       !await(Self, Leader, posted(Number), Patience::Bounded, NoAttention))
     return false;
+  // To look at a call before it is done would take its lines from the leader.
+  if (Applies.How == Pace::RunAhead)
+    await(Self, Leader, done(Number), Patience::Bounded, NoAttention);
   Entry &Posted = Calls.entry(Number);
+  prefetch(Self.Head, Data.size());
   if (Posted.RuleNumber != RuleNumber ||
       Posted.Start % DataSize + Data.size() + Data.room() > DataSize ||
       !Data.matches(Posted, Calls.bytes(Posted)))
@@ -216,12 +343,14 @@ bool Call::follow() {
     Events.set(Posted.EventKey, Value);
     Self.DataDiffers = Value != Posted.EventData;
   }
-  if (Applies.How == Pace::Wait)
+  if (!Posted.IsAhead)
     Announce(posted(Number));
 
   await(Self, Leader, done(Number), Patience::Endless, NoAttention);
-  if (Posted.End != Outcome::Declined)
-    Data.take(Posted);
+  prefetch(Posted.Start + Data.size(), Data.room());
+  uint32_t Size =
+      Posted.End == Outcome::Declined ? Data.size() : Data.take(Posted);
+  Self.Head = nextLine(Posted.Start + Size);
   bool IsHandled = finish(Posted);
   Announce(done(Number));
   return IsHandled;

@@ -22,7 +22,10 @@ namespace mvx::agent {
 inline constexpr bool Is64Bit = sizeof(long) == 8;
 inline constexpr long CallFutex = Is64Bit ? 202 : 240,
                       CallYield = Is64Bit ? 24 : 158,
-                      CallClock = Is64Bit ? 228 : 265;
+                      CallClock = Is64Bit ? 228 : 265,
+                      CallReceive = Is64Bit ? 45 : 371,
+                      CallGetOption = Is64Bit ? 55 : 365,
+                      CallStat = Is64Bit ? 5 : 197;
 inline constexpr long Interrupted = -4, TimedOut = -110;
 
 template <typename T> T *at(uint64_t Address) {
@@ -33,9 +36,11 @@ inline uint32_t peek(const uint32_t &Word) {
   return __atomic_load_n(&Word, __ATOMIC_ACQUIRE);
 }
 
-/// No later load passes this store.
+/// There is no fence, which would wait for the other processor's cache. A
+/// later load of IsAsleep may therefore pass this store: see sleep().
 inline void publish(uint32_t &Word, uint32_t Value) {
-  __atomic_exchange_n(&Word, Value, __ATOMIC_SEQ_CST);
+  __atomic_store_n(&Word, Value, __ATOMIC_RELEASE);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 /// The variant's memory, for a Codec. A bad address faults, and the monitor
@@ -98,16 +103,70 @@ private:
   const mvx_process &Process;
 };
 
-/// Linux keeps the processor's number in the limit of this segment.
-inline uint32_t processorNumber() {
+/// Returns the processor's number, which Linux keeps in the limit of a segment.
+inline uint32_t notePlace(Party &Self) {
   uint32_t Limit = 0;
   __asm__ volatile("lsl %1, %0" : "+r"(Limit) : "r"(0x7b) : "cc");
+  // Others read this line, so it is written only when it changes.
+  if (Self.Processor != Limit)
+    Self.Processor = Limit;
   return Limit;
+}
+
+/// A call of the leader's agent itself, which does not block. So it is made
+/// even if the monitor closes the gate for a signal.
+template <typename... Types> long gateCall(long Number, Types... Arguments) {
+  const uint32_t NoAttention = 0;
+  unsigned long Words[1 + RegisterCount] = {(unsigned long)Number,
+                                            (unsigned long)Arguments...};
+  long Result = NotMade;
+  while (Result == NotMade)
+    Result = agentGate(Words, &NoAttention);
+  return Result;
+}
+
+/// A file of /proc, which may be a stream of messages, has the size 0.
+inline bool isRegularFile(long Fd) {
+  // Offsets into struct stat, or stat64 on i386.
+  constexpr unsigned Mode = Is64Bit ? 24 : 16, Size = Is64Bit ? 48 : 44;
+  constexpr uint32_t Type = 0170000, Regular = 0100000;
+  char Status[144];
+  return gateCall(CallStat, Fd, Status) == 0 &&
+         (OwnMemory::load(uintptr_t(Status + Mode), 4) & Type) == Regular &&
+         OwnMemory::load(uintptr_t(Status + Size), 8);
+}
+
+inline bool isTcp(long Fd) {
+  constexpr int SocketLevel = 1, ProtocolOption = 38, Tcp = 6;
+  int Protocol = 0, Size = sizeof(Protocol);
+  gateCall(CallGetOption, Fd, SocketLevel, ProtocolOption, &Protocol, &Size);
+  return Protocol == Tcp;
 }
 
 inline void wake(const uint32_t &Word) {
   constexpr long Wake = 1, Everyone = 0x7fffffff;
   agentOwnCall(CallFutex, &Word, Wake, Everyone, nullptr);
+}
+
+/// Sleeps while Word is Seen. Returns false after a tenth of a second, if that
+/// IsLimit.
+///
+/// The other side may have just missed IsAsleep, with its new value still on
+/// the way. So the word is watched for far longer than a store takes, and even
+/// an endless sleep starts with a limited one.
+inline bool sleep(Party &Self, const uint32_t &Word, uint32_t Seen,
+                  bool IsLimit) {
+  constexpr unsigned Looks = 200;
+  constexpr long Tenth[] = {0, 100'000'000}, Wait = 0;
+  __atomic_exchange_n(&Self.IsAsleep, 1, __ATOMIC_SEQ_CST);
+  for (unsigned I = 0; I != Looks && peek(Word) == Seen; ++I)
+    __builtin_ia32_pause();
+  long Result = agentOwnCall(CallFutex, &Word, Wait, int(Seen), Tenth);
+  if (Result == TimedOut && !IsLimit)
+    Result = agentOwnCall(CallFutex, &Word, Wait, int(Seen), nullptr);
+  Self.IsAsleep = 0;
+  notePlace(Self);
+  return Result != TimedOut;
 }
 
 enum class Patience { Bounded, Endless };
@@ -125,7 +184,6 @@ inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
                   const uint32_t &Attention) {
   constexpr unsigned Spins = 6000, SpinsPerLook = 16, SpinsPerYield = 128;
   constexpr int YieldBudget = 1024, CostWhenNear = 32;
-  constexpr long Limit[] = {0, 100'000'000}, Wait = 0;
   bool IsBounded = Kind == Patience::Bounded, IsNear = false;
   int Budget = YieldBudget;
   for (unsigned Spun = 0, SpinUntil = Spins;;) {
@@ -135,12 +193,8 @@ inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
     if (IsBounded && ((Seen & Away) || peek(Attention)))
       return false;
 
-    if (Spun % SpinsPerLook == 0) {
-      uint32_t Here = processorNumber();
-      if (Self.Processor != Here)
-        Self.Processor = Here;
-      IsNear = peek(Other.Processor) == Here;
-    }
+    if (Spun % SpinsPerLook == 0)
+      IsNear = peek(Other.Processor) == notePlace(Self);
     if (!IsNear && Spun != SpinUntil) {
       ++Spun;
       __builtin_ia32_pause();
@@ -148,14 +202,8 @@ inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
       Budget -= IsNear ? CostWhenNear : 1;
       SpinUntil += IsNear ? 0 : SpinsPerYield;
       agentOwnCall(CallYield, nullptr, 0, 0, nullptr);
-    } else {
-      publish(Self.IsAsleep, 1);
-      long Result = agentOwnCall(CallFutex, &Other.Progress, Wait, int(Seen),
-                                 IsBounded ? Limit : nullptr);
-      Self.IsAsleep = 0;
-      Self.Processor = processorNumber();
-      if (Result == TimedOut)
-        return hasReached(peek(Other.Progress), Goal);
+    } else if (!sleep(Self, Other.Progress, Seen, IsBounded)) {
+      return hasReached(peek(Other.Progress), Goal);
     }
   }
 }

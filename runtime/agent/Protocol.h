@@ -22,6 +22,7 @@
 #define MVX_AGENT_PROTOCOL_H
 
 #include "runtime/abi/agent.h"
+#include "runtime/agent/Descriptors.h"
 
 #include <stddef.h>
 
@@ -70,8 +71,22 @@ enum class Pace : uint8_t {
   /// The leader waits until all followers agree.
   Wait,
   RunAhead,
+  /// If its first argument is a private file: see Descriptors.h. Otherwise it
+  /// waits.
+  RunAheadIfPrivate,
   ProcessId,
   ThreadId,
+};
+
+/// What a call does to the PrivateDescriptors.
+enum class FileEffect : uint8_t {
+  None,
+  OpensFolder,
+  OpensFile,
+  Accepts,
+  Copies,
+  Closes,
+  Alters,
 };
 
 struct Rule {
@@ -86,7 +101,8 @@ struct Rule {
   Pace How;
   /// It has had its effect even if it fails with EINTR.
   bool IsFinal;
-  uint16_t Unused;
+  FileEffect Effect;
+  bool CanPeek;
 };
 static_assert(sizeof(Rule) == 152);
 
@@ -163,6 +179,8 @@ struct alignas(64) Entry {
   /// Where its bytes start, counting all that were ever in the ring. What the
   /// call reads comes first, and then what it wrote.
   uint32_t Start, InputSize;
+  /// The leader does not wait for the followers to agree.
+  uint32_t IsAhead;
   alignas(64) int64_t Result;
   Outcome End;
   uint32_t Unused;
@@ -183,6 +201,9 @@ struct Ring {
 };
 static_assert(sizeof(Ring) == MVX_CALL_RING_SIZE);
 
+/// In nanoseconds.
+inline constexpr int64_t ReviewInterval = 20'000'000;
+
 /// The start of the `calls` in each area.
 struct Party {
   alignas(64) uint32_t Progress;
@@ -191,8 +212,10 @@ struct Party {
   alignas(64) uint32_t IsAsleep;
   uint32_t Processor;
 
-  // The rest is only the leader's.
+  /// Where the next call's bytes will start, unless the ring wraps round.
   alignas(64) uint32_t Head;
+
+  // The rest is only the leader's.
   /// No follower's progress is less.
   uint32_t Slowest;
   /// The call before ended as Signalled, or was Declined after it had waited.
@@ -200,6 +223,11 @@ struct Party {
   /// On CLOCK_MONOTONIC: when the call with a timeout began, or else a recent
   /// time at which the variants were together.
   int64_t Seconds, Nanoseconds;
+  /// When a busy agent next visits the monitor, in the same clock's
+  /// nanoseconds, and whether this is one: see monitor/Seating.h.
+  int64_t NextReview;
+  uint32_t IsForReview;
+  PrivateDescriptors Private;
 };
 static_assert(sizeof(Party) <= sizeof(mvx_follower_area::calls));
 
@@ -220,6 +248,8 @@ struct ProcessState {
   uint64_t EventTable;
   /// The monitor wants to see every call.
   uint32_t StandsAside;
+  /// Another thread may close and open its descriptors.
+  uint32_t SharesDescriptors;
 };
 inline constexpr size_t ProcessStateOffset = 4032;
 static_assert(sizeof(mvx_process) <= ProcessStateOffset);

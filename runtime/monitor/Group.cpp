@@ -351,8 +351,11 @@ void Group::adoptLeadersName(Variant &V) {
 }
 
 std::optional<Clock::time_point> Group::deadline() const {
-  auto Lockstep = lockstepDeadline(), Shared = sharedDeadline();
-  return Lockstep && (!Shared || *Lockstep < *Shared) ? Lockstep : Shared;
+  std::optional<Clock::time_point> First;
+  for (auto Due : {lockstepDeadline(), sharedDeadline(), Processors.deadline()})
+    if (Due && (!First || *Due < *First))
+      First = Due;
+  return First;
 }
 
 std::optional<Clock::time_point> Group::lockstepDeadline() const {
@@ -368,6 +371,8 @@ std::optional<Clock::time_point> Group::lockstepDeadline() const {
 void Group::onDeadline() {
   onSharedDeadline();
   Clock::time_point Now = Clock::now();
+  if (auto Due = Processors.deadline(); Due && Now >= *Due)
+    Processors.release();
   if (auto Due = lockstepDeadline(); !Due || Now < *Due)
     return;
 

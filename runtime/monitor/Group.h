@@ -18,6 +18,7 @@
 #define MVX_MONITOR_GROUP_H
 
 #include "runtime/monitor/FastPath.h"
+#include "runtime/monitor/Seating.h"
 
 namespace mvx::monitor {
 
@@ -125,6 +126,9 @@ private:
   bool catchUp();
   bool agentGaveEntropy() const;
   bool resumeAgentsCall();
+  void forgetDescriptors();
+  bool takePeekedInput();
+  void reviewProcessors();
   void closeGate();
   bool recoverAgent(Variant &V);
   void tellIds(Variant &V);
@@ -210,6 +214,7 @@ private:
   bool MayInventName = false;
   /// How far the leader was in the ring when the variants last met here.
   uint32_t ProgressAtMeeting = 0;
+  Seating Processors;
   /// The key for the epoll_ctl that the leader is executing, or 0.
   uint64_t EventKey = 0;
 };

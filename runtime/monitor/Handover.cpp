@@ -151,7 +151,7 @@ bool Group::catchUp(Variant &V) {
                   Posted.Start + Data.size() + Data.room() <= DataSize &&
                   Data.matches(Posted, ringOf(Memory->leader()).bytes(Posted));
     if (!IsDone)
-      return Agrees && Rules[RuleNumber].How == Pace::RunAhead;
+      return Agrees && Posted.IsAhead;
     if (!Agrees && isExtra(V)) {
       proceed(V);
       return false;
@@ -192,6 +192,57 @@ bool Group::agentGaveEntropy() const {
   const Row *Last =
       rowOf(entryOf(*Memory, current(progressOf(*Memory, Leader)) - 1));
   return Last && Last->has(Entropy);
+}
+
+/// The agent does not learn what a call of the monitor's does to a descriptor.
+void Group::forgetDescriptors() {
+  if (!Run.Agent.isOn())
+    return;
+  PrivateDescriptors &Private = partyOf(Memory->leader()).Private;
+  const Row *Entry = Leader.Made.Entry;
+  if (!Entry || Entry->How == Policy::Clone || Entry->has(ClosesRange) ||
+      Entry->find(Kind::Message) >= 0 || Entry->find(Kind::Messages) >= 0)
+    return Private.forgetAll();
+  // A busy program's call is here only for a review, or for a signal.
+  if (Entry->isFrequent() && !Entry->has(Trait(Closes | Copies | Alters)))
+    return;
+  for (unsigned I = 0; I != MaxArguments; ++I)
+    if (Entry->Args[I].What == Kind::Fd)
+      Private.forget(Leader.Made.Args[I]);
+}
+
+/// Takes the input that the leader's agent has only looked at. If there is any,
+/// the variants make their call again, and this returns true.
+bool Group::takePeekedInput() {
+  PrivateDescriptors &Private = partyOf(Memory->leader()).Private;
+  uint32_t Size = Run.Agent.isOn() ? std::exchange(Private.PeekedSize, 0) : 0;
+  if (!Size)
+    return false;
+  Leader.Process.inject("recvfrom", {Private.PeekedFd, 0, Size, Discard});
+  Leader.Process.finish(0);
+  for (Variant &V : Members)
+    V.Process.rewind();
+  setOut();
+  return true;
+}
+
+/// The program must not see or pass on processors that it has not chosen, so
+/// any other meeting than a review releases them.
+void Group::reviewProcessors() {
+  constexpr uint32_t NumberMask = 0xfff;
+  if (!Run.Agent.isOn())
+    return;
+  Party &Leaders = partyOf(Memory->leader());
+  const Row &Entry = *Leader.Made.Entry;
+  // An open may be of a file in /proc that shows them.
+  if (!std::exchange(Leaders.IsForReview, 0) || !Entry.isFrequent() ||
+      Entry.has(Opens))
+    return Processors.release();
+  std::vector<Seating::Seat> Seats;
+  for (Variant &V : Members)
+    Seats.push_back(
+        {V.Process.pid(), partyIn(*Memory, V).Processor & NumberMask});
+  Processors.review(Seats, current(ProgressAtMeeting));
 }
 
 /// All agree on a call. Returns true if that is one which the leader's agent

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <unistd.h>
 
 namespace mvx::monitor {
 
@@ -64,6 +65,22 @@ std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label) {
        std::isdigit(At[std::strspn(At, " \t")]);)
     Values.push_back(std::strtoull(At, &At, 10));
   return Values;
+}
+
+Seconds readRunDelay(pid_t Pid) {
+  // TIME-RUN TIME-WAITED TIMES-RUN
+  std::string Text = readAll(openToRead(procPath(Pid, "schedstat")).get());
+  return std::chrono::nanoseconds(findField(Text, " ", 10));
+}
+
+unsigned countIdleProcessors() {
+  // LOAD LOAD LOAD RUNNING/ALL LAST-PID
+  std::string Text = readAll(openToRead("/proc/loadavg").get());
+  size_t At = Text.rfind(' ', Text.find('/'));
+  static const long Online = sysconf(_SC_NPROCESSORS_ONLN);
+  if (At == Text.npos)
+    return 0;
+  return std::max(0L, Online + 1 - std::strtol(&Text[At], nullptr, 10));
 }
 
 bool isSleeping(pid_t Pid) {

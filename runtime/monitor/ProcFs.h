@@ -50,6 +50,13 @@ std::vector<std::string> readStrings(pid_t Pid, const char *Name);
 /// How many descriptors the process has room for at present.
 uint64_t readDescriptorTableSize(pid_t Pid);
 
+/// How long a thread has waited for a processor, or 0 if the kernel does not
+/// say.
+Seconds readRunDelay(pid_t Pid);
+
+/// At this moment, and counting the caller's own.
+unsigned countIdleProcessors();
+
 } // namespace mvx::monitor
 
 #endif // MVX_MONITOR_PROCFS_H

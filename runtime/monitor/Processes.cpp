@@ -51,6 +51,12 @@ void Group::makeChild() {
       V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, ordering), 1,
                             sizeof(uint32_t));
 
+  if (Flags & CLONE_FILES)
+    Leader.Process.storeNumber(
+        Leader.Home->Block + agent::ProcessStateOffset +
+            offsetof(agent::ProcessState, SharesDescriptors),
+        1, sizeof(uint32_t));
+
   Phase = Executing;
   Leader.State = Variant::Running;
   Leader.Process.resumeToResult();
@@ -100,6 +106,9 @@ void Group::leaveClone(Variant &V) {
   V.Process.setArguments(V.Raw.Registers);
   V.Process.setResult(V.ChildId);
   tellIds(V);
+  // A child from vfork has used the same agent, with other descriptors.
+  if (V.isLeader())
+    forgetDescriptors();
   updateSharedAttention();
   proceed(V);
 }

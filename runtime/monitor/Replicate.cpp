@@ -30,6 +30,11 @@ void Group::execute() {
     return;
   }
 
+  if (takePeekedInput())
+    return;
+  forgetDescriptors();
+  reviewProcessors();
+
   // These calls could make a signal that came before them fatal, or lose it.
   if ((Entry->How == Policy::Exit || Entry->How == Policy::Exec ||
        (Entry->How == Policy::Each && !Entry->has(Resumes))) &&

@@ -10,6 +10,7 @@ namespace mvx::monitor {
 
 using namespace syscalls;
 using agent::Amount;
+using agent::FileEffect;
 using agent::Form;
 using agent::Operand;
 using agent::Pace;
@@ -74,9 +75,22 @@ static Pace paceOf(const Row &Entry, Lockstep Mode) {
   if (Entry.How == Policy::Identity)
     return std::strcmp(Entry.Name, "getpid") == 0 ? Pace::ProcessId
                                                   : Pace::ThreadId;
-  return Entry.has(Query) || (Entry.has(Input) && Mode == Lockstep::Selective)
-             ? Pace::RunAhead
-             : Pace::Wait;
+  if (Entry.has(Query) || (Entry.has(Input) && Mode == Lockstep::Selective))
+    return Pace::RunAhead;
+  bool IsReading = Entry.has(Input) && Entry.has(Contents);
+  return IsReading || Entry.has(Closes) ? Pace::RunAheadIfPrivate : Pace::Wait;
+}
+
+static FileEffect effectOf(const Row &Entry) {
+  if (Entry.has(Opens))
+    return Entry.has(Query) ? FileEffect::OpensFolder : FileEffect::OpensFile;
+  if (Entry.has(Accepts))
+    return FileEffect::Accepts;
+  if (Entry.has(Copies))
+    return FileEffect::Copies;
+  return Entry.has(Closes)   ? FileEffect::Closes
+         : Entry.has(Alters) ? FileEffect::Alters
+                             : FileEffect::None;
 }
 
 static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
@@ -87,6 +101,8 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
   }
   Made.Row = &Entry - allRows().data();
   Made.How = paceOf(Entry, Mode);
+  Made.Effect = effectOf(Entry);
+  Made.CanPeek = Entry.has(Peekable) && Made.How != Pace::RunAhead;
   Made.IsFinal = Entry.has(Closes);
   if (Made.How == Pace::Decline)
     return Made;

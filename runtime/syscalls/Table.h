@@ -98,13 +98,19 @@ enum Trait : uint32_t {
   /// A mere question, which the C library asks on a sanitizer's behalf. A
   /// variant makes it alone if the others are at another call.
   Incidental = 1 << 18,
+  // These three are for agent/Descriptors.h.
+  /// Changes what it means to read or close its descriptor.
+  Alters = 1 << 19,
+  /// Returns a connection that does not block.
+  Accepts = 1 << 20,
+  /// On a connection, it is recv with no flags.
+  Peekable = 1 << 21,
 
   // The agent handles calls with one of these, without the monitor.
   /// Changes nothing that can be seen outside. The leader may run ahead.
   Query = 1 << 28,
-  /// Only takes input, or waits for it. With --lockstep=selective the leader
-  /// may
-  /// run ahead.
+  /// Only takes input, or waits for it. The leader may run ahead with
+  /// --lockstep=selective, or on the Contents of a file that is its own.
   Input = 1 << 29,
   Frequent = 1 << 30,
 };

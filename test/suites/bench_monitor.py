@@ -15,13 +15,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from . import chart, harness, measure, recipes, sources
+from . import chart, harness, measure, recipes, sources, timing
 from . import servers_builds as builds
 from . import servers_control as control
 from .harness import Command, Compiler, Context
 from .recipes import Recipe
 
 MODES = ("strict", "selective", "isolated")
+# Indexes into Comparison.runs.
+STRICT, ISOLATED = 1, 3
 # Variants do not look for leaks, so neither does the stock build.
 ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0"}
 
@@ -48,10 +50,29 @@ class Comparison:
     weight: float = 1
     # For a server: what each run's client saw.
     loads: Sequence[list[control.Load]] = ()
+    # The variants side by side with no monitor: what the machine itself adds.
+    unmonitored: Callable[[], float] | None = None
+    # Of the runs, and then of `unmonitored`.
     times: list[list[float]] = field(default_factory=list)
 
-    def ratios(self) -> list[float]:
-        return [measure.median_ratio(each, self.times[0]) for each in self.times[1:]]
+    def measure(self, seconds: float, least_rounds: int) -> None:
+        """`isolated` is slow and far from any target, so it is in few rounds."""
+        deadline = time.monotonic() + seconds
+        runs = [*self.runs, *filter(None, [self.unmonitored])]
+        self.times = measure.interleave(runs, 0, least_rounds)
+        others = [index for index in range(len(runs)) if index != ISOLATED]
+        more = measure.interleave(
+            [runs[index] for index in others], deadline - time.monotonic(), 0
+        )
+        for index, times in zip(others, more, strict=True):
+            self.times[index] += times
+
+    def ratio(self, index: int, baseline: int = 0) -> timing.Estimate:
+        rounds = zip(self.times[index], self.times[baseline], strict=False)
+        return timing.median_of([a / b for a, b in rounds])
+
+    def ratios(self) -> list[timing.Estimate]:
+        return [self.ratio(index) for index in range(1, len(self.runs))]
 
 
 @dataclass(frozen=True)
@@ -104,15 +125,17 @@ def time_workload(
     return sum(result.seconds for result in results)
 
 
+def side_by_side(runs: Sequence[Callable[[], float]]) -> Callable[[], float]:
+    return lambda: max(harness.parallel(len(runs), runs))
+
+
 def compute(bench: Bench) -> list[Comparison]:
     def compare(recipe: Recipe) -> Comparison:
         run = partial(time_workload, bench, recipe, Checker())
         alone = partial(run, [bench.native(recipe)])
-        runs: list[Callable[[], float]] = [
-            lambda: max(harness.parallel(2, [alone] * 2))
-        ]
+        runs = [side_by_side([alone] * 2)]
         runs += [partial(run, each) for each in bench.twice(bench.native(recipe))]
-        return Comparison(f"{recipe.name}, against two copies at once", runs, 1.03)
+        return Comparison(f"{recipe.name}, against two copies at once", runs, 1.03, 2)
 
     return [compare(recipe) for recipe in (recipes.BZIP2, recipes.ZLIB)]
 
@@ -125,7 +148,11 @@ def sanitized(bench: Bench) -> list[Comparison]:
         run = partial(time_workload, bench, recipe, Checker())
         commands: list[Command] = [[stock], *bench.in_each_mode("--", program)]
         runs = [partial(run, command) for command in commands]
-        return Comparison(f"{recipe.name} with ASan, against stock ASan", runs, 1)
+        folder = harness.fresh_folder(bench.scratch / f"{recipe.name}-variants")
+        bench.context.mvx("mvx-inspect").run(["--extract", ".", program], folder)
+        both = side_by_side([partial(run, [path]) for path in folder.glob("variant*")])
+        label = f"{recipe.name} with ASan, against stock ASan"
+        return Comparison(label, runs, 1, 2, unmonitored=both)
 
     return [compare(recipe) for recipe in (recipes.BZIP2, recipes.ZLIB)]
 
@@ -182,7 +209,9 @@ def files(bench: Bench) -> list[Comparison]:
             return result.seconds
 
         commands: list[Command] = [[name], *bench.twice(name)]
-        return Comparison(name, [partial(run, each) for each in commands], 1.25, weight)
+        runs = [partial(run, each) for each in commands]
+        both = side_by_side([runs[0]] * 2)
+        return Comparison(name, runs, 1.25, weight, unmonitored=both)
 
     return [
         compare("tar", 1.5, "-cf", "-", "tree"),
@@ -239,23 +268,20 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} µs"
 
 
-def verdict(target: str, is_met: bool) -> str:
-    return f"{target}: {'met' if is_met else '**missed**'}"
-
-
 def print_times(comparisons: Sequence[Comparison]) -> None:
     rows = [
         [
             each.label,
             duration(statistics.median(each.times[0])),
-            *(f"{ratio:.2f}" for ratio in each.ratios()),
-            verdict(f"{each.target:g}", each.ratios()[0] <= each.target),
+            each.ratio(-1).show(".2f") if each.unmonitored else "",
+            *(ratio.show(".2f") for ratio in each.ratios()),
+            f"{each.target:g}: {each.ratio(STRICT).verdict(each.target)}",
             str(len(each.times[0])),
         ]
         for each in comparisons
     ]
-    heading = ["Time ÷ baseline", "Baseline", *MODES, "Target for strict", "Rounds"]
-    print(measure.table(heading, rows))
+    heading = ["Time ÷ baseline", "Baseline", "No monitor", *MODES]
+    print(measure.table([*heading, "Target for strict", "Rounds"], rows))
 
 
 def print_servers(comparisons: Sequence[Comparison]) -> None:
@@ -263,7 +289,7 @@ def print_servers(comparisons: Sequence[Comparison]) -> None:
     for each in comparisons:
         for index, loads in enumerate(each.loads):
             mode = ("native", *MODES)[index]
-            gain = measure.median_ratio(each.times[-1], each.times[index])
+            gain = each.ratio(ISOLATED, index).value
             latencies = zip(*(load.latencies for load in loads), strict=True)
             rows.append(
                 [
@@ -271,7 +297,7 @@ def print_servers(comparisons: Sequence[Comparison]) -> None:
                     f"{1 / statistics.median(each.times[index]):,.0f}",
                     f"{gain:.1f}",
                     *(duration(statistics.median(values)) for values in latencies),
-                    verdict("5", gain >= 5) if index == 1 else "",
+                    f"5: {'met' if gain >= 5 else 'missed'}" if index == STRICT else "",
                 ]
             )
     percentiles = [f"p{each}" for each in control.PERCENTILES]
@@ -283,7 +309,7 @@ def print_servers(comparisons: Sequence[Comparison]) -> None:
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--part", action="append", choices=PARTS, help="default: all")
-    add("--seconds", type=float, help="to spend timing (default: 420; 1 with --quick)")
+    add("--seconds", type=float, help="to spend timing (default: 720; 1 with --quick)")
     add("--chart", type=Path, help="an SVG file to write (default: WORK/monitor.svg)")
     add("--build-only", action="store_true", help="build, and measure nothing")
     add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
@@ -301,19 +327,19 @@ def main(context: Context, options: argparse.Namespace) -> int:
         return 0
 
     # What one comparison takes beyond its share comes out of the later ones'.
-    deadline = time.monotonic() + (options.seconds or (1 if context.quick else 420))
+    deadline = time.monotonic() + (options.seconds or (1 if context.quick else 720))
     for index, each in enumerate(comparisons):
         measure.progress(f"timing {each.label}")
         share = each.weight / sum(later.weight for later in comparisons[index:])
         seconds = share * (deadline - time.monotonic())
-        each.times = measure.interleave(each.runs, seconds, 1 if context.quick else 3)
+        each.measure(seconds, 1 if context.quick else 3)
 
     print(f"{measure.machine(context)}\n")
     print_times(comparisons)
     print_servers(comparisons)
     path = options.chart or context.work / "monitor.svg"
     title = "Time under the monitor, as a multiple of the baseline (logarithmic)"
-    groups = {each.label: each.ratios() for each in comparisons}
+    groups = {each.label: [r.value for r in each.ratios()] for each in comparisons}
     unfinished = path.with_suffix(".partial")
     unfinished.write_text(chart.draw(title, MODES, groups))
     unfinished.replace(path)

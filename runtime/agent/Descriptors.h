@@ -1,0 +1,74 @@
+//===- Descriptors.h - Input that nobody else can notice --------*- C++ -*-===//
+//
+// Taking input has an effect outside, so strict lockstep waits before it. There
+// are two ways round that, for descriptors that no other thread or process has:
+//
+//   * Nobody can tell that a folder or a regular file is read or closed, if the
+//     process has opened it itself, to read, and holds no lock.
+//   * Input can be looked at without being taken from a TCP connection. It is
+//     taken when the followers have caught up.
+//
+// The leader's agent notes such descriptors as it opens them. The monitor
+// forgets each that it sees in a call, and all at a call that can pass them on.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_AGENT_DESCRIPTORS_H
+#define MVX_AGENT_DESCRIPTORS_H
+
+#include <stdint.h>
+
+namespace mvx::agent {
+
+/// Has no room for high numbers, which it therefore never contains.
+class DescriptorSet {
+public:
+  static constexpr bool hasRoomFor(uint32_t Fd) { return Fd < Limit; }
+
+  bool contains(uint32_t Fd) const {
+    return hasRoomFor(Fd) && (Bits[Fd / 32] >> Fd % 32 & 1);
+  }
+
+  void set(uint32_t Fd, bool IsMember) {
+    if (contains(Fd) != IsMember && hasRoomFor(Fd))
+      Bits[Fd / 32] ^= 1U << Fd % 32;
+  }
+
+  void clear() {
+    // The agent has no memset.
+    for (volatile uint32_t &Word : Bits)
+      Word = 0;
+  }
+
+private:
+  static constexpr uint32_t Limit = 4096;
+  uint32_t Bits[Limit / 32];
+};
+
+struct PrivateDescriptors {
+  DescriptorSet Files;
+  /// None of these blocks.
+  DescriptorSet Connections;
+  /// Input that the program has seen, and that is still to be taken.
+  uint32_t PeekedFd, PeekedSize;
+
+  /// A call is about to change what it means to read or close Fd. Copies of a
+  /// file are not known, so all files go with one.
+  void forget(uint32_t Fd) {
+    if (Files.contains(Fd))
+      Files.clear();
+    Connections.set(Fd, false);
+  }
+
+  void forgetAll() {
+    Files.clear();
+    Connections.clear();
+  }
+};
+
+/// Flags of recv: MSG_PEEK, and MSG_TRUNC | MSG_DONTWAIT.
+inline constexpr unsigned long Peek = 0x2, Discard = 0x60;
+
+} // namespace mvx::agent
+
+#endif // MVX_AGENT_DESCRIPTORS_H

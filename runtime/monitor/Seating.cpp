@@ -1,0 +1,97 @@
+//===- Seating.cpp - Which processors the variants run on -----------------===//
+
+#include "runtime/monitor/Seating.h"
+#include "runtime/agent/Protocol.h"
+#include "runtime/monitor/ProcFs.h"
+
+#include <algorithm>
+
+namespace mvx::monitor {
+
+using namespace std::chrono_literals;
+
+/// After this long without a visit, the program is idle or computing.
+constexpr std::chrono::nanoseconds Lease(3 * agent::ReviewInterval);
+
+SeatingPolicy::Choice SeatingPolicy::begin(Choice Next) {
+  Age = {};
+  return State = Next;
+}
+
+SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
+  constexpr Seconds Trial = 40ms, Success = 200ms, LongestStay = 2s;
+  constexpr double BusyRate = 20'000, MuchDelay = 0.15, Memory = 0.7;
+  double Latest = Last.Calls / Last.Length.count();
+  if (Last.Length > Lease || Latest < BusyRate)
+    return begin(Last.IsShared && Last.HasRoom ? Spread : Leave);
+  Rate = Age == Seconds() ? Latest : Memory * Rate + (1 - Memory) * Latest;
+  Age += Last.Length;
+
+  if (State == Pair) {
+    if (Age < Trial || (Rate > RateApart && Age < LongestStay))
+      return Pair;
+    // Even a good stay ends, since the other work may have ended too.
+    Pause = Age >= Success ? FirstPause : std::min(2 * Pause, LongestPause);
+    return begin(Spread);
+  }
+  bool IsDelayed = Last.Delay >= MuchDelay * Last.Length;
+  // The delay may be their own doing, unless they have just been spread.
+  if (Last.IsShared && Last.HasRoom && State != Spread)
+    return begin(Spread);
+  if (!IsDelayed)
+    State = Leave;
+  if (!IsDelayed || Age < Pause)
+    return Leave;
+  RateApart = Rate;
+  return begin(Pair);
+}
+
+void Seating::review(const std::vector<Seat> &Seats, uint32_t Calls) {
+  Clock::time_point Now = Clock::now();
+  SeatingPolicy::Period Last = {};
+  Last.Length = Now - std::exchange(Time, Now);
+  Last.Calls = Calls - std::exchange(CallsBefore, Calls);
+  Delays.resize(Seats.size());
+  for (size_t I = 0; I != Seats.size(); ++I) {
+    Seconds Total = readRunDelay(Seats[I].Thread);
+    Last.Delay = std::max(Last.Delay, Total - std::exchange(Delays[I], Total));
+    Last.IsShared |= I && Seats[I].Processor == Seats[0].Processor;
+  }
+  Last.HasRoom = Last.IsShared && countIdleProcessors() >= Seats.size();
+
+  SeatingPolicy::Choice Next = Policy.review(Last);
+  if (Next != SeatingPolicy::Pair)
+    release();
+  if (Next != SeatingPolicy::Leave && Held.empty())
+    hold(Seats, Next == SeatingPolicy::Pair);
+  // Variants that have woken apart stay so.
+  HeldUntil = Now + (Next == SeatingPolicy::Pair ? Lease : 2ms);
+}
+
+void Seating::hold(const std::vector<Seat> &Seats, bool Together) {
+  cpu_set_t Leaders;
+  CPU_ZERO(&Leaders);
+  CPU_SET(Seats[0].Processor, &Leaders);
+  for (const Seat &Next : Seats) {
+    Hold Made = {Next.Thread, {}, {}};
+    sched_getaffinity(Next.Thread, sizeof(Made.Own), &Made.Own);
+    CPU_AND(&Made.Given, &Made.Own, &Leaders);
+    if (!Together && &Next != Seats.data())
+      CPU_XOR(&Made.Given, &Made.Own, &Made.Given);
+    // This fails for an empty set.
+    if (sched_setaffinity(Next.Thread, sizeof(Made.Given), &Made.Given) != 0)
+      return release();
+    Held.push_back(Made);
+  }
+}
+
+void Seating::release() {
+  for (const auto &[Thread, Own, Given] : std::exchange(Held, {}))
+    // Somebody else may have made another choice in the meantime.
+    if (cpu_set_t Present;
+        sched_getaffinity(Thread, sizeof(Present), &Present) == 0 &&
+        CPU_EQUAL(&Present, &Given))
+      sched_setaffinity(Thread, sizeof(Own), &Own);
+}
+
+} // namespace mvx::monitor

@@ -73,6 +73,19 @@ TEST(ChecksumTest, IsCrc32c) {
   EXPECT_EQ(crc32c(""), 0U);
 }
 
+TEST_F(ContainerTest, ChecksumOfLongInputIsThatOfItsBits) {
+  for (int Round = 0; Round < 20; ++Round) {
+    std::string Input = bytes(below(100'000));
+    uint32_t Sum = ~0U;
+    for (unsigned char Byte : Input) {
+      Sum ^= Byte;
+      for (int Bit = 0; Bit < 8; ++Bit)
+        Sum = (Sum >> 1) ^ (Sum & 1 ? 0x82f63b78 : 0);
+    }
+    EXPECT_EQ(crc32c(Input), ~Sum) << Input.size();
+  }
+}
+
 TEST_F(ContainerTest, ConcatenatedRecordsReadBack) {
   for (int Round = 0; Round < 200; ++Round) {
     invent();

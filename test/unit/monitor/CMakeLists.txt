@@ -1,2 +1,3 @@
-mvx_add_unit_test(Monitor SOURCES AgentTest.cpp MonitorTest.cpp PolicyTest.cpp SharedTest.cpp
+mvx_add_unit_test(Monitor SOURCES AgentTest.cpp MonitorTest.cpp PolicyTest.cpp
+  SeatingTest.cpp SharedTest.cpp
   LIBRARIES mvx-monitor)

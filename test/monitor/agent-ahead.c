@@ -1,0 +1,222 @@
+// Strict lockstep runs ahead on input only where nobody outside can tell, and
+// no byte is lost or repeated for it.
+//
+// LOCKSTEP: own
+// RUN: %cc %s -o %t && %cc -DWHO=1 %s -o %t.1
+// RUN: %cc -m32 %s -o %t.32 && %cc -m32 -DWHO=1 %s -o %t.32.1
+// RUN: mvx-cc -D_GNU_SOURCE --diversify=stack %s -o %t.stack
+// DEFINE: %{two} = mvx-run --variant %t --variant %t.1 --
+// DEFINE: %{two32} = mvx-run --variant %t.32 --variant %t.32.1 --
+
+// The leader is past a read of its own file when a follower finds it to differ.
+// RUN: %exits 86 %{two} own %s 2>&1 | FileCheck %s
+// RUN: %exits 86 %{two32} own %s 2>&1 | FileCheck %s
+// CHECK-NOT: output
+// CHECK: the variants disagree on read
+
+// A descriptor that has had such a file's number is not taken for one.
+// RUN: echo abcdef > %t.in
+// RUN: (%exits 86 %{two} replaced %s; cat) < %t.in | grep -x abcdef
+// RUN: (%exits 86 %{two} reused %s; cat) < %t.in | grep -x abcdef
+// RUN: (%exits 86 %{two} thread %s; cat) < %t.in | grep -x abcdef
+// RUN: (%exits 86 %{two} vfork %s; cat) < %t.in | grep -x abcdef
+// RUN: cat %t.in | (%exits 86 %{two} pipe /dev/stdin; cat) | grep -x abcdef
+
+// The agent peeks only if the variants share a processor.
+// DEFINE: %{shared} = %S/Inputs/on-one-processor
+// RUN: %{shared} %{two} connection && %{shared} %{two32} connection
+// RUN: %{shared} %t.stack connection
+// RUN: %{shared} %{two} signals && %{shared} %{two32} signals
+
+// The monitor moves busy variants about, and the program does not see it.
+// RUN: %{two} processors
+
+#include "Inputs/check.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <time.h>
+
+static int File, Client, Server;
+static unsigned char NextSent, NextGot;
+
+static void differ(int Fd) {
+  char Bytes[2];
+  for (volatile int I = 0; I < WHO * 5000000; ++I)
+    continue;
+  EXPECT(read(Fd, Bytes, 1 + WHO) > 0);
+  puts("output");
+}
+
+static void *replaceFile(void *Unused) {
+  EXPECT(close(File) == 0 && fcntl(0, F_DUPFD, File) == File);
+  return Unused;
+}
+
+static void reap(pid_t Child) {
+  int Status;
+  EXPECT(waitpid(Child, &Status, 0) == Child && Status == 0);
+}
+
+static int portOf(int Fd) {
+  struct sockaddr_in Address;
+  socklen_t Size = sizeof(Address);
+  EXPECT(getsockname(Fd, (struct sockaddr *)&Address, &Size) == 0);
+  return ntohs(Address.sin_port);
+}
+
+static void connectToSelf(void) {
+  struct sockaddr_in Address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+  struct sockaddr *Name = (struct sockaddr *)&Address;
+  int Listener = socket(AF_INET, SOCK_STREAM, 0);
+  EXPECT(bind(Listener, Name, sizeof(Address)) == 0 && !listen(Listener, 1));
+  Address.sin_port = htons(portOf(Listener));
+  Client = socket(AF_INET, SOCK_STREAM, 0);
+  EXPECT(connect(Client, Name, sizeof(Address)) == 0);
+  Server = accept4(Listener, NULL, NULL, SOCK_NONBLOCK);
+  EXPECT(Server >= 0 && close(Listener) == 0);
+}
+
+static void sendBytes(int Count) {
+  unsigned char Bytes[64];
+  for (int I = 0; I != Count; ++I)
+    Bytes[I] = NextSent++;
+  EXPECT(write(Client, Bytes, Count) == Count);
+  struct pollfd Ready = {Server, POLLIN, 0};
+  while (poll(&Ready, 1, -1) != 1)
+    EXPECT(errno == EINTR);
+}
+
+static void expectBytes(int Fd, int Count) {
+  unsigned char Bytes[64];
+  EXPECT((Count % 2 ? read(Fd, Bytes, Count) : recv(Fd, Bytes, Count, 0)) ==
+         Count);
+  for (int I = 0; I != Count; ++I)
+    EXPECT(Bytes[I] == NextGot++);
+}
+
+/// What the kernel holds for Server, by calls on which the leader runs ahead.
+static long queued(int Table) {
+  static char Text[16 << 20];
+  char Start[64];
+  sprintf(Start, ":%04X 0100007F:%04X 01 ", portOf(Server), portOf(Client));
+  size_t Size = 0;
+  for (ssize_t Got; (Got = pread(Table, Text + Size, 4096, Size)) > 0;)
+    EXPECT((Size += Got) < sizeof(Text) - 4096);
+  Text[Size] = 0;
+  const char *Line = strstr(Text, Start);
+  return Line ? strtol(strchr(Line + strlen(Start), ':') + 1, NULL, 16) : -1;
+}
+
+static void useConnection(void) {
+  int Table = open("/proc/net/tcp", O_RDONLY), Left, Peeks = 0;
+  connectToSelf();
+  // A visit to the monitor can come at any call, and ends a peek.
+  for (int Try = 0; Try != 5 && !Peeks; ++Try) {
+    sendBytes(3);
+    expectBytes(Server, 3);
+    Peeks = queued(Table) == 3;
+  }
+  EXPECT(Peeks);
+
+  sendBytes(20);
+  expectBytes(Server, 1);
+  EXPECT(ioctl(Server, FIONREAD, &Left) == 0 && Left == 19);
+  expectBytes(Server, 2);
+  expectBytes(Server, 3);
+  expectBytes(Server, 4);
+  EXPECT(umask(umask(0)) == 0); // These go to the monitor.
+  expectBytes(Server, 5);
+  expectBytes(fcntl(Server, F_DUPFD, 0), 5);
+  EXPECT_ERROR(read(Server, &Left, 1), EAGAIN);
+
+  connectToSelf();
+  sendBytes(9);
+  expectBytes(Server, 3);
+  pid_t Child = fork();
+  if (Child == 0) {
+    expectBytes(Server, 3);
+    _exit(0);
+  }
+  reap(Child);
+  NextGot += 3;
+  expectBytes(Server, 3);
+
+  // Unread input would turn the close into a reset.
+  connectToSelf();
+  sendBytes(2);
+  expectBytes(Server, 2);
+  EXPECT(close(Server) == 0 && read(Client, &Left, 1) == 0);
+}
+
+static void onAlarm(int Signal) { (void)Signal; }
+
+static void useConnectionUnderSignals(void) {
+  struct sigaction Action = {.sa_handler = onAlarm, .sa_flags = SA_RESTART};
+  struct itimerval Often = {{0, 3000}, {0, 3000}};
+  EXPECT(sigaction(SIGALRM, &Action, NULL) == 0);
+  connectToSelf();
+  EXPECT(setitimer(ITIMER_REAL, &Often, NULL) == 0);
+  for (int I = 0; I != 300; ++I) {
+    sendBytes(1 + I % 60);
+    expectBytes(Server, 1 + I % 60);
+  }
+}
+
+static void stayBusy(void) {
+  cpu_set_t Before, After;
+  EXPECT(sched_getaffinity(0, sizeof(Before), &Before) == 0);
+  int Null = open("/dev/null", O_WRONLY);
+  pid_t Child = fork();
+  struct timeval Start, Now, Spent = {0};
+  gettimeofday(&Start, NULL);
+  for (int Tenths = 1; Tenths != 4; ++Tenths) {
+    while (!Spent.tv_sec && Spent.tv_usec < Tenths * 100000) {
+      EXPECT(write(Null, "", 1) == 1 && gettimeofday(&Now, NULL) == 0);
+      timersub(&Now, &Start, &Spent);
+    }
+    EXPECT(sched_getaffinity(0, sizeof(After), &After) == 0);
+    EXPECT(memcmp(&Before, &After, sizeof(After)) == 0);
+  }
+  if (Child)
+    reap(Child);
+}
+
+int main(int Argc, char **Argv) {
+  const char *Case = Argv[1];
+  File = Argc > 2 ? open(Argv[2], O_RDONLY) : -1;
+  if (!strcmp(Case, "connection")) {
+    useConnection();
+  } else if (!strcmp(Case, "signals")) {
+    useConnectionUnderSignals();
+  } else if (!strcmp(Case, "processors")) {
+    stayBusy();
+  } else if (!strcmp(Case, "replaced")) {
+    differ(dup2(0, File));
+  } else if (!strcmp(Case, "reused")) {
+    replaceFile(NULL);
+    differ(File);
+  } else if (!strcmp(Case, "thread")) {
+    pthread_t Thread;
+    EXPECT(pthread_create(&Thread, NULL, replaceFile, NULL) == 0);
+    EXPECT(pthread_join(Thread, NULL) == 0);
+    differ(File);
+  } else if (!strcmp(Case, "vfork")) {
+    // NOLINTBEGIN(clang-analyzer-*): a child may do this much on Linux.
+    if (vfork() == 0)
+      _exit(close(0) || open(Argv[2], O_RDONLY));
+    // NOLINTEND(clang-analyzer-*)
+    differ(0);
+  } else {
+    differ(File);
+  }
+}

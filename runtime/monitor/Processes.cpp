@@ -206,8 +206,9 @@ void Group::exit() {
   if (Run.Settings.Trace)
     Run.trace(printCall(Leader.Reduced));
   if (Leader.Made.Entry->Name == "exit_group"sv || Owner->Threads.size() == 1) {
-    Run.retire(*Owner);
-    return Leader.Process.resume();
+    // Somebody waits for the leader, so it goes first.
+    Leader.Process.resume();
+    return Run.retire(*Owner);
   }
   Phase = Exiting;
   std::erase(Owner->Threads, this);

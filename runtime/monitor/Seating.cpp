@@ -14,12 +14,12 @@ using namespace std::chrono_literals;
 constexpr std::chrono::nanoseconds Lease(3 * agent::ReviewInterval);
 
 SeatingPolicy::Choice SeatingPolicy::begin(Choice Next) {
-  Age = {};
+  Age = Crowded = {};
   return State = Next;
 }
 
 SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
-  constexpr Seconds Trial = 40ms, Success = 200ms, LongestStay = 2s;
+  constexpr Seconds Trial = 40ms, LongestStay = 2s;
   constexpr double BusyRate = 20'000, MuchDelay = 0.15, Memory = 0.7;
   double Latest = Last.Calls / Last.Length.count();
   if (Last.Length > Lease || Latest < BusyRate)
@@ -28,19 +28,24 @@ SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
   Age += Last.Length;
 
   if (State == Pair) {
-    if (Age < Trial || (Rate > RateApart && Age < LongestStay))
+    if (Age < Trial || (Rate > RateApart && Age < Stay))
       return Pair;
     // Even a good stay ends, since the other work may have ended too.
-    Pause = Age >= Success ? FirstPause : std::min(2 * Pause, LongestPause);
+    bool WasGood = Age >= FirstStay;
+    Pause = WasGood ? FirstPause : std::min(2 * Pause, LongestPause);
+    Stay = WasGood ? std::min(4 * Stay, LongestStay) : FirstStay;
     return begin(Spread);
   }
-  bool IsDelayed = Last.Delay >= MuchDelay * Last.Length;
   // The delay may be their own doing, unless they have just been spread.
   if (Last.IsShared && Last.HasRoom && State != Spread)
     return begin(Spread);
-  if (!IsDelayed)
-    State = Leave;
-  if (!IsDelayed || Age < Pause)
+  if (Last.Delay < MuchDelay * Last.Length) {
+    Crowded = {};
+    Stay = FirstStay;
+    return State = Leave;
+  }
+  Crowded += Last.Length;
+  if (Crowded < Trial || Age < Pause)
     return Leave;
   RateApart = Rate;
   return begin(Pair);

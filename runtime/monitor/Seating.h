@@ -44,12 +44,14 @@ public:
 private:
   Choice begin(Choice Next);
 
-  static constexpr Seconds FirstPause{0.04}, LongestPause{4};
+  static constexpr Seconds FirstStay{0.1}, FirstPause{0.04}, LongestPause{4};
   Choice State = Leave;
   /// Calls per second, smoothed: at present, and before they were paired.
   double Rate = 0, RateApart = 0;
-  /// How long the state has lasted, and how long the next trial must wait.
-  Seconds Age{}, Pause = FirstPause;
+  /// How long the state has lasted, and the want of processors within it.
+  Seconds Age{}, Crowded{};
+  /// How long they may stay paired, and how long the next trial must wait.
+  Seconds Stay = FirstStay, Pause = FirstPause;
 };
 
 class Seating {

@@ -12,7 +12,7 @@
 // RUN: mvx-run -- ./asan copied
 //
 // RUN: cp asan gone && ./gone remove && not ls gone
-// RUN: cp plain other && yes | head -c 4000000 > new && ./other replace new
+// RUN: cp plain other && cp asan new && ./other replace new
 //
 // RUN: %exits 86 ./asan overflow 2>&1 | FileCheck %s
 // CHECK: global-buffer-overflow

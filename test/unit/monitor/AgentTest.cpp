@@ -58,15 +58,19 @@ Pace paceOf(Lockstep Mode, Abi Which, const char *Name, Arguments Args = {}) {
 TEST(Agent, OutputWaitsAndSensitiveCallsAreDeclined) {
   for (Abi Which : {Abi::X86_64, Abi::I386})
     for (Lockstep Mode : {Lockstep::Strict, Lockstep::Selective}) {
-      for (const char *Name : {"write", "sendmsg", "sendfile", "close"})
+      for (const char *Name : {"write", "sendmsg", "sendfile"})
         EXPECT_EQ(paceOf(Mode, Which, Name), Pace::Wait) << Name;
       for (const char *Name : {"execve", "mprotect", "setuid", "bind",
                                "connect", "clone", "kill", "unlink"})
         EXPECT_EQ(paceOf(Mode, Which, Name), Pace::Decline) << Name;
       for (uint64_t Flags : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_TMPFILE})
         EXPECT_EQ(paceOf(Mode, Which, "openat", {0, 0, Flags}), Pace::Decline);
+      EXPECT_EQ(paceOf(Mode, Which, "close"), Pace::RunAheadIfPrivate);
+      bool IsStrict = Mode == Lockstep::Strict;
       EXPECT_EQ(paceOf(Mode, Which, "read"),
-                Mode == Lockstep::Strict ? Pace::Wait : Pace::RunAhead);
+                IsStrict ? Pace::RunAheadIfPrivate : Pace::RunAhead);
+      EXPECT_EQ(paceOf(Mode, Which, "recvmsg"),
+                IsStrict ? Pace::Wait : Pace::RunAhead);
     }
 }
 

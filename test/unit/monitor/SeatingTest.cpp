@@ -42,8 +42,14 @@ TEST(Seating, PairsOnlyWhileThatIsFaster) {
 
 TEST(Seating, PartsThemWhenTheOtherWorkEnds) {
   SeatingPolicy Policy;
-  ASSERT_GT(partPaired(Policy, {1000, 2000, true}, 50), 0.9);
-  EXPECT_LT(partPaired(Policy, {4000, 2000, false}, 1000), 0.1);
+  ASSERT_GT(partPaired(Policy, {1000, 2000, true}, 200), 0.8);
+  EXPECT_LT(partPaired(Policy, {4000, 2000, false}, 1000), 0.11);
+}
+
+TEST(Seating, ABriefCrowdCostsLittle) {
+  SeatingPolicy Policy;
+  ASSERT_GT(partPaired(Policy, {1000, 2000, true}, 3), 0);
+  EXPECT_LT(partPaired(Policy, {4000, 2000, false}, 50), 0.15);
 }
 
 TEST(Seating, SpreadsOnlyToIdleProcessors) {

@@ -37,9 +37,10 @@ constexpr uint32_t LaneFactor = [] {
   return Factor;
 }();
 
-[[gnu::target("sse4.2")]] uint64_t addWord(uint64_t Sum, const char *At) {
+[[gnu::target("sse4.2")]] uint64_t addWord(uint64_t Sum, std::string_view Bytes,
+                                           size_t At) {
   uint64_t Word;
-  std::memcpy(&Word, At, sizeof(Word));
+  std::memcpy(&Word, &Bytes[At], sizeof(Word));
   return __builtin_ia32_crc32di(Sum, Word);
 }
 
@@ -49,14 +50,14 @@ constexpr uint32_t LaneFactor = [] {
   for (; Bytes.size() >= 3 * LaneSize; Bytes.remove_prefix(3 * LaneSize)) {
     uint64_t First = Sum, Second = 0, Third = 0;
     for (size_t At = 0; At != LaneSize; At += 8) {
-      First = addWord(First, &Bytes[At]);
-      Second = addWord(Second, &Bytes[At + LaneSize]);
-      Third = addWord(Third, &Bytes[At + 2 * LaneSize]);
+      First = addWord(First, Bytes, At);
+      Second = addWord(Second, Bytes, At + LaneSize);
+      Third = addWord(Third, Bytes, At + 2 * LaneSize);
     }
     Sum = multiply(multiply(First, LaneFactor) ^ Second, LaneFactor) ^ Third;
   }
   for (; Bytes.size() >= 8; Bytes.remove_prefix(8))
-    Sum = addWord(Sum, Bytes.data());
+    Sum = addWord(Sum, Bytes, 0);
   return Sum;
 }
 

@@ -215,10 +215,10 @@ int main(int Argc, char **Argv) {
     EXPECT(pthread_join(Thread, NULL) == 0);
     differ(File);
   } else if (!strcmp(Case, "vfork")) {
-    // NOLINTBEGIN(clang-analyzer-*): a child may do this much on Linux.
+    // NOLINTBEGIN(clang-analyzer-*,bugprone-unsafe-functions)
     if (vfork() == 0)
       _exit(close(0) || open(Argv[2], O_RDONLY));
-    // NOLINTEND(clang-analyzer-*)
+    // NOLINTEND(clang-analyzer-*,bugprone-unsafe-functions)
     differ(0);
   } else {
     differ(File);

@@ -40,6 +40,7 @@ private:
     return partyOf(*at<mvx_follower_area>(Thread.followers[Index]));
   }
   bool awaitFollowers(uint32_t Goal);
+  bool followersHave(uint32_t Goal) const;
   bool makeRoom(uint32_t Number, uint32_t &Start);
   bool announce(uint32_t Progress);
   void noteTime();
@@ -85,6 +86,13 @@ bool Call::awaitFollowers(uint32_t Goal) {
   return true;
 }
 
+bool Call::followersHave(uint32_t Goal) const {
+  for (unsigned I = 1; I != Process.variants; ++I)
+    if (!hasReached(peek(follower(I).Progress), Goal))
+      return false;
+  return true;
+}
+
 /// Finds a place for this call's bytes, and waits until that and its entry are
 /// free.
 bool Call::makeRoom(uint32_t Number, uint32_t &Start) {
@@ -115,11 +123,9 @@ bool Call::announce(uint32_t Progress) {
 }
 
 void Call::noteTime() {
-  constexpr unsigned long Monotonic = 1;
-  long Now[2] = {};
-  gateCall(CallClock, Monotonic, Now);
-  Leader.Seconds = Now[0];
-  Leader.Nanoseconds = Now[1];
+  Time Now = readClock();
+  Leader.Seconds = Now.Seconds;
+  Leader.Nanoseconds = Now.Nanoseconds;
 }
 
 long Call::registerEvent(const Entry &Posted, int Index) {
@@ -157,6 +163,8 @@ long Call::execute(const Entry &Posted) {
 }
 
 bool Call::runsAhead() const {
+  if (Applies.Effect == FileEffect::Closes && Private.HasLocked)
+    return false;
   return Applies.How == Pace::RunAhead ||
          (Applies.How == Pace::RunAheadIfPrivate && !SharesDescriptors &&
           Private.Files.contains(Registers[0]));
@@ -204,7 +212,7 @@ void Call::noteDescriptors(long Result) {
     Private.Files.set(Result, IsNew && isRegularFile(Result));
     break;
   case FileEffect::Accepts:
-    Private.Connections.set(Result, IsNew && isTcp(Result));
+    Private.Connections.set(Result, IsNew && isPlainTcp(Result));
     break;
   case FileEffect::Copies:
     Private.Files.set(Result, Private.Files.contains(Fd));
@@ -217,6 +225,9 @@ void Call::noteDescriptors(long Result) {
   case FileEffect::Alters:
     Private.forget(Fd);
     break;
+  case FileEffect::Locks:
+    Private.HasLocked = 1;
+    break;
   }
 }
 
@@ -228,8 +239,8 @@ bool Call::isReviewDue(uint32_t Number) {
   notePlace(Leader);
   if (Number % CallsPerLook && !sharesProcessor())
     return false;
-  noteTime();
-  int64_t Now = Leader.Seconds * 1'000'000'000 + Leader.Nanoseconds;
+  Time Read = readClock();
+  int64_t Now = int64_t(Read.Seconds) * 1'000'000'000 + Read.Nanoseconds;
   if (Now < Leader.NextReview)
     return false;
   Leader.NextReview = Now + ReviewInterval;
@@ -305,7 +316,8 @@ bool Call::lead() {
     Size = Data.give(Posted);
   }
   Leader.Head = nextLine(Start + Size);
-  if ((announce(done(Number)) || Number % CallsPerTime == 0) &&
+  if ((announce(done(Number)) ||
+       (Number % CallsPerTime == 0 && followersHave(done(Number - 1)))) &&
       Result != NotMade)
     noteTime();
   if (Result != NotMade)

@@ -51,6 +51,8 @@ struct PrivateDescriptors {
   DescriptorSet Connections;
   /// Input that the program has seen, and that is still to be taken.
   uint32_t PeekedFd, PeekedSize;
+  /// Closing any file may release a lock of the process.
+  uint32_t HasLocked;
 
   /// A call is about to change what it means to read or close Fd. Copies of a
   /// file are not known, so all files go with one.

@@ -136,11 +136,26 @@ inline bool isRegularFile(long Fd) {
          OwnMemory::load(uintptr_t(Status + Size), 8);
 }
 
-inline bool isTcp(long Fd) {
-  constexpr int SocketLevel = 1, ProtocolOption = 38, Tcp = 6;
-  int Protocol = 0, Size = sizeof(Protocol);
-  gateCall(CallGetOption, Fd, SocketLevel, ProtocolOption, &Protocol, &Size);
-  return Protocol == Tcp;
+/// A connection can inherit an offset for peeking from its listener.
+inline bool isPlainTcp(long Fd) {
+  constexpr int SocketLevel = 1, Protocol = 38, PeekOffset = 42, Tcp = 6;
+  auto Option = [&](int Name) {
+    int Value = -1, Size = sizeof(Value);
+    gateCall(CallGetOption, Fd, SocketLevel, Name, &Value, &Size);
+    return Value;
+  };
+  return Option(Protocol) == Tcp && Option(PeekOffset) < 0;
+}
+
+struct Time {
+  long Seconds, Nanoseconds;
+};
+
+inline Time readClock() {
+  constexpr int Monotonic = 1;
+  Time Now = {};
+  gateCall(CallClock, Monotonic, &Now);
+  return Now;
 }
 
 inline void wake(const uint32_t &Word) {

@@ -87,6 +87,7 @@ enum class FileEffect : uint8_t {
   Copies,
   Closes,
   Alters,
+  Locks,
 };
 
 struct Rule {

@@ -86,6 +86,18 @@ void Session::executeLeader(Tracee &Process, const Program &Source) {
   Process.enterNewProgram();
 }
 
+/// The linked program whose leader runs from this memory file, if any. One
+/// process can name it as /proc/PID/exe of another.
+std::shared_ptr<const Program>
+Session::programOf(const std::string &Executable) const {
+  std::optional<FileIdentity> Wanted = identify(Executable);
+  for (const Group &Next : Groups)
+    if (const Family::Heritage &Common = Next.Owner->Common;
+        Wanted && Common.Source->Manifest && Common.Executable == Wanted)
+      return Common.Source;
+  return nullptr;
+}
+
 void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   pid_t Pid = Executed.pid();
   Ending.erase(Executed.otherThread());
@@ -95,10 +107,11 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   std::string CalledAs = nameOfProgram(Process);
   Inheritance Given = Inheritance::of(Pid);
 
-  std::shared_ptr<const Program> Source;
-  if (Before && identify(Executable) == Before->Executable) {
-    Source = Before->Source;
-  } else if (Program::hasVariants(Executable)) {
+  std::shared_ptr<const Program> Source =
+      Before && identify(Executable) == Before->Executable
+          ? Before->Source
+          : programOf(Executable);
+  if (!Source && Program::hasVariants(Executable)) {
     Source =
         std::make_shared<Program>(Program::fromContainer(Executable, CalledAs));
     executeLeader(Process, *Source);

@@ -129,6 +129,8 @@ void Group::onCall(Variant &V) {
   }
 
   V.readCall(Leader.Process.pid());
+  if (V.Made.Entry && V.Made.Entry->has(Affinity))
+    Run.releaseProcessors();
 
   if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() &&
       (openBuffers(V) || (!concernsShared(V) && passesAlone(V))))
@@ -180,6 +182,9 @@ bool Group::passesAlone(Variant &V) {
   std::string Line = Run.Settings.Trace ? printCall(V.Reduced) : "";
   if (!performOwnCall(V, From, Leader.Process.pid()))
     return false;
+  // A follower's loader may have yet to open the leader's /proc/self/fd/N.
+  if (V.isLeader() && Entry.has(Opens))
+    privateDescriptors().Files.clear();
   if (Run.Settings.Trace)
     Run.trace("[variant " + std::to_string(V.Index) +
               (From == Origin::Loader    ? ", loader] "
@@ -254,6 +259,7 @@ bool Group::anyHasArrived() const {
 void Group::arrive(Variant &V, Variant::StateKind State) {
   if (!anyHasArrived() && Waited == 0s) {
     LastCheck = Clock::now();
+    ProgressAtCheck = followersProgress();
     Lead = LastCheck - std::clamp(agentsTime(), Departure, LastCheck);
   }
   V.State = State;
@@ -287,6 +293,7 @@ void Group::meet() {
   }
   Waited = 0s;
   if (Leader.State == Variant::Crashed) {
+    dropPeekedInput();
     Run.retire(*Owner);
     return Leader.Process.resume(Leader.LastFault->Signal);
   }
@@ -413,6 +420,12 @@ void Group::onLongWait(Clock::time_point Now) {
   LastCheck = Now;
   if (catchUp())
     Waited = 0s;
+  // A follower that is working through the calls in the ring is on its way.
+  if (uint32_t Progress = followersProgress();
+      !agent::hasReached(ProgressAtCheck, Progress) && !Owner->IsFailing) {
+    ProgressAtCheck = Progress;
+    Waited = 0s;
+  }
 
   Seconds Timeout = Run.Settings.Timeout.value_or(30s + 30 * Lead);
   if (Owner->IsFailing && !hasFailed() && !anyIsReporting())

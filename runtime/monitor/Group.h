@@ -49,6 +49,7 @@ public:
   Variants Members;
   Variant &Leader;
   std::shared_ptr<Slot> Memory;
+  Seating Processors;
   /// It has ended, and the session is about to destroy it.
   bool IsRetired = false;
 
@@ -126,13 +127,18 @@ private:
   bool catchUp();
   bool agentGaveEntropy() const;
   bool resumeAgentsCall();
-  void forgetDescriptors();
-  bool takePeekedInput();
+  uint32_t followersProgress() const;
   void reviewProcessors();
   void closeGate();
   bool recoverAgent(Variant &V);
   void tellIds(Variant &V);
   void tellStandAside(Variant &V);
+
+  // PrivateInput.cpp
+  agent::PrivateDescriptors &privateDescriptors() const;
+  void forgetDescriptors();
+  bool takePeekedInput();
+  void dropPeekedInput();
 
   // Processes.cpp
   void makeChild();
@@ -212,9 +218,12 @@ private:
 
   /// The last call may have given a C library the seed for a file name.
   bool MayInventName = false;
+  /// That was so when a signal came, and is again after its handler.
+  bool WasInventingName = false;
   /// How far the leader was in the ring when the variants last met here.
   uint32_t ProgressAtMeeting = 0;
-  Seating Processors;
+  /// followersProgress(), as of LastCheck.
+  uint32_t ProgressAtCheck = 0;
   /// The key for the epoll_ctl that the leader is executing, or 0.
   uint64_t EventKey = 0;
 };

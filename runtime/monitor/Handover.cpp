@@ -194,36 +194,16 @@ bool Group::agentGaveEntropy() const {
   return Last && Last->has(Entropy);
 }
 
-/// The agent does not learn what a call of the monitor's does to a descriptor.
-void Group::forgetDescriptors() {
-  if (!Run.Agent.isOn())
-    return;
-  PrivateDescriptors &Private = partyOf(Memory->leader()).Private;
-  const Row *Entry = Leader.Made.Entry;
-  if (!Entry || Entry->How == Policy::Clone || Entry->has(ClosesRange) ||
-      Entry->find(Kind::Message) >= 0 || Entry->find(Kind::Messages) >= 0)
-    return Private.forgetAll();
-  // A busy program's call is here only for a review, or for a signal.
-  if (Entry->isFrequent() && !Entry->has(Trait(Closes | Copies | Alters)))
-    return;
-  for (unsigned I = 0; I != MaxArguments; ++I)
-    if (Entry->Args[I].What == Kind::Fd)
-      Private.forget(Leader.Made.Args[I]);
-}
-
-/// Takes the input that the leader's agent has only looked at. If there is any,
-/// the variants make their call again, and this returns true.
-bool Group::takePeekedInput() {
-  PrivateDescriptors &Private = partyOf(Memory->leader()).Private;
-  uint32_t Size = Run.Agent.isOn() ? std::exchange(Private.PeekedSize, 0) : 0;
-  if (!Size)
-    return false;
-  Leader.Process.inject("recvfrom", {Private.PeekedFd, 0, Size, Discard});
-  Leader.Process.finish(0);
-  for (Variant &V : Members)
-    V.Process.rewind();
-  setOut();
-  return true;
+/// The sum of how far they are, but no further than the leader.
+uint32_t Group::followersProgress() const {
+  uint32_t Sum = 0;
+  for (const Variant &V : Members)
+    if (Run.Agent.isOn() && !V.isLeader()) {
+      uint32_t Own = progressOf(*Memory, V),
+               Leaders = progressOf(*Memory, Leader);
+      Sum += hasReached(Own, Leaders) ? Leaders : Own;
+    }
+  return Sum;
 }
 
 /// The program must not see or pass on processors that it has not chosen, so

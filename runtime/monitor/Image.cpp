@@ -61,17 +61,17 @@ Plan planImage(const Program &Source, unsigned Index) {
     if (Segment.Type == PT_INTERP || Segment.Type == PT_GNU_PROPERTY)
       Headers = std::max(Headers, ExtentOf(Segment).End);
   }
-  uint64_t Floor = Headers;
+  uint64_t Floor = 0;
   for (const ElfSegment &Segment : Elf->Segments) {
     if (Segment.Type != PT_LOAD || Segment.Bytes.empty())
       continue;
     Range Extent = ExtentOf(Segment);
-    if (Floor != Headers && Extent.Start < Floor)
+    if (Extent.Start < Floor)
       return Whole; // Segments that overlap, or are out of order.
-    Range Pages{(std::max(Extent.Start, Floor) + PageSize - 1) / PageSize *
+    Range Pages{(std::max(Extent.Start, Headers) + PageSize - 1) / PageSize *
                     PageSize,
                 Extent.End / PageSize * PageSize};
-    Floor = std::max(Floor, Extent.End);
+    Floor = Extent.End;
     if ((Segment.Flags & (PF_R | PF_W)) == PF_R &&
         Pages.Start + SmallestHole <= Pages.End)
       Made.Holes.push_back(

@@ -34,6 +34,8 @@ void Group::execute() {
     return;
   forgetDescriptors();
   reviewProcessors();
+  if (Entry->has(Affinity))
+    Run.releaseProcessors();
 
   // These calls could make a signal that came before them fatal, or lose it.
   if ((Entry->How == Policy::Exit || Entry->How == Policy::Exec ||
@@ -199,8 +201,10 @@ void Group::onResult(int64_t Value) {
 void Group::noteEffects() {
   const Row &Entry = *Leader.Made.Entry;
   const Arguments &Args = Leader.Made.Args;
-  MayInventName =
-      Entry.has(Entropy) || (Entry.has(Creates) && Result == -EEXIST);
+  MayInventName = Entry.has(Entropy) ||
+                  (Entry.has(Creates) && Result == -EEXIST) ||
+                  (Entry.has(Resumes) && WasInventingName);
+  WasInventingName &= !Entry.has(Creates) || isError(Result);
   if (isError(Result))
     return;
   rememberCookies();

@@ -88,6 +88,8 @@ static FileEffect effectOf(const Row &Entry) {
     return FileEffect::Accepts;
   if (Entry.has(Copies))
     return FileEffect::Copies;
+  if (Entry.has(Locks))
+    return FileEffect::Locks;
   return Entry.has(Closes)   ? FileEffect::Closes
          : Entry.has(Alters) ? FileEffect::Alters
                              : FileEffect::None;

@@ -148,6 +148,12 @@ void Session::holdAll() {
     Next.hold();
 }
 
+void Session::releaseProcessors() {
+  for (Group &Next : Groups)
+    if (!Next.IsRetired)
+      Next.Processors.release();
+}
+
 void Session::exitWith(Tracee &Process, uint64_t Spare, int Status) {
   if (!Process.isStillStopped()) {
     Process.interrupt();

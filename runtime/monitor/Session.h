@@ -41,6 +41,8 @@ public:
   [[noreturn]] void stop(Incident Why);
   /// Keeps every thread from its next call, for as long as a report takes.
   void holdAll();
+  /// Gives every thread its own choice of processors back: see Seating.h.
+  void releaseProcessors();
 
   void print(std::string_view Text);
   void trace(const std::string &Line);
@@ -67,6 +69,7 @@ private:
 
   // Exec.cpp
   bool isAllowed(pid_t Pid, const std::string &CalledAs) const;
+  std::shared_ptr<const Program> programOf(const std::string &Executable) const;
   void executeLeader(Tracee &Process, const Program &Source);
   void beginProgram(Tracee &Leader, std::shared_ptr<const Program> Source,
                     std::vector<Tracee> Others,

@@ -31,6 +31,12 @@ constexpr auto SignalPatience = 50ms;
 constexpr int FirstQueuedSignal = 32;
 constexpr size_t MaxQueuedSignals = 1 << 16;
 
+/// Those that do not end a process that has no handler.
+constexpr uint64_t Harmless = signalBit(SIGCHLD) | signalBit(SIGCONT) |
+                              signalBit(SIGSTOP) | signalBit(SIGTSTP) |
+                              signalBit(SIGTTIN) | signalBit(SIGTTOU) |
+                              signalBit(SIGURG) | signalBit(SIGWINCH);
+
 static bool isFault(const siginfo_t &Info) {
   constexpr uint64_t Faults = signalBit(SIGSEGV) | signalBit(SIGBUS) |
                               signalBit(SIGFPE) | signalBit(SIGILL) |
@@ -73,8 +79,12 @@ void Group::onSignal(Variant &V, int Signal) {
 
 void Group::onLeadersSignal(siginfo_t Info) {
   Tracee &Process = Leader.Process;
-  if (!(readSignalSets(Process.pid()).Caught & signalBit(Info.si_signo)))
+  SignalSets Sets = readSignalSets(Process.pid());
+  if (uint64_t Bit = signalBit(Info.si_signo); !(Sets.Caught & Bit)) {
+    if (!((Sets.Ignored | Harmless) & Bit))
+      dropPeekedInput();
     return Process.resume(Info.si_signo);
+  }
 
   bool IsInCall = Phase == Completing ||
                   (Phase == Interrupted && Process.isInInterruptedCall());
@@ -168,6 +178,7 @@ void Group::expect(Variant &V, siginfo_t Info) {
   if (Info.si_code == SI_QUEUE || Info.si_code == SI_TIMER)
     Info.si_ptr = reinterpret_cast<void *>(Owner->Common.SignalValues.translate(
         reinterpret_cast<uint64_t>(Info.si_ptr), V.Index));
+  WasInventingName |= MayInventName;
   enqueue(V.Expected, Info);
   V.Process.send(Info.si_signo);
 }

@@ -98,13 +98,18 @@ enum Trait : uint32_t {
   /// A mere question, which the C library asks on a sanitizer's behalf. A
   /// variant makes it alone if the others are at another call.
   Incidental = 1 << 18,
-  // These three are for agent/Descriptors.h.
+  /// Shows or sets a thread's processors, which the monitor must have released.
+  Affinity = 1 << 23,
+
+  // These four are for agent/Descriptors.h.
   /// Changes what it means to read or close its descriptor.
   Alters = 1 << 19,
   /// Returns a connection that does not block.
   Accepts = 1 << 20,
   /// On a connection, it is recv with no flags.
   Peekable = 1 << 21,
+  /// Takes a lock that closing any descriptor of the file releases.
+  Locks = 1 << 22,
 
   // The agent handles calls with one of these, without the monitor.
   /// Changes nothing that can be seen outside. The leader may run ahead.

@@ -29,11 +29,22 @@
 // RUN: %{shared} %t.stack connection && %{shared} %t.stack32 connection
 // RUN: %{shared} %{two} signals && %{shared} %t.stack32 signals
 
+// A fatal signal after a peek does not reset the connection.
+// RUN: %{shared} %{two} killed
+
+// A follower that is far behind, but on its way, is not late.
+// RUN: mvx-run --timeout 1 --variant %t --variant %t.1 -- behind %s
+
+// The file stays open for a follower's loader.
+// RUN: echo 'int answer = 42;' | %cc -x c -shared -fPIC - -o %t.so
+// RUN: %{two} library %t.so
+
 // The monitor moves busy variants about, and the program does not see it.
 // RUN: %{two} processors
 
 #include "Inputs/check.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -43,6 +54,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -50,10 +62,14 @@
 static int File, Client, Server;
 static unsigned char NextSent, NextGot;
 
-static void differ(int Fd) {
-  char Bytes[2];
+static void lag(void) {
   for (volatile int I = 0; I < WHO * 5000000; ++I)
     continue;
+}
+
+static void differ(int Fd) {
+  char Bytes[2];
+  lag();
   EXPECT(read(Fd, Bytes, 1 + WHO) > 0);
   puts("output");
 }
@@ -75,14 +91,24 @@ static int portOf(int Fd) {
   return ntohs(Address.sin_port);
 }
 
-static void connectToSelf(void) {
-  struct sockaddr_in Address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
-  struct sockaddr *Name = (struct sockaddr *)&Address;
+static int listenAt(struct sockaddr_in *Address) {
+  *Address = (struct sockaddr_in){AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
   int Listener = socket(AF_INET, SOCK_STREAM, 0);
-  EXPECT(bind(Listener, Name, sizeof(Address)) == 0 && !listen(Listener, 1));
-  Address.sin_port = htons(portOf(Listener));
+  EXPECT(bind(Listener, (struct sockaddr *)Address, sizeof(*Address)) == 0);
+  EXPECT(listen(Listener, 1) == 0);
+  Address->sin_port = htons(portOf(Listener));
+  return Listener;
+}
+
+static void connectTo(struct sockaddr_in *Address) {
   Client = socket(AF_INET, SOCK_STREAM, 0);
-  EXPECT(connect(Client, Name, sizeof(Address)) == 0);
+  EXPECT(connect(Client, (struct sockaddr *)Address, sizeof(*Address)) == 0);
+}
+
+static void connectToSelf(void) {
+  struct sockaddr_in Address;
+  int Listener = listenAt(&Address);
+  connectTo(&Address);
   Server = accept4(Listener, NULL, NULL, SOCK_NONBLOCK);
   EXPECT(Server >= 0 && close(Listener) == 0);
 }
@@ -155,11 +181,60 @@ static void useConnection(void) {
   NextGot += 3;
   expectBytes(Server, 3);
 
+  // The program's own peeks can have an offset, since Linux 6.9.
+  connectToSelf();
+  int Zero = 0;
+  setsockopt(Server, SOL_SOCKET, 42 /* SO_PEEK_OFF */, &Zero, sizeof(Zero));
+  sendBytes(8);
+  EXPECT(recv(Server, &Left, 4, MSG_PEEK) == 4);
+  expectBytes(Server, 5);
+  expectBytes(Server, 3);
+
   // Unread input would turn the close into a reset.
   connectToSelf();
   sendBytes(2);
   expectBytes(Server, 2);
   EXPECT(close(Server) == 0 && read(Client, &Left, 1) == 0);
+}
+
+static void dieAfterReading(void) {
+  int Status;
+  struct sockaddr_in Address;
+  int Listener = listenAt(&Address);
+  pid_t Child = fork();
+  if (Child == 0) {
+    struct pollfd Ready = {accept4(Listener, NULL, NULL, SOCK_NONBLOCK),
+                           POLLIN};
+    struct itimerval Soon = {{0, 0}, {0, 200000}};
+    EXPECT(poll(&Ready, 1, -1) == 1 && !setitimer(ITIMER_VIRTUAL, &Soon, NULL));
+    EXPECT(read(Ready.fd, &Status, 1) == 1);
+    for (;;)
+      lag();
+  }
+  connectTo(&Address);
+  EXPECT(write(Client, "", 1) == 1 && waitpid(Child, &Status, 0) == Child);
+  EXPECT(WTERMSIG(Status) == SIGVTALRM && read(Client, &Status, 1) == 0);
+}
+
+/// In all, the follower sleeps for longer than the timeout.
+static void fallBehind(void) {
+  for (int I = 0; I != 12; ++I) {
+    char Byte;
+    EXPECT(read(File, &Byte, 1) == 1);
+    struct timespec Pause = {0, WHO * 120000000};
+    syscall(SYS_futex, &I, 128 /* FUTEX_WAIT_PRIVATE */, I, &Pause, 0, 0);
+  }
+}
+
+static void loadByNumber(void) {
+#ifndef __dietlibc__
+  char Path[32];
+  sprintf(Path, "/proc/self/fd/%d", File);
+  lag();
+  void *Library = dlopen(Path, RTLD_NOW);
+  EXPECT(close(File) == 0 && Library);
+  EXPECT(*(int *)dlsym(Library, "answer") == 42);
+#endif
 }
 
 static void onAlarm(int Signal) { (void)Signal; }
@@ -188,8 +263,10 @@ static void stayBusy(void) {
       EXPECT(write(Null, "", 1) == 1 && gettimeofday(&Now, NULL) == 0);
       timersub(&Now, &Start, &Spent);
     }
-    EXPECT(sched_getaffinity(0, sizeof(After), &After) == 0);
-    EXPECT(memcmp(&Before, &After, sizeof(After)) == 0);
+    // Each variant makes the call of the smaller size alone.
+    size_t Size = Tenths % 2 ? 64 : sizeof(After);
+    EXPECT(sched_getaffinity(getpid(), Size, &After) == 0);
+    EXPECT(memcmp(&Before, &After, Size) == 0);
   }
   if (Child)
     reap(Child);
@@ -202,6 +279,12 @@ int main(int Argc, char **Argv) {
     useConnection();
   } else if (!strcmp(Case, "signals")) {
     useConnectionUnderSignals();
+  } else if (!strcmp(Case, "killed")) {
+    dieAfterReading();
+  } else if (!strcmp(Case, "behind")) {
+    fallBehind();
+  } else if (!strcmp(Case, "library")) {
+    loadByNumber();
   } else if (!strcmp(Case, "processors")) {
     stayBusy();
   } else if (!strcmp(Case, "replaced")) {

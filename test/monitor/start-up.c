@@ -14,6 +14,8 @@
 // RUN: cp asan gone && ./gone remove && not ls gone
 // RUN: cp plain other && cp asan new && ./other replace new
 //
+// RUN: env MVX_OPTIONS=--allow-exec=/bin/sh ./asan shell
+//
 // RUN: %exits 86 ./asan overflow 2>&1 | FileCheck %s
 // CHECK: global-buffer-overflow
 // CHECK: in main {{.*}}start-up.c:
@@ -53,6 +55,10 @@ int main(int Argc, char **Argv) {
     return Bytes[Size + Argc];
   if (!strcmp(Case, "mapped") || !strcmp(Case, "copied"))
     return isFromMemoryFile(Table + Size / 2) != !strcmp(Case, "copied");
+  char Command[64];
+  sprintf(Command, "/proc/%d/exe mapped", getpid());
+  if (!strcmp(Case, "shell"))
+    return system(Command) != 0; // NOLINT(bugprone-command-processor)
   EXPECT((Argc == 2 ? unlink(Argv[0]) : rename(Argv[2], Argv[0])) == 0);
   execl("/proc/self/exe", Argv[0], "copied", NULL);
   return 1;

@@ -249,17 +249,17 @@ QUICK_CHECKS = ["lighttpd", "sqlite-stock", "xz", "tar", "find", "sort"]
 
 
 def run_lit_under_load(context: Context, rounds: int) -> int:
-    """Each core has a busy loop beside the tests."""
+    """Each core has a busy loop, and three tests at a time."""
 
     def one_round(folder: Path) -> None:
-        spin = [sys.executable, "-c", "while True: pass"]
+        # In one session, the scheduler treats the loops and the tests alike.
+        cores = len(os.sched_getaffinity(0))
+        script = "while :; do :; done & " * cores + '"$@"; status=$?; '
+        script += "kill $(jobs -p); exit $status"
         tests = context.build / "test"
-        command: list[str | Path] = [tests / "lit", "-sv", f"-j{context.jobs}", tests]
-        with contextlib.ExitStack() as stack:
-            for _ in os.sched_getaffinity(0):
-                hog = harness.start(spin, folder, subprocess.DEVNULL)
-                stack.callback(harness.finish, hog)
-            result = harness.attempt([*command, "--filter=monitor/|threads/"], folder)
+        lit: Command = [tests / "lit", "-sv", f"-j{3 * cores}", tests]
+        command: Command = ["bash", "-c", script, "bash", *lit]
+        result = harness.attempt([*command, "--filter=monitor/|threads/"], folder)
         if result.status != 0:
             (folder / "lit.log").write_bytes(result.stdout + result.stderr)
             raise Failure(result.stdout[-1000:].decode(errors="replace"))

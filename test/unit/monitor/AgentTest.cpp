@@ -55,6 +55,13 @@ Pace paceOf(Lockstep Mode, Abi Which, const char *Name, Arguments Args = {}) {
   return Rules[Rules.find(findRow(Name, Args)->number(Which), Args.data())].How;
 }
 
+TEST(Agent, EveryRecordLockIsNoticed) {
+  for (uint64_t Command : {F_SETLK, F_SETLKW})
+    EXPECT_TRUE(findRow("fcntl", {0, Command})->has(Locks));
+  for (uint64_t Command : {F_SETLK, F_SETLKW, 13, 14})
+    EXPECT_TRUE(findRow("fcntl64", {0, Command})->has(Locks));
+}
+
 TEST(Agent, OutputWaitsAndSensitiveCallsAreDeclined) {
   for (Abi Which : {Abi::X86_64, Abi::I386})
     for (Lockstep Mode : {Lockstep::Strict, Lockstep::Selective}) {

@@ -253,9 +253,21 @@ Expected<Words> planVariantObjects(const Request &R, const abi::Manifest &Build,
   return Objects;
 }
 
-void noteIfUnchecked(const Source &File, abi::Manifest &Build) {
-  if (File.Kind == SourceKind::Unchecked && !Build.Distribute.empty())
+void noteIfUnchecked(const Request &R, const Source &File,
+                     abi::Manifest &Build) {
+  if (Build.Distribute.empty())
+    return;
+  if (File.Kind == SourceKind::Unchecked)
     Build.Unchecked.push_back(sys::path::filename(File.Path).str());
+  bool NamesBitcode = false;
+  for (const ClangArgument &Argument : R.Arguments) {
+    if (!Argument.is(OPT_Xclang))
+      continue;
+    if (NamesBitcode)
+      Build.Unchecked.push_back(sys::path::filename(Argument.Values[0]).str());
+    NamesBitcode = isXclang(Argument, "-mlink-bitcode-file") ||
+                   isXclang(Argument, "-mlink-builtin-bitcode");
+  }
 }
 
 Error planObject(const Request &R, const abi::Manifest &Build,
@@ -265,7 +277,7 @@ Error planObject(const Request &R, const abi::Manifest &Build,
     return Objects.takeError();
 
   abi::Manifest Manifest = Build;
-  noteIfUnchecked(File, Manifest);
+  noteIfUnchecked(R, File, Manifest);
   std::string Output = R.Output.value_or(defaultName(File, "o"));
   P.Jobs.back().perform(
       "pack the variants into " + Output,

@@ -21,8 +21,10 @@ llvm::Error planObject(const Request &R, const abi::Manifest &Build,
 llvm::Error planPreprocessing(const Request &R, const abi::Manifest &Build,
                               const Source &File, Plan &P);
 
-/// Notes in \p Build that the code of \p File has no checks, if that is so.
-void noteIfUnchecked(const Source &File, abi::Manifest &Build);
+/// Lists \p File in \p Build if it gets no checks, and any bitcode that clang
+/// is told to link into it.
+void noteIfUnchecked(const Request &R, const Source &File,
+                     abi::Manifest &Build);
 
 } // namespace mvx::cc
 

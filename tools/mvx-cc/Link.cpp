@@ -33,6 +33,7 @@
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 #include <map>
 
 using namespace clang::options;
@@ -98,10 +99,24 @@ static Expected<Manifest> chooseBuild(const Request &R, const LinkLine &Line) {
   return Build;
 }
 
-/// Whether \p Bytes hold code, unlike a linker script for instance.
-static bool isCode(StringRef Bytes) {
-  return container::ElfFile::hasMagic(Bytes) ||
-         identify_magic(Bytes) == file_magic::bitcode;
+/// Whether the linker script \p Text may add files to the link.
+static bool namesFiles(StringRef Text) {
+  std::string Commands;
+  while (!Text.empty()) {
+    auto [Before, Comment] = Text.split("/*");
+    Commands += Before.str() + ' ';
+    Text = Comment.split("*/").second;
+  }
+  return Regex("(^|[^[:alnum:]_.])((INPUT|GROUP|STARTUP)[[:space:]]*[(]|"
+               "INCLUDE[[:space:]])")
+      .match(Commands);
+}
+
+/// Whether \p M, which has no variants, brings code into the link.
+static bool bringsCode(const InputFile &File, const Member &M) {
+  return container::ElfFile::hasMagic(M.Bytes) ||
+         identify_magic(M.Bytes) == file_magic::bitcode ||
+         (!File.isArchive() && namesFiles(M.Bytes));
 }
 
 /// Lists the inputs whose code has no checks. Folders are left off, so that a
@@ -111,7 +126,11 @@ static void noteUnchecked(const Request &R, const LinkLine &Line,
   if (Build.Distribute.empty())
     return;
   for (const Source &File : R.Sources)
-    noteIfUnchecked(File, Build);
+    noteIfUnchecked(R, File, Build);
+  // The linker reports a script that cannot be read.
+  for (const std::string &Path : Line.Scripts)
+    if (namesFiles(expectedToOptional(readFile(Path)).value_or("")))
+      Build.Unchecked.push_back(sys::path::filename(Path).str());
   for (const LinkItem &Item : Line.Items) {
     if (!Item.File)
       continue;
@@ -123,7 +142,7 @@ static void noteUnchecked(const Request &R, const LinkLine &Line,
       if (IsObject)
         for (const container::Record &Contents : M.Records)
           append_range(Build.Unchecked, Contents.Manifest.Unchecked);
-      if (M.Records.empty() ? isCode(M.Bytes)
+      if (M.Records.empty() ? bringsCode(*Item.File, M)
                             : IsObject && extractForeignCode(M.Bytes))
         Build.Unchecked.push_back(
             Mixed ? (Name + "(" + sys::path::filename(M.Name) + ")").str()

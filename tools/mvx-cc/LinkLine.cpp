@@ -72,6 +72,7 @@ private:
                                      StringRef Long) const;
   void findSearchPath();
   std::string findLibrary(StringRef Name) const;
+  Words findScripts() const;
   void followState(StringRef Option);
   Error open(const std::string &Path, LinkItem &Item);
 
@@ -112,11 +113,13 @@ Error LinkLineReader::tokenize() {
   return Error::success();
 }
 
-/// The value in -sVALUE, -s VALUE, --long=VALUE or --long VALUE. \p Index moves
-/// to the last token that the option takes.
+/// The value in -sVALUE, -s VALUE, --long=VALUE or --long VALUE, where one dash
+/// does for two. \p Index moves to the last token that the option takes.
 std::optional<std::string>
 LinkLineReader::valueOf(size_t &Index, StringRef Short, StringRef Long) const {
   StringRef Word = Tokens[Index].LinkerWord;
+  if (!Word.starts_with("--"))
+    Long = Long.drop_front();
   if (!Word.empty() && (Word == Short || Word == Long)) {
     if (Index + 1 == Tokens.size())
       return std::nullopt;
@@ -176,6 +179,26 @@ std::string LinkLineReader::findLibrary(StringRef Name) const {
   return "";
 }
 
+Words LinkLineReader::findScripts() const {
+  Words Paths;
+  auto Add = [&](const std::string &Name) {
+    std::string Path =
+        sys::fs::is_regular_file(Name) ? Name : findLibrary(":" + Name);
+    if (!Path.empty())
+      Paths.push_back(Path);
+  };
+  for (const ClangArgument &Argument : R.Arguments)
+    if (Argument.is(OPT_T))
+      Add(Argument.Values[0]);
+  for (size_t I = 0; I < Tokens.size(); ++I) {
+    if (auto Name = valueOf(I, "-T", "--script"))
+      Add(*Name);
+    else if (auto Name = valueOf(I, "-dT", "--default-script"))
+      Add(*Name);
+  }
+  return Paths;
+}
+
 void LinkLineReader::followState(StringRef Option) {
   if (is_contained({"Bstatic", "static", "dn", "non_shared"}, Option)) {
     Static = true;
@@ -207,6 +230,7 @@ Expected<LinkLine> LinkLineReader::read() {
   findSearchPath();
 
   LinkLine Line;
+  Line.Scripts = findScripts();
   for (size_t I = 0; I < Tokens.size(); ++I) {
     size_t First = I;
     StringRef Word = Tokens[I].LinkerWord, Option = Word.ltrim('-');
@@ -215,6 +239,8 @@ Expected<LinkLine> LinkLineReader::read() {
       Path = Word;
     else if (is_contained(TakesValue, Option))
       I += I + 1 < Tokens.size() && !Tokens[I + 1].Code;
+    else if (valueOf(I, "-L", "--library-path"))
+      Path.clear(); // With one dash, it would pass for -l.
     else if (auto Name = valueOf(I, "-l", "--library"))
       Path = findLibrary(*Name);
     else if (auto Name = valueOf(I, "", "--dependency-file"))

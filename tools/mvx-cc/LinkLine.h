@@ -25,6 +25,8 @@ struct LinkItem {
 
 struct LinkLine {
   std::vector<LinkItem> Items;
+  /// The paths of the linker scripts that -T and its relatives name.
+  Words Scripts;
   /// The file that the linker's --dependency-file names.
   std::string DependencyFile;
 };

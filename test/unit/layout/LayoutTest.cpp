@@ -40,6 +40,63 @@ TEST(Territories, AreDisjointAndClearOfTheirSanitizer) {
     }
 }
 
+using Ranges = std::vector<AddressRange>;
+
+static Ranges zonesOf(const Manifest &Build, unsigned Variant) {
+  Territory Own = territoryOf(Build, Variant);
+  return {Own.Low, Own.Wide, Own.Top, Own.Gate};
+}
+
+// Stored programs were linked for the numbers of the Version1 tests. They are
+// frozen: never change them, and add tests for a new version.
+TEST(Version1, Territories) {
+  EXPECT_EQ(zonesOf(layoutOf(2, "x86_64"), 0),
+            (Ranges{{0x40000000, 0x7fc00000},
+                    {0x408000000000, 0x700000000000},
+                    {0x7a0080000000, 0x7ffffffff000},
+                    {0x740010000000, 0x740100000000}}));
+  EXPECT_EQ(zonesOf(layoutOf(3, "x86_64"), 2),
+            (Ranges{{0x400000, 0x2ac00000},
+                    {0x110080000000, 0x30ab00000000},
+                    {0x740180000000, 0x780100000000},
+                    {}}));
+  EXPECT_EQ(zonesOf(layoutOf(16, "x86_64"), 15),
+            (Ranges{{0x1c00000, 0x9a00000},
+                    {0x110000000000, 0x16f000000000},
+                    {0x740400000000, 0x74c3c0000000},
+                    {}}));
+  EXPECT_EQ(territoryOf(layoutOf(2, "i386"), 0).ranges(),
+            (Ranges{{0x200000, 0x400000}, {0x80400000, 0xffffe000}}));
+  EXPECT_EQ(territoryOf(layoutOf(3, "i386"), 2).ranges(),
+            (Ranges{{0x400000, 0x55800000}}));
+  EXPECT_EQ(territoryOf(layoutOf(16, "i386"), 15).ranges(),
+            (Ranges{{0x4000000, 0x13c00000}}));
+}
+
+TEST(Version1, RegionsOfTheSanitizers) {
+  Manifest Build = layoutOf(2, "x86_64");
+  Build.Variants = {{"asan"}, {"msan"}};
+  auto Common = [&](unsigned Variant) {
+    Ranges All;
+    for (CommonRegion Region : commonRegionsOf(Build, Variant))
+      All.push_back(Region.Range);
+    return All;
+  };
+  EXPECT_EQ(Common(0), (Ranges{{0x7fff7000, 0x10007fff8000}}));
+  EXPECT_EQ(Common(1), (Ranges{{0x010000000000, 0x510000000000},
+                               {0x600000000000, 0x700000000000},
+                               {0x700000000000, 0x740010000000}}));
+  EXPECT_EQ(territoryOf(Build, 1).ranges(),
+            (Ranges{{0x400000, 0x40000000}, {0x740100000000, 0x7a0080000000}}));
+}
+
+TEST(Version1, Shifts) {
+  EXPECT_STREQ(ShiftSymbol, "__mvx_layout_shift");
+  EXPECT_EQ(shiftOf(layoutOf(2, "x86_64"), 1), 128U);
+  EXPECT_EQ(shiftOf(layoutOf(3, "x86_64"), 2), 128U);
+  EXPECT_EQ(shiftOf(layoutOf(16, "i386"), 15), 240U);
+}
+
 TEST(Arranger, GivesEachBlockItsOwnLowBytesAndDistances) {
   // NOLINTNEXTLINE(bugprone-random-generator-seed)
   std::mt19937 Random(1);

@@ -222,7 +222,9 @@ void Group::reviewProcessors() {
   for (Variant &V : Members)
     Seats.push_back(
         {V.Process.pid(), partyIn(*Memory, V).Processor & NumberMask});
-  Processors.review(Seats, current(ProgressAtMeeting));
+  std::chrono::nanoseconds Pause =
+      Processors.review(Seats, current(ProgressAtMeeting));
+  Leaders.NextReview = (Clock::now().time_since_epoch() + Pause).count();
 }
 
 /// All agree on a call. Returns true if that is one which the leader's agent

@@ -10,6 +10,9 @@ namespace mvx::monitor {
 
 using namespace std::chrono_literals;
 
+/// Calls per second below which pairing cannot pay.
+constexpr double BusyRate = 20'000;
+
 /// After this long without a visit, the program is idle or computing.
 constexpr std::chrono::nanoseconds Lease(3 * agent::ReviewInterval);
 
@@ -20,8 +23,8 @@ SeatingPolicy::Choice SeatingPolicy::begin(Choice Next) {
 
 SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
   constexpr Seconds Trial = 40ms, LongestStay = 2s;
-  constexpr double BusyRate = 20'000, MuchDelay = 0.15, Memory = 0.7;
-  double Latest = Last.Calls / Last.Length.count();
+  constexpr double MuchDelay = 0.15, Memory = 0.7;
+  double Latest = Last.rate();
   if (Last.Length > Lease || Latest < BusyRate)
     return begin(Last.IsShared && Last.HasRoom ? Spread : Leave);
   Rate = Age == Seconds() ? Latest : Memory * Rate + (1 - Memory) * Latest;
@@ -51,7 +54,8 @@ SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
   return begin(Pair);
 }
 
-void Seating::review(const std::vector<Seat> &Seats, uint32_t Calls) {
+std::chrono::nanoseconds Seating::review(const std::vector<Seat> &Seats,
+                                         uint32_t Calls) {
   Clock::time_point Now = Clock::now();
   SeatingPolicy::Period Last = {};
   Last.Length = Now - std::exchange(Time, Now);
@@ -71,6 +75,9 @@ void Seating::review(const std::vector<Seat> &Seats, uint32_t Calls) {
     hold(Seats, Next == SeatingPolicy::Pair);
   // Variants that have woken apart stay so.
   HeldUntil = Now + (Next == SeatingPolicy::Pair ? Lease : 2ms);
+  // Visits are slow on a crowded machine, and nothing can be done for this one.
+  bool IsInVain = Last.IsShared && !Last.HasRoom && Last.rate() < BusyRate;
+  return std::chrono::nanoseconds((IsInVain ? 10 : 1) * agent::ReviewInterval);
 }
 
 void Seating::hold(const std::vector<Seat> &Seats, bool Together) {

@@ -35,6 +35,8 @@ public:
     /// At its end: a follower is on the leader's processor, and there are idle
     /// processors for all variants.
     bool IsShared, HasRoom;
+
+    double rate() const { return Calls / Length.count(); }
   };
   enum Choice { Leave, Spread, Pair };
 
@@ -62,7 +64,9 @@ public:
   };
 
   /// At a visit of the agent, after Calls calls in all. The leader is first.
-  void review(const std::vector<Seat> &Seats, uint32_t Calls);
+  /// Returns how long it should stay away.
+  std::chrono::nanoseconds review(const std::vector<Seat> &Seats,
+                                  uint32_t Calls);
 
   /// Gives each thread its own choice of processors back.
   void release();

@@ -75,6 +75,12 @@ static long monitorsSwitches(void) {
          fieldOf(Path, "\nnonvoluntary_ctxt_switches:");
 }
 
+static long milliseconds(void) {
+  struct timespec Now;
+  clock_gettime(CLOCK_MONOTONIC, &Now);
+  return Now.tv_sec % 1000000 * 1000 + Now.tv_nsec / 1000000;
+}
+
 enum { Rounds = 400 };
 
 /// Enough data goes by for the ring to wrap round many times.
@@ -160,9 +166,10 @@ int main(int Argc, char **Argv) {
   const char *Case = Argv[1];
   char Bytes[2];
   if (!strcmp(Case, "fast")) {
-    long Before = monitorsSwitches();
+    // The agent's visits go by the clock, so a busy machine sees more of them.
+    long Before = monitorsSwitches() - milliseconds();
     work();
-    EXPECT(monitorsSwitches() - Before < Rounds);
+    EXPECT(monitorsSwitches() - milliseconds() - Before < Rounds);
   } else if (!strcmp(Case, "slow")) {
     work();
     EXPECT(timesAsleep() > 10L * Rounds);

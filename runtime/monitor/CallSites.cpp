@@ -47,7 +47,7 @@ std::string relative(std::string_view Opcode, uint64_t At, uint64_t To) {
 struct Site {
   /// The offset of the jump, and the instructions that the trampoline runs.
   uint64_t Start;
-  std::string Moved = {};
+  std::string_view Moved = {};
   /// What replaces the bytes after the jump.
   std::string Tail = {};
   /// From the jump to the `syscall`.
@@ -65,7 +65,7 @@ std::optional<Site> siteOfRead(std::string_view Code, size_t At) {
                                                                 : "";
   if (Code.substr(At - Zero.size(), Zero.size()) != Zero || NewBranch.empty())
     return std::nullopt;
-  return Site{At - Zero.size(), std::string(Zero),
+  return Site{At - Zero.size(), Zero,
               std::string("\x0f\x05\x48\x85\xc0") += NewBranch, JumpSize};
 }
 
@@ -73,9 +73,7 @@ std::optional<Site> siteOfRead(std::string_view Code, size_t At) {
 std::optional<Site> findSite(std::string_view Code, size_t At,
                              const agent::RuleIndex &Rules) {
   auto Before = [&](size_t Size) { return Code.substr(At - Size, Size); };
-  auto Take = [&](size_t Size) {
-    return Site{At - Size, std::string(Before(Size))};
-  };
+  auto Take = [&](size_t Size) { return Site{At - Size, Before(Size)}; };
   auto SetsFrequentNumber = [&](std::string_view Bytes) {
     uint64_t Number = loadUnsigned(Bytes, 1, 4);
     return Bytes[0] == '\xb8' && Number < agent::NumberLimit &&

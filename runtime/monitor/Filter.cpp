@@ -9,8 +9,8 @@
 //     }
 //
 // At the agent's gate the same is done for the frequent rows instead. Each
-// variant has the kernel compile a filter when it starts, which takes a
-// microsecond for each instruction. So numbers with the same rules share them.
+// variant has the kernel compile a filter when it starts, which takes longer
+// the larger that is. So numbers with the same rules share them.
 //
 //===----------------------------------------------------------------------===//
 

@@ -90,9 +90,9 @@ static FileEffect effectOf(const Row &Entry) {
     return FileEffect::Copies;
   if (Entry.has(Locks))
     return FileEffect::Locks;
-  return Entry.has(Closes)   ? FileEffect::Closes
-         : Entry.has(Alters) ? FileEffect::Alters
-                             : FileEffect::None;
+  if (Entry.has(Closes))
+    return FileEffect::Closes;
+  return Entry.has(Alters) ? FileEffect::Alters : FileEffect::None;
 }
 
 static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {

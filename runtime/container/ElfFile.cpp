@@ -48,6 +48,7 @@ Result<ElfFile> parseAs(std::string_view Bytes) {
     else if (P.p_type == PT_LOAD && P.p_filesz)
       return truncated("a segment");
     Segment.Flags = P.p_flags;
+    Segment.Size = P.p_memsz;
     File.Segments.push_back(Segment);
   }
 

@@ -35,6 +35,8 @@ struct ElfSegment {
   std::string_view Bytes;
   uint64_t HeaderOffset = 0;
   uint32_t Flags = 0;
+  /// In memory.
+  uint64_t Size = 0;
 };
 
 /// Refers to the bytes that it was parsed from.

@@ -132,6 +132,28 @@ std::string functionAt(std::string_view File, uint64_t Address) {
   return Found;
 }
 
+std::optional<Placement> placementOf(std::string_view File, uint64_t Offset,
+                                     uint64_t Address) {
+  auto Elf = ElfFile::parse(File);
+  if (!Elf)
+    return std::nullopt;
+  std::optional<Placement> Found;
+  Range Whole{UINT64_MAX, 0};
+  for (const container::ElfSegment &Next : Elf->Segments) {
+    if (Next.Type != PT_LOAD)
+      continue;
+    Whole = {std::min(Whole.Start, Next.Address),
+             std::max(Whole.End, Next.Address + Next.Size)};
+    uint64_t Within = uint64_t(Next.Bytes.data() - File.data()) - Offset;
+    if (uint64_t Start = Address + Within;
+        (Next.Flags & PF_X) && !Next.Bytes.empty() && Within < PageSize)
+      Found = {Start - Next.Address, {}, {Start, Start + Next.Bytes.size()}};
+  }
+  if (Found)
+    Found->Whole = {Whole.Start + Found->Bias, Whole.End + Found->Bias};
+  return Found;
+}
+
 uint64_t entryPoint(std::string_view File) {
   return load<uint8_t>(File, EI_CLASS) == ELFCLASS64
              ? load<Elf64_Ehdr>(File, 0).e_entry

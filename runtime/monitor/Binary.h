@@ -29,6 +29,18 @@ struct KnownCode {
   KnownCode movedBy(uint64_t Bias) const;
 };
 
+/// Where a library lies in a process.
+struct Placement {
+  /// Above its own addresses.
+  uint64_t Bias;
+  Range Whole, Segment;
+};
+
+/// That which follows if the Segment of code that starts in the page at Offset
+/// is mapped at Address.
+std::optional<Placement> placementOf(std::string_view File, uint64_t Offset,
+                                     uint64_t Address);
+
 uint64_t entryPoint(std::string_view File);
 
 /// The name of the function at one of an ELF file's own addresses, or empty.

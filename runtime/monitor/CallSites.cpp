@@ -225,11 +225,12 @@ void redirect32(Variant &V, const Library &Libc, uint64_t Address) {
 
 } // namespace
 
-void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias) {
+void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
+                       Range Mapped) {
   if (!V.Home->Agent.End)
     return;
   const Library &Libc = study(File, V.Agent);
-  if (!Libc.Sites.empty())
+  if (!Libc.Sites.empty() && Mapped.contains(Bias + Libc.Address))
     (V.Process.abi() == Abi::I386 ? redirect32
                                   : redirect64)(V, Libc, Bias + Libc.Address);
 }

@@ -179,7 +179,7 @@ void Session::beginProgram(Tracee &Leader,
                          *Owner, Followers, Agent);
   }
   Current = &addGroup(Owner, std::move(Members));
-  Current->start();
+  Current->start(Groups.size() == 1 && Lone.empty());
 }
 
 } // namespace mvx::monitor

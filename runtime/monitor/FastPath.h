@@ -49,8 +49,10 @@ private:
 std::string compileRules(Abi Which, Lockstep Mode);
 
 /// Leads the calls of the C library in File, which is loaded Bias above its own
-/// addresses, through V's agent. Injects calls.
-void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias);
+/// addresses, through V's agent, if they are in the part that is Mapped.
+/// Injects calls.
+void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
+                       Range Mapped);
 
 } // namespace mvx::monitor
 

@@ -10,7 +10,9 @@
 //
 // At the agent's gate the same is done for the frequent rows instead. Each
 // variant has the kernel compile a filter when it starts, which takes longer
-// the larger that is. So numbers with the same rules share them.
+// the larger that is. So numbers with the same rules share them. The kernel
+// also runs it once for every number, so a few comparisons first narrow that
+// down.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,6 +26,7 @@
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <ranges>
+#include <sys/mman.h>
 
 namespace mvx::monitor {
 
@@ -40,15 +43,19 @@ static sock_filter answer(uint32_t Action) {
   return {BPF_RET | BPF_K, 0, 0, Action};
 }
 
-/// Code that runs Body if the accumulator equals Value.
-static Code ifEqual(uint32_t Value, Code Body) {
+/// Code that runs Body if the accumulator stands to Value as Jump asks.
+static Code ifThen(uint16_t Jump, uint32_t Value, Code Body) {
   uint32_t Size = Body.size();
   if (Size <= UINT8_MAX)
-    Body.insert(Body.begin(), {JumpIfEqual, 0, uint8_t(Size), Value});
+    Body.insert(Body.begin(), {Jump, 0, uint8_t(Size), Value});
   else
     Body.insert(Body.begin(),
-                {{JumpIfEqual, 1, 0, Value}, {BPF_JMP | BPF_JA, 0, 0, Size}});
+                {{Jump, 1, 0, Value}, {BPF_JMP | BPF_JA, 0, 0, Size}});
   return Body;
+}
+
+static Code ifEqual(uint32_t Value, Code Body) {
+  return ifThen(JumpIfEqual, Value, std::move(Body));
 }
 
 /// The same, for any of several values.
@@ -83,9 +90,10 @@ static uint32_t actionAtGate(const Row &Entry) {
              : SECCOMP_RET_TRACE;
 }
 
-static Code compileRow(const Row &Entry, Abi Which, uint32_t Action) {
+static Code compileTests(std::span<const Condition> Tests, Abi Which,
+                         uint32_t Action) {
   Code Body = {answer(Action)};
-  for (const Condition &Test : Entry.Conditions)
+  for (const Condition &Test : Tests)
     for (unsigned Byte = 0; Byte != wordSize(Which); Byte += 4) {
       uint32_t Mask = Test.Mask >> 8 * Byte;
       if (!Mask)
@@ -124,59 +132,127 @@ static Code compileNumber(std::span<const Row *const> Rows, Abi Which,
       Needed.push_back(Entry);
   Code Body;
   for (const Row *Entry : Needed | std::views::reverse)
-    append(Body, compileRow(*Entry, Which, ActionOf(*Entry)));
+    append(Body, compileTests(Entry->Conditions, Which, ActionOf(*Entry)));
   if (!Needed.empty() && Needed.front()->Conditions[0].Mask)
     Body.push_back(answer(SECCOMP_RET_TRACE));
   return Body;
 }
 
-static Code compileRows(Abi Which, Verdict ActionOf) {
-  struct Case {
-    std::vector<uint32_t> Numbers;
-    Code Body;
-  };
-  std::vector<Case> Cases;
-  for (uint32_t Number = 0; Number != NumberLimit; ++Number) {
-    Code Body = compileNumber(rowsOf(Which, Number), Which, ActionOf);
-    if (Body.empty())
-      continue;
-    auto Same = std::ranges::find_if(Cases, [&](const Case &Next) {
-      return std::ranges::equal(std::as_bytes(std::span(Next.Body)),
-                                std::as_bytes(std::span(Body)));
-    });
-    if (Same == Cases.end())
-      Cases.push_back({{Number}, std::move(Body)});
-    else
-      Same->Numbers.push_back(Number);
-  }
-
-  Code Result = {load(offsetof(seccomp_data, nr))};
-  for (Case &Next : Cases)
-    append(Result, ifAmong(Next.Numbers, std::move(Next.Body)));
-  Result.push_back(answer(SECCOMP_RET_TRACE));
-  return Result;
+/// Answers Action to the calls of one number that are a loader's free reading,
+/// and falls through for the others.
+static Code compileReading(std::span<const Row *const> Rows, Abi Which,
+                           int FreeFd, uint32_t Action) {
+  const Row *Last = Rows.empty() ? nullptr : Rows.back();
+  if (!Last || !Last->has(Alone) || Last->has(Packed) || Last->has(ReadsLink) ||
+      !(Last->has(Contents) || Last->has(Closes) || Last->has(Query)))
+    return {};
+  int Index = std::max(Last->find(Kind::Fd), Last->find(Kind::DirFd));
+  if (Index < 0)
+    return {};
+  std::vector<Condition> Tests;
+  if (Last->How == Policy::Map)
+    Tests = {{2, PROT_EXEC, 0}, {3, MAP_TYPE | MAP_ANONYMOUS, MAP_PRIVATE}};
+  Tests.push_back({uint8_t(Index), UINT32_MAX, uint64_t(FreeFd)});
+  return compileTests(Tests, Which, Action);
 }
 
-static Code compileAbi(Abi Which, const FastPath *Agent) {
-  constexpr size_t Ip = offsetof(seccomp_data, instruction_pointer);
+namespace {
+struct Case {
+  uint32_t Number;
+  /// Ends in an answer.
+  Code Body;
+};
+} // namespace
+
+/// The cases are in order, and the accumulator has the number.
+static Code compileCases(std::span<const Case> Cases, uint32_t Otherwise) {
+  constexpr size_t MostInARow = 16;
+  if (size_t Half = Cases.size() / 2; Cases.size() > MostInARow) {
+    Code Result = ifThen(BPF_JMP | BPF_JGE | BPF_K, Cases[Half].Number,
+                         compileCases(Cases.subspan(Half), Otherwise));
+    append(Result, compileCases(Cases.first(Half), Otherwise));
+    return Result;
+  }
   Code Result;
-  if (Agent && Agent->isOn()) {
-    uint64_t Gate = Agent->gate(Which);
-    Code UpperHalf = {load(Ip + 4)};
-    append(UpperHalf, ifEqual(Gate >> 32, compileRows(Which, actionAtGate)));
-    Result = {load(Ip)};
-    append(Result, ifEqual(Gate, std::move(UpperHalf)));
+  for (const Case &Next : Cases) {
+    std::vector<uint32_t> Alike;
+    for (const Case &Other : Cases)
+      if (std::ranges::equal(std::as_bytes(std::span(Next.Body)),
+                             std::as_bytes(std::span(Other.Body))))
+        Alike.push_back(Other.Number);
+    if (Alike.front() == Next.Number)
+      append(Result, ifAmong(Alike, Next.Body));
   }
-  append(Result, compileRows(Which, actionOf));
+  Result.push_back(answer(Otherwise));
   return Result;
 }
 
-Code buildFilter(const FastPath *Agent) {
+/// BodyOf gives the code for the rows of one number, or none for Otherwise.
+template <typename Function>
+static Code compileNumbers(Abi Which, uint32_t Otherwise, Function BodyOf) {
+  std::vector<Case> Cases;
+  for (uint32_t Number = 0; Number != NumberLimit; ++Number)
+    if (Code Body = BodyOf(rowsOf(Which, Number)); !Body.empty())
+      Cases.push_back({Number, std::move(Body)});
+  Code Result = {load(offsetof(seccomp_data, nr))};
+  append(Result, compileCases(Cases, Otherwise));
+  return Result;
+}
+
+/// Code that runs Body for a call from Agent's gate, if there is one.
+template <typename Function>
+static Code ifAtGate(Abi Which, const FastPath *Agent, Function Body) {
+  constexpr size_t Ip = offsetof(seccomp_data, instruction_pointer);
+  if (!Agent || !Agent->isOn())
+    return {};
+  uint64_t Gate = Agent->gate(Which);
+  Code UpperHalf = {load(Ip + 4)}, Result = {load(Ip)};
+  append(UpperHalf, ifEqual(Gate >> 32, Body()));
+  append(Result, ifEqual(Gate, std::move(UpperHalf)));
+  return Result;
+}
+
+template <typename Function> static Code compileAbis(Function BodyOf) {
   Code Result = {load(offsetof(seccomp_data, arch))};
-  append(Result, ifEqual(AUDIT_ARCH_X86_64, compileAbi(Abi::X86_64, Agent)));
-  append(Result, ifEqual(AUDIT_ARCH_I386, compileAbi(Abi::I386, Agent)));
+  append(Result, ifEqual(AUDIT_ARCH_X86_64, BodyOf(Abi::X86_64)));
+  append(Result, ifEqual(AUDIT_ARCH_I386, BodyOf(Abi::I386)));
   Result.push_back(answer(SECCOMP_RET_KILL_PROCESS));
   return Result;
+}
+
+Code buildFilter(const FastPath *Agent, std::optional<int> FreeFd) {
+  return compileAbis([&](Abi Which) {
+    Code Result = ifAtGate(Which, Agent, [&] {
+      return compileNumbers(Which, SECCOMP_RET_TRACE, [&](auto Rows) {
+        return compileNumber(Rows, Which, actionAtGate);
+      });
+    });
+    append(Result, compileNumbers(Which, SECCOMP_RET_TRACE, [&](auto Rows) {
+             Code Usual = compileNumber(Rows, Which, actionOf), Body;
+             if (FreeFd)
+               Body = compileReading(Rows, Which, *FreeFd, SECCOMP_RET_ALLOW);
+             if (!Body.empty() && Usual.empty())
+               Usual = {answer(SECCOMP_RET_TRACE)};
+             append(Body, Usual);
+             return Body;
+           }));
+    return Result;
+  });
+}
+
+Code buildReadingFilter(const FastPath *Agent, int FreeFd) {
+  return compileAbis([&](Abi Which) {
+    // The first filter has the last word on all that this one allows.
+    Code Result =
+        ifAtGate(Which, Agent, [] { return Code{answer(SECCOMP_RET_ALLOW)}; });
+    append(Result, compileNumbers(Which, SECCOMP_RET_ALLOW, [&](auto Rows) {
+             Code Body = compileReading(Rows, Which, FreeFd, SECCOMP_RET_TRACE);
+             if (!Body.empty())
+               Body.push_back(answer(SECCOMP_RET_ALLOW));
+             return Body;
+           }));
+    return Result;
+  });
 }
 
 } // namespace mvx::monitor

@@ -4,6 +4,7 @@
 #define MVX_MONITOR_FILTER_H
 
 #include <linux/filter.h>
+#include <optional>
 #include <vector>
 
 namespace mvx::monitor {
@@ -13,8 +14,13 @@ class FastPath;
 /// A filter that lets the table's private calls through, fails its absent ones
 /// and sends everything else, of any architecture, to the monitor. Without a
 /// monitor, the kernel executes none of those.
-/// The leader's also has the gate of its Agent.
-std::vector<sock_filter> buildFilter(const FastPath *Agent);
+/// The leader's also has the gate of its Agent. A loader may read FreeFd: see
+/// Loading.h.
+std::vector<sock_filter> buildFilter(const FastPath *Agent,
+                                     std::optional<int> FreeFd);
+
+/// The filter that takes the latter back.
+std::vector<sock_filter> buildReadingFilter(const FastPath *Agent, int FreeFd);
 
 } // namespace mvx::monitor
 

@@ -1,8 +1,10 @@
 //===- Follower.cpp - Making processes into variants ----------------------===//
 
 #include "runtime/monitor/Follower.h"
+#include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Filter.h"
 #include "runtime/monitor/Image.h"
+#include "runtime/monitor/Lineup.h"
 #include "runtime/monitor/ProcFs.h"
 
 #include <algorithm>
@@ -85,7 +87,10 @@ Inheritance Inheritance::of(pid_t Leader) {
           readStrings(Leader, "environ"), Sets.Blocked, Sets.Ignored};
 }
 
-Spawner::Spawner() : Filter(buildFilter(nullptr)) {
+Spawner::Spawner(const FastPath &Agent) {
+  if (Agent.isOn())
+    FreeFd = STDERR_FILENO + 1;
+  Filter = buildFilter(nullptr, FreeFd);
   std::tie(Ours, Theirs) = makeChannel();
 }
 
@@ -104,7 +109,9 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       ToMonitor = Descriptor();
       if (!WasDumpable)
         awaitPost(ToChild);
-      Made.push_back(Tracee::seize(Child));
+      Made.emplace_back(Tracee::seize(Child)).FreeFd = FreeFd;
+      if (Index + 1 != Source.Members.size())
+        sendAway(Child);
       post(ToChild);
       continue;
     }

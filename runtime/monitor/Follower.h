@@ -17,6 +17,8 @@
 
 namespace mvx::monitor {
 
+class FastPath;
+
 /// A follower's end of the socket.
 inline constexpr int ChannelFd = 0;
 
@@ -32,7 +34,7 @@ struct Inheritance {
 
 class Spawner {
 public:
-  Spawner();
+  explicit Spawner(const FastPath &Agent);
 
   /// Variants 1 and up, traced and on their way to exec.
   std::vector<Tracee> spawn(const Program &Source,
@@ -42,6 +44,7 @@ public:
   bool offer(const Descriptor &File) const;
 
 private:
+  std::optional<int> FreeFd;
   std::vector<sock_filter> Filter;
   Descriptor Ours, Theirs;
 };

@@ -1,5 +1,6 @@
 //===- Group.cpp - Classifying calls, and meeting to compare them ---------===//
 
+#include "runtime/monitor/Loading.h"
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/monitor/Report.h"
 #include "runtime/monitor/Session.h"
@@ -23,7 +24,9 @@ using namespace std::literals;
 constexpr auto CheckInterval = 100ms;
 constexpr size_t MaxMessageSize = 256 << 10;
 
-void Group::start() {
+void Group::start(bool IsFirstProgram) {
+  if (IsFirstProgram)
+    Starting.emplace(Members);
   for (Variant &V : Members)
     V.prepareProgram();
   Memory = std::make_shared<Slot>(Members, true);
@@ -40,8 +43,19 @@ void Group::setOut() {
   Departure = Clock::now();
   updateAttention();
   for (Variant &V : Members)
-    proceed(V);
+    if (Starting)
+      tellStandAside(V);
+    else
+      proceed(V);
+  if (Starting && !Starting->advance())
+    Starting.reset();
   checkForDeaths();
+}
+
+void Group::endLineup() {
+  if (Starting)
+    Starting->disband();
+  Starting.reset();
 }
 
 void Group::hold() {
@@ -55,9 +69,17 @@ void Group::updateAttention() {
 }
 
 void Group::onStatus(pid_t Pid, int Status) {
+  // Loaders make calls and read the time stamp counter. All else that can
+  // happen concerns every variant.
+  if (Stop Why(Status);
+      Starting && Why.Kind != Stop::Call &&
+      (Why.Kind != Stop::Signal || Why.SignalNumber != SIGSEGV))
+    endLineup();
   for (Variant &V : Members)
     if (V.Process.pid() == Pid)
       onStop(V, V.Process.noteStatus(Status));
+  if (Starting && !Starting->advance())
+    Starting.reset();
   checkForDeaths();
 }
 
@@ -108,7 +130,10 @@ void Group::proceed(Variant &V, int Signal) {
     setAway(V, false);
   tellStandAside(V);
   V.State = Variant::Running;
-  V.Process.resume(Signal);
+  if (Starting)
+    Starting->resume(V, Signal);
+  else
+    V.Process.resume(Signal);
 }
 
 void Group::onCall(Variant &V) {
@@ -132,8 +157,17 @@ void Group::onCall(Variant &V) {
   if (V.Made.Entry && V.Made.Entry->has(Affinity))
     Run.releaseProcessors();
 
-  if (V.Made.Entry && V.Made.CallAbi == V.Process.abi() &&
-      (openBuffers(V) || (!concernsShared(V) && passesAlone(V))))
+  bool MayPass = V.Made.Entry && V.Made.CallAbi == V.Process.abi();
+  if (V.Process.FreeFd) {
+    if (!MayPass || !V.Made.Entry->has(Alone) ||
+        V.originOfCall() != Origin::Loader || concernsShared(V) ||
+        !passesAlone(V)) {
+      endFreeReading(V);
+      V.Process.finishAndRepeat();
+    }
+    return proceed(V);
+  }
+  if (MayPass && (openBuffers(V) || (!concernsShared(V) && passesAlone(V))))
     return proceed(V);
   if (V.Made.Entry && V.Made.Entry->How == Policy::Exec &&
       !Owner->Common.HasActed && V.originOfCall() == Origin::Runtime)
@@ -229,6 +263,7 @@ bool Group::anyIsReporting() const {
 /// A runtime that finds the address space unfit changes the personality or the
 /// stack limit, and executes the program again before it has done anything.
 void Group::restartProgram(Variant &V) {
+  endLineup();
   V.Process.setArgument(0, V.stage("/proc/self/exe"));
   if (V.isLeader())
     return executeProgram();

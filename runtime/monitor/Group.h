@@ -18,6 +18,7 @@
 #define MVX_MONITOR_GROUP_H
 
 #include "runtime/monitor/FastPath.h"
+#include "runtime/monitor/Lineup.h"
 #include "runtime/monitor/Seating.h"
 
 namespace mvx::monitor {
@@ -33,7 +34,7 @@ public:
         Leader(Members.front()), Run(Run) {}
 
   /// The members have entered a new program.
-  void start();
+  void start(bool IsFirstProgram);
   void onStatus(pid_t Pid, int Status);
   std::optional<Clock::time_point> deadline() const;
   void onDeadline();
@@ -93,6 +94,7 @@ private:
   void noteFailure();
   void updateAttention();
   void setOut();
+  void endLineup();
   [[noreturn]] void raiseAlarm();
 
   // Replicate.cpp
@@ -187,6 +189,7 @@ private:
   void lookAtShared();
 
   Session &Run;
+  std::optional<Lineup> Starting;
 
   PhaseKind Phase = Gathering;
   /// When the leader's call began, the argument that the monitor changed for

@@ -289,10 +289,10 @@ void Group::tellIds(Variant &V) {
 /// after a sanitizer's warning, to print that in its place.
 void Group::tellStandAside(Variant &V) {
   Space &Home = *V.Home;
-  bool IsNeeded = !Home.Views.empty() || !V.Message.empty() ||
-                  std::ranges::any_of(Home.OwnFiles, [](const auto &File) {
-                    return File.second.IsPipe;
-                  });
+  bool IsNeeded =
+      V.Process.FreeFd || !Home.Views.empty() || !V.Message.empty() ||
+      std::ranges::any_of(Home.OwnFiles,
+                          [](const auto &File) { return File.second.IsPipe; });
   if (std::exchange(Home.AgentStandsAside, IsNeeded) != IsNeeded)
     V.Process.storeNumber(Home.Block + ProcessStateOffset +
                               offsetof(ProcessState, StandsAside),

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <asm/ldt.h>
+#include <linux/seccomp.h>
 #include <sys/resource.h>
 
 namespace mvx::monitor {
@@ -153,6 +154,21 @@ int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
   return Fd;
 }
 
+int64_t Tracee::addFilter(const std::vector<sock_filter> &Rules, Remote Room,
+                          unsigned Flags) {
+  // A struct sock_fprog in the process's word size, followed by the rules.
+  unsigned Word = syscalls::wordSize(OwnAbi);
+  std::string Bytes(bytesOf(Rules.size()).substr(0, Word));
+  Bytes += bytesOf((Room + sizeof(sock_fprog)).Value).substr(0, Word);
+  Bytes.resize(sizeof(sock_fprog));
+  for (const sock_filter &Rule : Rules)
+    Bytes += bytesOf(Rule);
+  write(Room, Bytes);
+  return inject("seccomp",
+                {SECCOMP_SET_MODE_FILTER,
+                 Flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, Room.Value});
+}
+
 int64_t Tracee::injectExec(const Arguments &Args) {
   int64_t Result = inject("execveat", Args);
   if (Result == 0)
@@ -186,6 +202,11 @@ void Tracee::finish(int64_t Result) {
   if (SavedCode)
     request(PTRACE_POKETEXT, Pid, SavedRegisters->rip, *SavedCode);
   restoreSignals();
+}
+
+void Tracee::finishAndRepeat() {
+  SavedRegisters->rip -= CallInstructionSize;
+  finish(std::exchange(SavedRegisters->orig_rax, NoCall));
 }
 
 void Tracee::endDetour() {

@@ -14,6 +14,7 @@
 #include "runtime/monitor/Launch.h"
 #include "runtime/monitor/Filter.h"
 #include "runtime/monitor/Image.h"
+#include "runtime/monitor/Loading.h"
 #include "runtime/monitor/Policy.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/syscalls/Print.h"
@@ -63,7 +64,8 @@ void letGo() {
 
 [[noreturn]] void becomeMonitor(const Program &Source, const Options &Settings,
                                 const FastPath &Agent, const Inheritance &Given,
-                                Descriptor ToLeader, Descriptor Trace) {
+                                std::optional<int> FreeFd, Descriptor ToLeader,
+                                Descriptor Trace) {
   // A session of its own would put the followers in another of the scheduler's
   // groups than the leader, and neither could yield to the other.
   setpgid(0, 0);
@@ -77,7 +79,9 @@ void letGo() {
   liftLimits();
   await(ToLeader);
 
-  Session Run(Tracee::seize(Given.Leader), Settings, Agent, std::move(Trace));
+  Tracee Root = Tracee::seize(Given.Leader);
+  Root.FreeFd = FreeFd;
+  Session Run(Root, Settings, Agent, std::move(Trace));
   setFailureHandler([&](const Incident &Why) { Run.stop(Why); });
   post(ToLeader);
   ToLeader = Descriptor();
@@ -101,6 +105,9 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
       failWithErrno("cannot write " + syscalls::escape(Settings.TraceFile));
   }
   FastPath Agent(Settings, Source);
+  std::optional<int> FreeFd;
+  if (Agent.isOn())
+    FreeFd = firstFreeAfterExec();
   auto [ToMonitor, ToLeader] = makeChannel();
   SignalSets Sets = readSignalSets(getpid());
   Inheritance Given{getpid(), stringsAt(Argv), stringsAt(environ), Sets.Blocked,
@@ -115,15 +122,16 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
     failWithErrno("cannot create a process");
   if (Monitor == 0) {
     ToMonitor = Descriptor();
-    becomeMonitor(Source, Settings, Agent, Given, std::move(ToLeader),
+    becomeMonitor(Source, Settings, Agent, Given, FreeFd, std::move(ToLeader),
                   std::move(Trace));
   }
   ToLeader = Descriptor();
   // Yama lets a process trace its parent only if the parent says so.
   prctl(PR_SET_PTRACER, Monitor);
+  sendAway(Monitor);
   post(ToMonitor);
   Descriptor Image = loadImage(Source, 0);
-  std::vector<sock_filter> Filter = buildFilter(&Agent);
+  std::vector<sock_filter> Filter = buildFilter(&Agent, FreeFd);
   await(ToMonitor);
   sigprocmask(SIG_SETMASK, &UsersMask, nullptr);
   becomeVariant(Source, 0, Image, Filter, Argv, environ);

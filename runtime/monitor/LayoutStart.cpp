@@ -284,17 +284,7 @@ void Mover::traceMappings() {
     Rules.insert(Rules.end(),
                  {{IfEqual, 0, 1, Number}, {Return, 0, 0, SECCOMP_RET_TRACE}});
   Rules.push_back({Return, 0, 0, SECCOMP_RET_ALLOW});
-
-  // A struct sock_fprog in the variant's word size, followed by the rules.
-  Remote Header = spare(), Text = Header + sizeof(sock_fprog);
-  Process.storeNumber(Header, Rules.size(), Word);
-  Process.storeNumber(Header + Word, Text.Value, Word);
-  Process.write(Text, {reinterpret_cast<const char *>(Rules.data()),
-                       Rules.size() * sizeof(sock_filter)});
-  require(
-      Process.inject("seccomp", {SECCOMP_SET_MODE_FILTER,
-                                 SECCOMP_FILTER_FLAG_SPEC_ALLOW, Header.Value}),
-      "trace the mappings");
+  require(Process.addFilter(Rules, spare()), "trace the mappings");
 }
 
 void Mover::run() {

@@ -1,8 +1,8 @@
 //===- OwnCalls.cpp - Calls that a variant makes alone --------------------===//
 
 #include "runtime/monitor/OwnCalls.h"
-#include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Guard.h"
+#include "runtime/monitor/Loading.h"
 #include "runtime/monitor/Preload.h"
 #include "runtime/monitor/Snapshots.h"
 #include "runtime/syscalls/Outputs.h"
@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cstring>
 #include <fcntl.h>
-#include <set>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -45,22 +44,6 @@ static std::string leadersPath(const std::string &Path, pid_t Leader) {
 static bool isSpecial(const std::string &Path, struct stat &Status) {
   return stat(Path.c_str(), &Status) == 0 && !S_ISREG(Status.st_mode) &&
          !S_ISDIR(Status.st_mode);
-}
-
-/// Gives V its share of the library that its loader has opened, if that has
-/// variants.
-static void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
-  // Most have none, and each variant and each program opens the same ones.
-  constexpr size_t MaxRemembered = 1024;
-  static std::set<FileVersion> Ordinary;
-  if (Ordinary.contains(Version))
-    return;
-  MappedFile Library(V.Process.borrow(File.Contents));
-  if (auto Share = V.Source.findShare(Library.bytes(), File.Path, V.Index))
-    File.Contents = giveMemoryFile(V, File.Path, *Share);
-  else if (Ordinary.size() != MaxRemembered && !Library.bytes().empty() &&
-           !Program::hasContainer(Library.bytes()))
-    Ordinary.insert(Version);
 }
 
 static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
@@ -101,63 +84,33 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
   return true;
 }
 
-static KnownCode codeOf(const Variant &V, const OwnFile &Library) {
-  return KnownCode::of(MappedFile(V.Process.borrow(Library.Contents)).bytes())
-      .movedBy(Library.Start);
-}
-
-static bool isLibc(const OwnFile &File) {
-  return baseName(File.Path).starts_with("libc.so");
-}
-
-static bool isLibstdcxx(const OwnFile &File) {
-  return baseName(File.Path).starts_with("libstdc++.");
-}
-
 static void closeOwnFile(Variant &V) {
   int Fd = V.Made.Args[0];
-  OwnFile File = std::move(V.Home->OwnFiles.extract(Fd).mapped());
-  int Contents = File.Contents;
-  // The loader closes a library when all of it is mapped.
-  if (File.Start && isLibstdcxx(File))
-    V.redirectRandomDevice(codeOf(V, File).RandomDevice);
-  bool IsLibc = File.Start && isLibc(File);
-  if (!IsLibc && Contents == Fd)
+  int Contents = V.Home->OwnFiles.extract(Fd).mapped().Contents;
+  if (Contents == Fd)
     return;
-  if (IsLibc)
-    redirectCallSites(V, V.Process.borrow(Contents), File.Start);
-  if (Contents != Fd)
-    V.Process.inject("close", {uint64_t(Contents)});
+  V.Process.inject("close", {uint64_t(Contents)});
   V.Process.finish(V.Process.inject("close", {uint64_t(Fd)}));
 }
 
-/// Performs V's call on the descriptor Fd instead of argument Index.
-static int64_t callOn(Variant &V, unsigned Index, int Fd) {
+/// Injects V's call, on the descriptor Fd instead of argument Index.
+static int64_t injectOn(Variant &V, unsigned Index, int Fd) {
   Arguments Changed = V.Raw.Registers;
   Changed[Index] = Fd;
-  int64_t Result = V.Process.inject(V.Raw.Number, Changed);
+  return V.Process.inject(V.Raw.Number, Changed);
+}
+
+static int64_t callOn(Variant &V, unsigned Index, int Fd) {
+  int64_t Result = injectOn(V, Index, Fd);
   V.Process.finish(Result);
   return Result;
 }
 
-/// The loader's first mapping of a library spans all of it.
-static void mapLibrary(Variant &V, unsigned FdIndex, OwnFile &File) {
-  std::string Name = baseName(File.Path);
-  bool IsRuntime = Name.starts_with("libasan") ||
-                   Name.starts_with("libubsan") ||
-                   Name.starts_with("libclang_rt.");
-  // Learning the address takes a stop, so it is done only where it is used.
-  if (!IsRuntime && !isLibc(File) && !isLibstdcxx(File) &&
-      File.Contents == int(V.Made.Args[FdIndex]))
-    return;
-  int64_t Start = callOn(V, FdIndex, File.Contents);
-  if (isError(Start))
-    return;
-  File.Start = Start;
-  if (isLibc(File))
-    V.Home->Libc = {uint64_t(Start), Start + V.Made.Args[1]};
-  if (IsRuntime && !V.Home->Runtime.Whole.End)
-    V.Home->Runtime = codeOf(V, File).Runtime;
+static void mapKnownCode(Variant &V, unsigned FdIndex, const OwnFile &File) {
+  int64_t Start = injectOn(V, FdIndex, File.Contents);
+  if (!isError(Start))
+    prepareLibrary(V, File, Start);
+  V.Process.finish(Start);
 }
 
 static bool performOnView(Variant &V) {
@@ -217,8 +170,8 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
     if (int64_t Fd = callOn(V, FdIndex, File->Contents); !isError(Fd))
       V.Home->OwnFiles[Fd] = {int(Fd), File->Path, File->IsPipe};
   } else if (File && Entry.How == Policy::Map && From == Origin::Loader &&
-             !(V.Made.Args[3] & MAP_FIXED)) {
-    mapLibrary(V, FdIndex, *File);
+             (V.Made.Args[2] & PROT_EXEC) && isKnownLibrary(*File)) {
+    mapKnownCode(V, FdIndex, *File);
   } else if (File && Entry.has(Contents) &&
              File->Contents != int(V.Made.Args[FdIndex])) {
     callOn(V, FdIndex, File->Contents);

@@ -81,29 +81,11 @@ std::chrono::nanoseconds Seating::review(const std::vector<Seat> &Seats,
 }
 
 void Seating::hold(const std::vector<Seat> &Seats, bool Together) {
-  cpu_set_t Leaders;
-  CPU_ZERO(&Leaders);
-  CPU_SET(Seats[0].Processor, &Leaders);
-  for (const Seat &Next : Seats) {
-    Hold Made = {Next.Thread, {}, {}};
-    sched_getaffinity(Next.Thread, sizeof(Made.Own), &Made.Own);
-    CPU_AND(&Made.Given, &Made.Own, &Leaders);
-    if (!Together && &Next != Seats.data())
-      CPU_XOR(&Made.Given, &Made.Own, &Made.Given);
-    // This fails for an empty set.
-    if (sched_setaffinity(Next.Thread, sizeof(Made.Given), &Made.Given) != 0)
+  for (const Seat &Next : Seats)
+    if (!Held.emplace_back(Next.Thread, Seats[0].Processor,
+                           Together || &Next == Seats.data() ? Pin::There
+                                                             : Pin::Elsewhere))
       return release();
-    Held.push_back(Made);
-  }
-}
-
-void Seating::release() {
-  for (const auto &[Thread, Own, Given] : std::exchange(Held, {}))
-    // Somebody else may have made another choice in the meantime.
-    if (cpu_set_t Present;
-        sched_getaffinity(Thread, sizeof(Present), &Present) == 0 &&
-        CPU_EQUAL(&Present, &Given))
-      sched_setaffinity(Thread, sizeof(Own), &Own);
 }
 
 } // namespace mvx::monitor

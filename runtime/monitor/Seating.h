@@ -18,9 +18,8 @@
 #ifndef MVX_MONITOR_SEATING_H
 #define MVX_MONITOR_SEATING_H
 
+#include "runtime/monitor/Pin.h"
 #include "runtime/monitor/Support.h"
-
-#include <sched.h>
 
 namespace mvx::monitor {
 
@@ -69,7 +68,7 @@ public:
                                   uint32_t Calls);
 
   /// Gives each thread its own choice of processors back.
-  void release();
+  void release() { Held.clear(); }
   /// When that is due.
   std::optional<Clock::time_point> deadline() const {
     return Held.empty() ? std::nullopt : std::optional(HeldUntil);
@@ -84,11 +83,7 @@ private:
   uint32_t CallsBefore = 0;
   std::vector<Seconds> Delays;
 
-  struct Hold {
-    pid_t Thread;
-    cpu_set_t Own, Given;
-  };
-  std::vector<Hold> Held;
+  std::vector<Pin> Held;
   Clock::time_point HeldUntil;
 };
 

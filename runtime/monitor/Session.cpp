@@ -11,7 +11,7 @@ namespace mvx::monitor {
 
 Session::Session(const Tracee &Root, const Options &Settings,
                  const FastPath &Agent, Descriptor Trace)
-    : Settings(Settings), Agent(Agent), RootPid(Root.pid()),
+    : Settings(Settings), Agent(Agent), Followers(Agent), RootPid(Root.pid()),
       Output(Root, std::move(Trace)) {
   Lone.emplace(RootPid, Root);
 }

@@ -23,8 +23,6 @@ struct OwnFile {
   int Contents = -1;
   std::string Path = {};
   bool IsPipe = false;
-  /// Where the loader has mapped it, if that matters, or 0.
-  uint64_t Start = 0;
 };
 
 struct Space {

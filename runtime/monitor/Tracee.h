@@ -13,6 +13,7 @@
 #include "runtime/syscalls/Record.h"
 
 #include <csignal>
+#include <linux/filter.h>
 #include <memory>
 #include <optional>
 #include <sys/user.h>
@@ -129,12 +130,17 @@ public:
   int64_t map(const Arguments &Registers);
   /// Injects memfd_create, even if the process is at its limit of descriptors.
   int64_t makeMemoryFile(uint64_t Name, bool IsExecutable);
+  /// Injects seccomp, with its argument in the page at Room.
+  int64_t addFilter(const std::vector<sock_filter> &Rules, Remote Room,
+                    unsigned Flags = 0);
   /// Injects execveat. If that succeeds, the process is at an Exec.
   int64_t injectExec(const Arguments &Registers);
   /// From finish() on, %gs, or %fs on i386, starts at Base.
   void setAgentSegment(uint64_t Base);
   /// Puts back the registers, as if the lost call had returned Result.
   void finish(int64_t Result);
+  /// Puts them back so that the lost call is made again.
+  void finishAndRepeat();
 
   bool isInjecting() const { return SavedRegisters.has_value(); }
   /// Allows inject() at any stop outside a call, by the instruction at Site.
@@ -188,6 +194,8 @@ public:
   /// With layout diversity, it performs all calls that make mappings, injected
   /// or not.
   std::shared_ptr<Placer> Places;
+  /// The descriptor that its filter leaves to its loader: see Loading.h.
+  std::optional<int> FreeFd;
 
 private:
   bool isForPlaces(uint64_t Number) const;

@@ -5,6 +5,7 @@
 #include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Image.h"
 #include "runtime/monitor/LayoutStart.h"
+#include "runtime/monitor/Loading.h"
 #include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -68,6 +69,8 @@ void Variant::prepareProgram() {
     Process.inject("prctl", {PR_SET_NAME, stage(baseName(Source.CalledAs))});
   prepareAuxiliaryVector(Stack);
   Agent.install(*this);
+  if (!Home->Loader.End)
+    endFreeReading(*this);
 
   MappedFile Own;
   std::string_view Image = executable(Own);

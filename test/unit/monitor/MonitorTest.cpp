@@ -9,11 +9,13 @@
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
+#include <algorithm>
 #include <cstring>
 #include <gtest/gtest.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <random>
+#include <sys/mman.h>
 
 using namespace mvx::monitor;
 using namespace mvx::syscalls;
@@ -96,6 +98,8 @@ uint32_t runFilter(const std::vector<sock_filter> &Code,
       Value &= Step.k;
     else if (Step.code == (BPF_JMP | BPF_JA))
       At += Step.k;
+    else if (Step.code == (BPF_JMP | BPF_JGE | BPF_K))
+      At += Value >= Step.k ? Step.jt : Step.jf;
     else
       At += Value == Step.k ? Step.jt : Step.jf;
   }
@@ -140,9 +144,9 @@ TEST(Table, ArgumentsFitInRegisters) {
 
 TEST(Filter, DecidesAsTheTableDoes) {
   Random Next = seeded(1);
-  std::vector<sock_filter> Code = buildFilter(nullptr);
+  std::vector<sock_filter> Code = buildFilter(nullptr, std::nullopt);
   FastPath Agent({}, {});
-  std::vector<sock_filter> Leaders = buildFilter(&Agent);
+  std::vector<sock_filter> Leaders = buildFilter(&Agent, std::nullopt);
   for (Abi Which : Abis)
     for (const Row &Aim : allRows())
       for (int Round = 0; Round != 20; ++Round) {
@@ -179,6 +183,42 @@ TEST(Filter, DecidesAsTheTableDoes) {
       }
   EXPECT_EQ(runFilter(Code, {12, AUDIT_ARCH_AARCH64, 0, {}}),
             SECCOMP_RET_KILL_PROCESS);
+}
+
+TEST(Filter, TakesBackAllThatALoaderMayDo) {
+  Random Next = seeded(8);
+  constexpr int FreeFd = 5;
+  FastPath Agent({}, {});
+  std::vector<sock_filter> Strict = buildFilter(&Agent, std::nullopt),
+                           First = buildFilter(&Agent, FreeFd),
+                           Second = buildReadingFilter(&Agent, FreeFd);
+  unsigned Freed = 0;
+  for (Abi Which : Abis)
+    for (const Row &Aim : allRows())
+      for (int Round = 0; Round != 40; ++Round) {
+        seccomp_data Data = {Aim.number(Which),
+                             Which == Abi::I386 ? AUDIT_ARCH_I386
+                                                : AUDIT_ARCH_X86_64,
+                             Next() % 4 ? 0 : Agent.gate(Which),
+                             {}};
+        Arguments Values;
+        for (uint64_t &Value : Values)
+          Value = Next() % 2 ? FreeFd : Next() % 8;
+        std::ranges::copy(Values, Data.args);
+
+        // Of the kernel's actions, the lowest wins.
+        uint32_t Early = runFilter(First, Data), Late = runFilter(Strict, Data);
+        ASSERT_EQ(std::min(Early, runFilter(Second, Data)), Late) << Aim.Name;
+        if (Early == Late)
+          continue;
+        ++Freed;
+        const Row *Entry = findRow(Which, Data.nr, Values);
+        ASSERT_TRUE(Entry && Entry->has(Alone) && !Entry->has(Opens))
+            << Aim.Name;
+        ASSERT_TRUE(std::ranges::count(Values, FreeFd)) << Aim.Name;
+        ASSERT_FALSE(Entry->How == Policy::Map && (Values[2] & PROT_EXEC));
+      }
+  EXPECT_GT(Freed, 0U);
 }
 
 TEST(Compare, FindsTheOneByteThatDiffersAcrossAbis) {

@@ -136,14 +136,27 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   Process.resume();
 }
 
+void Session::leadRoot(const Program &Source, Stop::KindType Until) {
+  Tracee &Root = Lone.at(RootPid);
+  for (bool IsThere = false; !IsThere;) {
+    Stop Why = Root.wait();
+    if (int Code = Root.stepToExec(Why, true).value_or(0))
+      fail("cannot run " + Source.nameOf(0) + ": " + std::strerror(Code));
+    IsThere = Why.Kind == Until;
+  }
+}
+
+void Session::admitRoot(const Program &Source) {
+  // It is busy with its image and its filter, so there is time.
+  for (unsigned I = 0; Source.Manifest && I != Source.Members.size(); ++I)
+    Source.codeOf(I);
+  leadRoot(Source, Stop::Call);
+}
+
 void Session::start(std::shared_ptr<const Program> Source,
                     const std::vector<Tracee> &Others) {
-  // The variants are busy with their images and filters, so there is time.
-  for (unsigned I = 0; Source->Manifest && I != Source->Members.size(); ++I)
-    Source->codeOf(I);
+  leadRoot(*Source, Stop::Exec);
   Tracee &Root = Lone.at(RootPid);
-  if (int Code = Root.awaitExec(true))
-    fail("cannot run " + Source->nameOf(0) + ": " + std::strerror(Code));
   Root.enterNewProgram();
   beginProgram(Root, std::move(Source), Others, Output.original());
 }
@@ -159,16 +172,6 @@ void Session::beginProgram(Tracee &Leader,
   Common.ErrorFile = ErrorFile;
   if (getrandom(Common.Random.data(), Common.Random.size(), 0) < 0)
     failWithErrno("cannot get random bytes");
-
-  for (unsigned I = 0; I != Others.size(); ++I) {
-    std::string Name = Common.Source->nameOf(I + 1);
-    if (int Code = Others[I].awaitExec(false))
-      fail("cannot run " + Name + ": " + std::strerror(Code));
-    Others[I].enterNewProgram();
-    if (Others[I].abi() != Leader.abi())
-      fail(Name + " and " + Common.Source->nameOf(0) +
-           " have different word sizes");
-  }
 
   Others.insert(Others.begin(), Leader);
   Lone.erase(Leader.pid());

@@ -110,8 +110,7 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       if (!WasDumpable)
         awaitPost(ToChild);
       Made.emplace_back(Tracee::seize(Child)).FreeFd = FreeFd;
-      if (Index + 1 != Source.Members.size())
-        sendAway(Child);
+      sendAway(Child);
       post(ToChild);
       continue;
     }

@@ -24,38 +24,18 @@ using namespace std::literals;
 constexpr auto CheckInterval = 100ms;
 constexpr size_t MaxMessageSize = 256 << 10;
 
-void Group::start(bool IsFirstProgram) {
-  if (IsFirstProgram)
-    Starting.emplace(Members);
-  for (Variant &V : Members)
-    V.prepareProgram();
-  Memory = std::make_shared<Slot>(Members, true);
-  for (Variant &V : Members) {
-    Memory->bind(V);
-    tellIds(V);
-    V.Process.finish(0);
-  }
-  setOut();
-}
-
 void Group::setOut() {
   noteSignalMask();
   Departure = Clock::now();
   updateAttention();
   for (Variant &V : Members)
-    if (Starting)
-      tellStandAside(V);
-    else
-      proceed(V);
-  if (Starting && !Starting->advance())
-    Starting.reset();
+    proceed(V);
   checkForDeaths();
 }
 
-void Group::endLineup() {
-  if (Starting)
-    Starting->disband();
-  Starting.reset();
+void Group::releaseProcessors() {
+  endLineup();
+  Processors.release();
 }
 
 void Group::hold() {
@@ -69,21 +49,22 @@ void Group::updateAttention() {
 }
 
 void Group::onStatus(pid_t Pid, int Status) {
-  // Loaders make calls and read the time stamp counter. All else that can
-  // happen concerns every variant.
-  if (Stop Why(Status);
-      Starting && Why.Kind != Stop::Call &&
-      (Why.Kind != Stop::Signal || Why.SignalNumber != SIGSEGV))
-    endLineup();
   for (Variant &V : Members)
     if (V.Process.pid() == Pid)
       onStop(V, V.Process.noteStatus(Status));
-  if (Starting && !Starting->advance())
-    Starting.reset();
+  if (Starting)
+    Starting->advance();
   checkForDeaths();
 }
 
 void Group::onStop(Variant &V, Stop Why) {
+  if (V.State == Variant::BeforeExec || V.State == Variant::AtExec)
+    return stepToExec(V, Why);
+  // Loaders make calls and read the time stamp counter. All else that can
+  // happen concerns every variant.
+  if (Why.Kind != Stop::Call &&
+      (Why.Kind != Stop::Signal || Why.SignalNumber != SIGSEGV))
+    endLineup();
   switch (Why.Kind) {
   case Stop::End:
     return;
@@ -260,25 +241,6 @@ bool Group::anyIsReporting() const {
   return std::ranges::any_of(Members, &Variant::IsReporting);
 }
 
-/// A runtime that finds the address space unfit changes the personality or the
-/// stack limit, and executes the program again before it has done anything.
-void Group::restartProgram(Variant &V) {
-  endLineup();
-  V.Process.setArgument(0, V.stage("/proc/self/exe"));
-  if (V.isLeader())
-    return executeProgram();
-  V.Process.resumeToResult();
-  if (int Code = V.Process.awaitExec(false))
-    fail("cannot restart " + V.name() + ": " + std::strerror(Code));
-  V.Process.enterNewProgram();
-  V.prepareProgram();
-  Memory->giveAgain(V);
-  Memory->bind(V);
-  tellIds(V);
-  V.Process.finish(0);
-  proceed(V);
-}
-
 /// What follows is an alarm or the end of the process, and its other threads
 /// must not act in the meantime.
 void Group::noteFailure() {
@@ -313,6 +275,7 @@ bool Group::agree() const {
 }
 
 void Group::meet() {
+  endLineup();
   if (anyIsReporting())
     raiseAlarm();
   if (Owner->IsFailing && !hasFailed())
@@ -394,10 +357,14 @@ void Group::adoptLeadersName(Variant &V) {
 
 std::optional<Clock::time_point> Group::deadline() const {
   std::optional<Clock::time_point> First;
-  for (auto Due : {lockstepDeadline(), sharedDeadline(), Processors.deadline()})
+  for (auto Due : {lockstepDeadline(), sharedDeadline(), processorsDeadline()})
     if (Due && (!First || *Due < *First))
       First = Due;
   return First;
+}
+
+std::optional<Clock::time_point> Group::processorsDeadline() const {
+  return Starting ? Starting->deadline() : Processors.deadline();
 }
 
 std::optional<Clock::time_point> Group::lockstepDeadline() const {
@@ -413,8 +380,8 @@ std::optional<Clock::time_point> Group::lockstepDeadline() const {
 void Group::onDeadline() {
   onSharedDeadline();
   Clock::time_point Now = Clock::now();
-  if (auto Due = Processors.deadline(); Due && Now >= *Due)
-    Processors.release();
+  if (auto Due = processorsDeadline(); Due && Now >= *Due)
+    releaseProcessors();
   if (auto Due = lockstepDeadline(); !Due || Now < *Due)
     return;
 

@@ -33,7 +33,7 @@ public:
       : Owner(std::move(Owner)), Members(std::move(Threads)),
         Leader(Members.front()), Run(Run) {}
 
-  /// The members have entered a new program.
+  /// The leader has entered a new program, and the others are on their way.
   void start(bool IsFirstProgram);
   void onStatus(pid_t Pid, int Status);
   std::optional<Clock::time_point> deadline() const;
@@ -43,6 +43,8 @@ public:
   bool isLive() const { return !IsRetired && Phase != Exiting; }
   /// Sends the thread's next call to the monitor.
   void hold();
+  /// Gives each thread its own choice of processors back.
+  void releaseProcessors();
   /// Kills the followers' processes, without waiting for them.
   void killFollowers();
 
@@ -50,7 +52,6 @@ public:
   Variants Members;
   Variant &Leader;
   std::shared_ptr<Slot> Memory;
-  Seating Processors;
   /// It has ended, and the session is about to destroy it.
   bool IsRetired = false;
 
@@ -75,8 +76,6 @@ private:
   bool passesAlone(Variant &V);
   bool takeMessage(Variant &V);
   void relayMessage(Variant &V);
-
-  void restartProgram(Variant &V);
   void arrive(Variant &V, Variant::StateKind State);
   void meet();
   bool agree() const;
@@ -89,13 +88,20 @@ private:
   bool hasFailed() const;
   bool hasWaitedAfterError();
   std::optional<Clock::time_point> lockstepDeadline() const;
+  std::optional<Clock::time_point> processorsDeadline() const;
   void onLongWait(Clock::time_point Now);
   void haltLeader();
   void noteFailure();
   void updateAttention();
   void setOut();
-  void endLineup();
   [[noreturn]] void raiseAlarm();
+
+  // Start.cpp
+  void stepToExec(Variant &V, Stop Why);
+  void prepare(Variant &V);
+  void setUp(Variant &V);
+  void endLineup();
+  void restartProgram(Variant &V);
 
   // Replicate.cpp
   void execute();
@@ -190,6 +196,7 @@ private:
 
   Session &Run;
   std::optional<Lineup> Starting;
+  Seating Processors;
 
   PhaseKind Phase = Gathering;
   /// When the leader's call began, the argument that the monitor changed for

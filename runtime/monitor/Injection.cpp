@@ -234,29 +234,27 @@ long Tracee::plantCall(uint64_t Address) {
   return Code;
 }
 
-int Tracee::awaitExec(bool PassSignals) {
-  for (;;) {
-    Stop Why = wait();
-    switch (Why.Kind) {
-    case Stop::End:
-      return ESRCH;
-    case Stop::Exec:
-      return 0;
-    case Stop::Boundary:
-      if (int64_t Result = result(); syscalls::isError(Result))
-        return -Result;
-      resume();
-      break;
-    case Stop::Call:
-      resumeToResult();
-      break;
-    case Stop::Suspended:
-      listen();
-      break;
-    default:
-      resume(Why.Kind == Stop::Signal && PassSignals ? Why.SignalNumber : 0);
-    }
+std::optional<int> Tracee::stepToExec(Stop Why, bool PassSignals) {
+  switch (Why.Kind) {
+  case Stop::End:
+    return ESRCH;
+  case Stop::Exec:
+    return 0;
+  case Stop::Boundary:
+    if (int64_t Result = result(); syscalls::isError(Result))
+      return -Result;
+    resume();
+    break;
+  case Stop::Call:
+    resumeToResult();
+    break;
+  case Stop::Suspended:
+    listen();
+    break;
+  default:
+    resume(Why.Kind == Stop::Signal && PassSignals ? Why.SignalNumber : 0);
   }
+  return std::nullopt;
 }
 
 void Tracee::moveStart(uint64_t Distance, uint64_t Sp) {

@@ -85,6 +85,7 @@ void letGo() {
   setFailureHandler([&](const Incident &Why) { Run.stop(Why); });
   post(ToLeader);
   ToLeader = Descriptor();
+  Run.admitRoot(Source);
   std::vector<Tracee> Followers = Run.Followers.spawn(Source, Given);
   letGo();
   // The first program lives as long as the monitor, so nothing owns it.

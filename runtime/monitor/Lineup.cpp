@@ -8,41 +8,43 @@ namespace mvx::monitor {
 
 void sendAway(pid_t Pid) { Pin Moved(Pid, sched_getcpu(), Pin::Elsewhere); }
 
-Lineup::Lineup(Variants &Members) : Members(Members) {
-  unsigned Here = sched_getcpu();
-  Monitor = Pin(getpid(), Here, Pin::There);
-  for (Variant &V : Members)
-    Pins.emplace_back(V.Process.pid(), Here, Pin::There);
+Lineup::Lineup(Variants &Members, std::function<void(Variant &)> SetUp)
+    : Members(Members), SetUp(std::move(SetUp)), Monitor(getpid(), sched_getcpu(), Pin::There),
+      Pins(Members.size()) {}
+
+void Lineup::bring(Variant &V) {
+  Pins[V.Index] = Pin(V.Process.pid(), sched_getcpu(), Pin::There);
 }
 
 void Lineup::resume(Variant &V, int Signal) {
   Pin &Own = Pins[V.Index];
-  if (V.Process.FreeFd || !Own)
+  if (V.Process.FreeFd || !Own || &V == &Members.back())
     return V.Process.resume(Signal);
   Own = {};
   // The kernel chooses a processor as it wakes the thread.
-  Pin Waking;
-  if (&V != &Members.back())
-    Waking = Pin(V.Process.pid(), sched_getcpu(), Pin::Elsewhere);
+  Pin Waking(V.Process.pid(), sched_getcpu(), Pin::Elsewhere);
   V.Process.resume(Signal);
 }
 
-bool Lineup::advance() {
+void Lineup::advance() {
+  // A turn that takes longer is not held up by stops.
+  constexpr std::chrono::milliseconds LongestTurn(15);
   auto IsLoading = [](const Variant &V) {
     return V.Process.FreeFd && V.State == Variant::Running;
   };
-  while (Next == 0 || !IsLoading(Members[Next - 1])) {
-    if (Next == Members.size())
-      return false;
+  while (Next != Members.size() && (!Next || !IsLoading(Members[Next - 1]))) {
+    Until = Clock::now() + LongestTurn;
+    SetUp(Members[Next]);
     resume(Members[Next++], 0);
   }
-  return true;
 }
 
 void Lineup::disband() {
-  Pins.clear();
-  for (; Next != Members.size(); ++Next)
+  for (; Next != Members.size(); ++Next) {
+    SetUp(Members[Next]);
+    Pins[Next] = {};
     Members[Next].Process.resume();
+  }
 }
 
 } // namespace mvx::monitor

@@ -2,14 +2,15 @@
 //
 // A stop in the monitor is several times quicker if both sides are on one
 // processor than if each must wake an idle one. Variants stop often until their
-// libraries are loaded, and then compute. So the first program's variants load
-// one after another beside the monitor, and each then makes room for the next:
+// libraries are loaded, and then compute. So the first program's variants are
+// set up and loaded one after another beside the monitor, and each then makes
+// room for the next:
 //
-//     monitor's processor   set-up | load 0 | load 1 | load 2 | start 2
-//     another                               | start 0    | start 1
+//     monitor's processor   load 0         | load 1   | load 2   | start 2
+//     another               exec 1, exec 2 | start 0  | start 1
 //
-// Each thread has its own choice of processors back before any code but the
-// loader's runs.
+// The last variant and the monitor have their own choice of processors back
+// when the variants first meet in the monitor, or after a few milliseconds.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,6 +20,8 @@
 #include "runtime/monitor/Pin.h"
 #include "runtime/monitor/Variant.h"
 
+#include <functional>
+
 namespace mvx::monitor {
 
 /// Moves a process that is ready to run off the caller's processor, where the
@@ -27,20 +30,26 @@ void sendAway(pid_t Pid);
 
 class Lineup {
 public:
-  /// Brings the members, which are stopped, to the monitor's processor.
-  explicit Lineup(Variants &Members);
+  /// SetUp readies a member for its first instruction.
+  Lineup(Variants &Members, std::function<void(Variant &)> SetUp);
 
+  /// Brings V, which is stopped, to the monitor's processor.
+  void bring(Variant &V);
   /// Resumes V, which has been running and is stopped.
   void resume(Variant &V, int Signal);
-  /// Starts those whose turn has come. Returns false if the lineup is over.
-  bool advance();
+  /// Starts those whose turn has come.
+  void advance();
   /// Starts all that are left.
   void disband();
+  /// When that is due.
+  Clock::time_point deadline() const { return Until; }
 
 private:
   Variants &Members;
+  std::function<void(Variant &)> SetUp;
   /// The first that has not started.
   unsigned Next = 0;
+  Clock::time_point Until;
   Pin Monitor;
   std::vector<Pin> Pins;
 };

@@ -162,7 +162,7 @@ void Group::startChild(std::shared_ptr<Slot> Borrowed) {
   Memory = std::move(Borrowed);
   if (!Memory) {
     if (Owner->FreeSlots.empty()) {
-      Memory = std::make_shared<Slot>(Members, false);
+      Memory = std::make_shared<Slot>(Members);
     } else {
       Memory = std::move(Owner->FreeSlots.back());
       Owner->FreeSlots.pop_back();

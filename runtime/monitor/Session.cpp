@@ -151,7 +151,7 @@ void Session::holdAll() {
 void Session::releaseProcessors() {
   for (Group &Next : Groups)
     if (!Next.IsRetired)
-      Next.Processors.release();
+      Next.releaseProcessors();
 }
 
 void Session::exitWith(Tracee &Process, uint64_t Spare, int Status) {

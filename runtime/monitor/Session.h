@@ -31,7 +31,9 @@ public:
   Session(const Tracee &Root, const Options &Settings, const FastPath &Agent,
           Descriptor Trace);
 
-  /// Waits for the root to execute variant 0 of Source, and lets all begin.
+  /// Lets the root execute variant 0 of Source.
+  void admitRoot(const Program &Source);
+  /// Waits until it has, and lets all begin.
   void start(std::shared_ptr<const Program> Source,
              const std::vector<Tracee> &Followers);
   [[noreturn]] void serve();
@@ -70,6 +72,7 @@ private:
   // Exec.cpp
   bool isAllowed(pid_t Pid, const std::string &CalledAs) const;
   std::shared_ptr<const Program> programOf(const std::string &Executable) const;
+  void leadRoot(const Program &Source, Stop::KindType Until);
   void executeLeader(Tracee &Process, const Program &Source);
   void beginProgram(Tracee &Leader, std::shared_ptr<const Program> Source,
                     std::vector<Tracee> Others,

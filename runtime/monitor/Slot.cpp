@@ -35,11 +35,10 @@ static int64_t check(const Variant &V, int64_t Result) {
   return Result;
 }
 
-Slot::Slot(Variants &Members, bool IsFirst)
+Slot::Slot(Variants &Members, const std::function<void(Variant &)> &Prepare)
     : Starts(Members.size()), Files(Members.size()), Areas(Members.size()) {
   Variant &Leader = Members.front();
-  for (Variant &V : Members)
-    reserve(V);
+  reserve(Leader);
 
   // The leader has no socket to take a file from, so it makes them all.
   for (Variant &Owner : Members) {
@@ -56,34 +55,34 @@ Slot::Slot(Variants &Members, bool IsFirst)
     if (Areas[Area] == MAP_FAILED || ftruncate(Ours, sizeOfArea(Area)) != 0)
       failWithErrno("cannot make the memory that the variants share");
 
-    if (Owner.isLeader())
-      mapArea(Leader, Area, Fd);
-    else
-      lendArea(Owner, Area);
-    // A follower that starts again must map its area again. In place of the
-    // seal, the leader then gets a descriptor that can only read.
+    // A follower of a new program maps its area later, and again if it starts
+    // again. In place of the seal, the leader then gets a descriptor that can
+    // only read.
     int64_t Reader =
-        IsFirst && !Owner.isLeader()
+        Prepare && !Owner.isLeader()
             ? Leader.Process.inject(
                   "open",
                   {Leader.stage("/proc/thread-self/fd/" + std::to_string(Fd)),
                    O_RDONLY | O_CLOEXEC})
             : -1;
-    if (isError(Reader))
+    if (isError(Reader)) {
+      if (Prepare)
+        Prepare(Owner);
+      if (Owner.isLeader())
+        mapArea(Leader, Area, Fd);
+      give(Owner);
       fcntl(Ours, F_ADD_SEALS, F_SEAL_FUTURE_WRITE);
-    else
+    } else {
       Leader.Process.inject("close", {uint64_t(std::exchange(Fd, Reader))});
-    fcntl(Ours, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK);
-    if (!Owner.isLeader()) {
-      mapArea(Leader, Area, Fd);
-      lendArea(Owner, 0);
     }
+    fcntl(Ours, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK);
+    if (!Owner.isLeader())
+      mapArea(Leader, Area, Fd);
     Leader.Process.inject("close", {uint64_t(Fd)});
   }
 
-  for (Variant &V : Members)
-    keepFromChildren(V);
-  if (!IsFirst)
+  keepFromChildren(Leader);
+  if (!Prepare)
     Files.clear();
 }
 
@@ -128,7 +127,9 @@ void Slot::keepFromChildren(Variant &V) const {
                              MADV_DONTFORK}));
 }
 
-void Slot::giveAgain(Variant &V) {
+void Slot::give(Variant &V) {
+  if (Starts[V.Index])
+    return;
   reserve(V);
   lendArea(V, V.Index);
   lendArea(V, 0);

@@ -16,13 +16,16 @@
 #include "runtime/abi/agent.h"
 #include "runtime/monitor/Variant.h"
 
+#include <functional>
+
 namespace mvx::monitor {
 
 class Slot {
 public:
-  /// Injects calls into all members. A slot that IsFirst in its program can be
-  /// given to a follower again.
-  Slot(Variants &Members, bool IsFirst);
+  /// Injects calls into all members. The first slot of a program has a way to
+  /// Prepare a follower for that, and if possible leaves it to give().
+  explicit Slot(Variants &Members,
+                const std::function<void(Variant &)> &Prepare = {});
   Slot(const Slot &) = delete;
   Slot &operator=(const Slot &) = delete;
   ~Slot();
@@ -30,8 +33,10 @@ public:
   /// Whether the leader has descriptors to spare for that.
   static bool canBeMade(pid_t Leader);
 
-  /// For a follower that has executed its program anew.
-  void giveAgain(Variant &V);
+  /// Injects calls into a variant that does not have it yet.
+  void give(Variant &V);
+  /// For a follower that executes its program anew.
+  void forget(const Variant &V) { Starts[V.Index] = {}; }
   /// Makes it as new, for another thread.
   void clear();
   /// Makes it that of V's thread, which is among injected calls.

@@ -149,9 +149,9 @@ public:
   /// Writes a system call instruction, and returns the word that it replaced.
   long plantCall(uint64_t Address);
 
-  /// Follows a process that runs the monitor's own code up to its Exec. Returns
-  /// the error if that fails.
-  int awaitExec(bool PassSignals);
+  /// Deals with a stop of a process that runs the monitor's own code up to an
+  /// Exec. Returns 0 once it is there, or the error.
+  std::optional<int> stepToExec(Stop Why, bool PassSignals);
   /// Takes the process from an Exec to the first instruction of its new
   /// program, where inject() and finish() can be used as at a Call.
   void enterNewProgram();

@@ -31,6 +31,10 @@ struct Fault {
 struct Variant {
   enum StateKind {
     Running,
+    /// The steps into a new program: see Start.cpp.
+    BeforeExec,
+    AtExec,
+    Prepared,
     /// Held by the monitor between two instructions.
     Paused,
     /// On its way out of a call that has made a child.

@@ -341,7 +341,8 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
   if (Kind == FileKind::Program && Build.Architecture == "x86_64")
     append_values(
         Out, Support + "proc-files.o",
-        "-Wl,--wrap=_ZN11__sanitizer16ReadFileToBufferEPKcPPcPmS4_mPi");
+        "-Wl,--wrap=_ZN11__sanitizer16ReadFileToBufferEPKcPPcPmS4_mPi",
+        "-Wl,--wrap=_ZN11__sanitizer19MemoryMappingLayoutC1Eb");
   if (Build.Training)
     Out.push_back(Support + "profile.o");
   return Out;

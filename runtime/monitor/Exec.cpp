@@ -147,15 +147,15 @@ void Session::leadRoot(const Program &Source, Stop::KindType Until) {
 }
 
 void Session::admitRoot(const Program &Source) {
-  // It is busy with its image and its filter, so there is time.
+  leadRoot(Source, Stop::Call);
+  // It is busy with exec, so there is time.
   for (unsigned I = 0; Source.Manifest && I != Source.Members.size(); ++I)
     Source.codeOf(I);
-  leadRoot(Source, Stop::Call);
+  leadRoot(Source, Stop::Exec);
 }
 
 void Session::start(std::shared_ptr<const Program> Source,
                     const std::vector<Tracee> &Others) {
-  leadRoot(*Source, Stop::Exec);
   Tracee &Root = Lone.at(RootPid);
   Root.enterNewProgram();
   beginProgram(Root, std::move(Source), Others, Output.original());

@@ -4,7 +4,7 @@
 #include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Filter.h"
 #include "runtime/monitor/Image.h"
-#include "runtime/monitor/Lineup.h"
+#include "runtime/monitor/Pin.h"
 #include "runtime/monitor/ProcFs.h"
 
 #include <algorithm>
@@ -94,10 +94,12 @@ Spawner::Spawner(const FastPath &Agent) {
   std::tie(Ours, Theirs) = makeChannel();
 }
 
-std::vector<Tracee> Spawner::spawn(const Program &Source,
-                                   const Inheritance &Given) const {
+std::vector<Tracee>
+Spawner::spawn(const Program &Source, const Inheritance &Given,
+               const std::function<void()> &Meanwhile) const {
   Surroundings Leaders(Given.Leader);
   std::vector<Tracee> Made;
+  std::vector<Descriptor> Waiting;
   // Otherwise each child must first say that it can be traced.
   bool WasDumpable = prctl(PR_GET_DUMPABLE) == 1;
   for (unsigned Index = 1; Index != Source.Members.size(); ++Index) {
@@ -110,19 +112,19 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       if (!WasDumpable)
         awaitPost(ToChild);
       Made.emplace_back(Tracee::seize(Child)).FreeFd = FreeFd;
-      sendAway(Child);
-      post(ToChild);
+      Waiting.push_back(std::move(ToChild));
       continue;
     }
 
     setFailureHandler(nullptr);
     ToChild = Descriptor();
+    Waiting.clear();
     prctl(PR_SET_DUMPABLE, 1);
     if (!WasDumpable)
       post(ToMonitor);
-    Descriptor Image = loadImage(Source, Index);
     if (!awaitPost(ToMonitor))
       _exit(FailureStatus);
+    Descriptor Image = loadImage(Source, Index);
     Leaders.enter();
     // With the standard descriptors taken, no file of its own can get one.
     static_assert(ChannelFd == STDIN_FILENO);
@@ -130,9 +132,15 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       dup2(Theirs.get(), Fd);
     closeAllBut({Image.get()});
     copySignalState(Given);
-    becomeVariant(Source, Index, Image, Filter,
+    becomeVariant(Source, Index, Image, Filter, FreeFd.has_value(),
                   pointersTo(Given.Arguments).data(),
                   pointersTo(Given.Environment).data());
+  }
+  if (Meanwhile)
+    Meanwhile();
+  for (size_t I = 0; I != Made.size(); ++I) {
+    Pin Waking(Made[I].pid(), sched_getcpu(), Pin::Elsewhere);
+    post(Waiting[I]);
   }
   return Made;
 }
@@ -163,13 +171,13 @@ bool Spawner::offer(const Descriptor &File) const {
 
 void becomeVariant(const Program &Source, unsigned Index,
                    const Descriptor &Image,
-                   const std::vector<sock_filter> &Filter, char *const *Argv,
-                   char *const *Environment) {
+                   const std::vector<sock_filter> &Filter, bool ReadsFreely,
+                   char *const *Argv, char *const *Environment) {
   sock_fprog Rules{static_cast<unsigned short>(Filter.size()),
                    const_cast<sock_filter *>(Filter.data())};
   // SPEC_ALLOW leaves the kernel's defences against speculation as they would
   // be without a filter.
-  if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0 ||
+  if ((!ReadsFreely && prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0) ||
       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
               SECCOMP_FILTER_FLAG_SPEC_ALLOW, &Rules) != 0)

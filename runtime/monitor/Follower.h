@@ -13,6 +13,7 @@
 #include "runtime/monitor/Program.h"
 #include "runtime/monitor/Tracee.h"
 
+#include <functional>
 #include <linux/filter.h>
 
 namespace mvx::monitor {
@@ -36,9 +37,10 @@ class Spawner {
 public:
   explicit Spawner(const FastPath &Agent);
 
-  /// Variants 1 and up, traced and on their way to exec.
-  std::vector<Tracee> spawn(const Program &Source,
-                            const Inheritance &Given) const;
+  /// Variants 1 and up, traced and on their way to exec. Meanwhile is called
+  /// before they start to compete for processors.
+  std::vector<Tracee> spawn(const Program &Source, const Inheritance &Given,
+                            const std::function<void()> &Meanwhile = {}) const;
 
   /// Puts a file where any follower can receive it. False if that fails.
   bool offer(const Descriptor &File) const;
@@ -50,11 +52,12 @@ private:
 };
 
 /// Installs the filter in this process, which is traced, and executes a
-/// variant.
+/// variant. For ReadsFreely, see Loading.h.
 [[noreturn]] void becomeVariant(const Program &Source, unsigned Index,
                                 const Descriptor &Image,
                                 const std::vector<sock_filter> &Filter,
-                                char *const *Argv, char *const *Environment);
+                                bool ReadsFreely, char *const *Argv,
+                                char *const *Environment);
 
 /// MSan replaces an unlimited stack limit with one of its own. Left to itself,
 /// it would do so in its own variants only.

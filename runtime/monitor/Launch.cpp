@@ -85,8 +85,8 @@ void letGo() {
   setFailureHandler([&](const Incident &Why) { Run.stop(Why); });
   post(ToLeader);
   ToLeader = Descriptor();
-  Run.admitRoot(Source);
-  std::vector<Tracee> Followers = Run.Followers.spawn(Source, Given);
+  std::vector<Tracee> Followers =
+      Run.Followers.spawn(Source, Given, [&] { Run.admitRoot(Source); });
   letGo();
   // The first program lives as long as the monitor, so nothing owns it.
   Run.start({std::shared_ptr<void>(), &Source}, Followers);
@@ -135,7 +135,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   std::vector<sock_filter> Filter = buildFilter(&Agent, FreeFd);
   await(ToMonitor);
   sigprocmask(SIG_SETMASK, &UsersMask, nullptr);
-  becomeVariant(Source, 0, Image, Filter, Argv, environ);
+  becomeVariant(Source, 0, Image, Filter, FreeFd.has_value(), Argv, environ);
 }
 
 } // namespace mvx::monitor

@@ -9,8 +9,8 @@ namespace mvx::monitor {
 void sendAway(pid_t Pid) { Pin Moved(Pid, sched_getcpu(), Pin::Elsewhere); }
 
 Lineup::Lineup(Variants &Members, std::function<void(Variant &)> SetUp)
-    : Members(Members), SetUp(std::move(SetUp)), Monitor(getpid(), sched_getcpu(), Pin::There),
-      Pins(Members.size()) {}
+    : Members(Members), SetUp(std::move(SetUp)),
+      Monitor(getpid(), sched_getcpu(), Pin::There), Pins(Members.size()) {}
 
 void Lineup::bring(Variant &V) {
   Pins[V.Index] = Pin(V.Process.pid(), sched_getcpu(), Pin::There);

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fcntl.h>
 #include <set>
+#include <sys/prctl.h>
 
 namespace mvx::monitor {
 
@@ -25,6 +26,8 @@ void endFreeReading(Variant &V) {
   int64_t Result = V.Process.addFilter(
       buildReadingFilter(V.isLeader() ? &V.Agent : nullptr, *Fd),
       V.Home->Scratch);
+  if (Result == 0)
+    Result = V.Process.inject("prctl", {PR_SET_TSC, PR_TSC_SIGSEGV});
   if (Result != 0 && V.Process.isStillStopped())
     fail("cannot install a seccomp filter in " + V.name() + ": " +
          std::strerror(-Result));

@@ -11,6 +11,9 @@
 // code runs. Until then the descriptor is closed, or is a file that the monitor
 // has admitted.
 //
+// rdtsc is trapped only from then on. The loader's times are its own affair,
+// and in some virtual machines the trap makes each stop half as slow again.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_MONITOR_LOADING_H
@@ -23,7 +26,7 @@ namespace mvx::monitor {
 /// The descriptor that this process's loader will get after exec.
 int firstFreeAfterExec();
 
-/// Injects a call that ends free reading, unless that has ended.
+/// Injects calls that end free reading, unless that has ended.
 void endFreeReading(Variant &V);
 
 /// Gives V its share of the library that its loader has opened, if that has

@@ -33,7 +33,7 @@ public:
 
   /// Lets the root execute variant 0 of Source.
   void admitRoot(const Program &Source);
-  /// Waits until it has, and lets all begin.
+  /// Lets all begin, once it has.
   void start(std::shared_ptr<const Program> Source,
              const std::vector<Tracee> &Followers);
   [[noreturn]] void serve();

@@ -1,5 +1,5 @@
-// The loader reads libraries without the monitor, and on the monitor's
-// processor. Neither holds for the first instruction of anything else.
+// The loader reads libraries and the time stamp counter without the monitor,
+// and on the monitor's processor. No other code can tell.
 //
 // RUN: rm -rf %t && mkdir %t && cd %t && printf ab > data
 // RUN: %cc -DLIBRARY -shared -fPIC %s -o libearly.so
@@ -38,6 +38,7 @@ __attribute__((constructor)) static void beEarly(void) {
   // Only the leader has this descriptor, which was the loader's.
   Fd = open("data", O_RDONLY);
   EXPECT(syscall(SYS_read, Fd, &First, 1) == 1);
+  EXPECT(write(Fd, &(uint64_t){__builtin_ia32_rdtsc()}, 8) == -1);
   cpu_set_t Allowed;
   EXPECT(sched_getaffinity(0, sizeof(Allowed), &Allowed) == 0);
   Processors = CPU_COUNT(&Allowed);

@@ -68,6 +68,36 @@ class Outside(unittest.TestCase):
             self.assertEqual(leader.stdout.readline(), "caught 2\n")
             self.assertEqual(leader.wait(), 0)
 
+    def test_all_get_their_processors_back(self):
+        for way in "read", "spin":
+            leader = self.start(way)
+            deadline = time.monotonic() + 20
+            for pid in leader.pid, self.monitor, self.follower:
+                while os.sched_getaffinity(pid) != os.sched_getaffinity(0):
+                    self.assertLess(time.monotonic(), deadline)
+                    time.sleep(0.005)
+
+    def test_signals_at_any_step_of_the_start(self):
+        pipe = subprocess.PIPE
+        for step in range(60):
+            numbers, status = [
+                ([signal.SIGTERM], -signal.SIGTERM),
+                ([signal.SIGKILL], -signal.SIGKILL),
+                ([signal.SIGWINCH, signal.SIGSTOP, signal.SIGCONT], None),
+            ][step % 3]
+            with subprocess.Popen(
+                [*COMMAND, "read"], stdin=pipe, stdout=pipe, stderr=pipe, text=True
+            ) as leader:
+                self.addCleanup(leader.kill)
+                for number in numbers:
+                    time.sleep(step / 4000 / len(numbers))
+                    leader.send_signal(number)
+                if status is None:
+                    self.assertEqual(leader.stdout.readline(), f"ready {leader.pid}\n")
+                    leader.kill()
+                self.assertEqual(leader.wait(20), status or -signal.SIGKILL)
+                self.assertNotIn("alarm", leader.stderr.read())
+
     def test_fatal_signal_ends_all(self):
         for way in "read", "spin", "late":
             for number in signal.SIGTERM, signal.SIGKILL:

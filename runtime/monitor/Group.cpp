@@ -62,7 +62,7 @@ void Group::onStop(Variant &V, Stop Why) {
     return stepToExec(V, Why);
   // Loaders make calls and read the time stamp counter. All else that can
   // happen concerns every variant.
-  if (Why.Kind != Stop::Call &&
+  if (Starting && Starting->isHoldingBack() && Why.Kind != Stop::Call &&
       (Why.Kind != Stop::Signal || Why.SignalNumber != SIGSEGV))
     endLineup();
   switch (Why.Kind) {
@@ -275,7 +275,6 @@ bool Group::agree() const {
 }
 
 void Group::meet() {
-  endLineup();
   if (anyIsReporting())
     raiseAlarm();
   if (Owner->IsFailing && !hasFailed())

@@ -206,18 +206,23 @@ uint32_t Group::followersProgress() const {
   return Sum;
 }
 
-/// The program must not see or pass on processors that it has not chosen, so
-/// any other meeting than a review releases them.
+/// The program must not see or pass on processors that it has not chosen.
+static bool involvesProcessors(const Variant &V) {
+  const Row &Entry = *V.Made.Entry;
+  const std::string *Path =
+      Entry.has(Opens) ? V.Reduced.text(Entry.find(Kind::Path)) : nullptr;
+  return Entry.How == Policy::Clone || Entry.How == Policy::Exec ||
+         (Path && Path->starts_with("/proc/"));
+}
+
 void Group::reviewProcessors() {
   constexpr uint32_t NumberMask = 0xfff;
-  if (!Run.Agent.isOn())
-    return;
   Party &Leaders = partyOf(Memory->leader());
-  const Row &Entry = *Leader.Made.Entry;
-  // An open may be of a file in /proc that shows them.
-  if (!std::exchange(Leaders.IsForReview, 0) || !Entry.isFrequent() ||
-      Entry.has(Opens))
-    return Processors.release();
+  bool IsDue = std::exchange(Leaders.IsForReview, 0);
+  if (!Run.Agent.isOn() || involvesProcessors(Leader))
+    return releaseProcessors();
+  if (!IsDue || Starting)
+    return;
   std::vector<Seating::Seat> Seats;
   for (Variant &V : Members)
     Seats.push_back(

@@ -17,12 +17,10 @@ void Lineup::bring(Variant &V) {
 }
 
 void Lineup::resume(Variant &V, int Signal) {
-  Pin &Own = Pins[V.Index];
-  if (V.Process.FreeFd || !Own || &V == &Members.back())
-    return V.Process.resume(Signal);
-  Own = {};
-  // The kernel chooses a processor as it wakes the thread.
-  Pin Waking(V.Process.pid(), sched_getcpu(), Pin::Elsewhere);
+  if (!V.Process.FreeFd && V.Index == Moved && &V != &Members.back()) {
+    Pins[Moved] = {};
+    Pins[Moved++] = Pin(V.Process.pid(), sched_getcpu(), Pin::Elsewhere);
+  }
   V.Process.resume(Signal);
 }
 
@@ -32,7 +30,7 @@ void Lineup::advance() {
   auto IsLoading = [](const Variant &V) {
     return V.Process.FreeFd && V.State == Variant::Running;
   };
-  while (Next != Members.size() && (!Next || !IsLoading(Members[Next - 1]))) {
+  while (isHoldingBack() && (!Next || !IsLoading(Members[Next - 1]))) {
     Until = Clock::now() + LongestTurn;
     SetUp(Members[Next]);
     resume(Members[Next++], 0);
@@ -40,7 +38,7 @@ void Lineup::advance() {
 }
 
 void Lineup::disband() {
-  for (; Next != Members.size(); ++Next) {
+  for (; isHoldingBack(); ++Next) {
     SetUp(Members[Next]);
     Pins[Next] = {};
     Members[Next].Process.resume();

@@ -9,8 +9,8 @@
 //     monitor's processor   load 0         | load 1   | load 2   | start 2
 //     another               exec 1, exec 2 | start 0  | start 1
 //
-// The last variant and the monitor have their own choice of processors back
-// when the variants first meet in the monitor, or after a few milliseconds.
+// They stay there for a few milliseconds more, since the kernel tends to wake
+// them all on one processor after their first meetings.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,6 +39,7 @@ public:
   void resume(Variant &V, int Signal);
   /// Starts those whose turn has come.
   void advance();
+  bool isHoldingBack() const { return Next != Members.size(); }
   /// Starts all that are left.
   void disband();
   /// When that is due.
@@ -47,8 +48,8 @@ public:
 private:
   Variants &Members;
   std::function<void(Variant &)> SetUp;
-  /// The first that has not started.
-  unsigned Next = 0;
+  /// The first that has not started, and that has not made room.
+  unsigned Next = 0, Moved = 0;
   Clock::time_point Until;
   Pin Monitor;
   std::vector<Pin> Pins;

@@ -11,8 +11,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/agent/Codec.h"
 #include "runtime/agent/Machine.h"
+
+// One function keeps a call's state in registers, and has no returns, which the
+// processor mispredicts after a system call.
+#pragma clang attribute push([[gnu::always_inline]], apply_to = function)
+
+#include "runtime/agent/Codec.h"
 
 using namespace mvx::agent;
 
@@ -41,6 +46,8 @@ private:
   }
   bool awaitFollowers(uint32_t Goal);
   bool followersHave(uint32_t Goal) const;
+  bool awaitLeader(Party &Self, uint32_t Goal, Patience Kind);
+  void holdBack(Party &Self, uint32_t Goal);
   bool makeRoom(uint32_t Number, uint32_t &Start);
   bool announce(uint32_t Progress);
   void noteTime();
@@ -54,7 +61,7 @@ private:
   void noteDescriptors(long Result);
   bool isReviewDue(uint32_t Number);
   void prefetch(uint32_t Start, uint32_t Size) const;
-  void claimLines(uint32_t Number) const;
+  void claimLines(uint32_t Number, uint32_t Used) const;
   bool finish(const Entry &Ended);
 
   mvx_thread &Thread;
@@ -91,6 +98,28 @@ bool Call::followersHave(uint32_t Goal) const {
     if (!hasReached(peek(follower(I).Progress), Goal))
       return false;
   return true;
+}
+
+/// Each look at the leader's progress costs the leader a cache miss.
+bool Call::awaitLeader(Party &Self, uint32_t Goal, Patience Kind) {
+  if (hasReached(Self.Slowest, Goal))
+    return true;
+  bool IsThere = await(Self, Leader, Goal, Kind, NoAttention);
+  Self.Slowest = peek(Leader.Progress);
+  return IsThere;
+}
+
+/// So a follower that has caught up in a long run without meetings lets the
+/// leader gain a few calls. That delays the next meeting by a small part of the
+/// run at most.
+void Call::holdBack(Party &Self, uint32_t Goal) {
+  constexpr uint32_t LongRun = 16, PausesPerCall = 2, MostPauses = 400;
+  if (Applies.How == Pace::Wait || Self.Streak < LongRun ||
+      hasReached(Self.Slowest, Goal) || Leader.Processor == Self.Processor ||
+      hasReached(Self.Slowest = peek(Leader.Progress), Goal))
+    return;
+  for (uint32_t I = 0; I != Self.Streak * PausesPerCall && I != MostPauses; ++I)
+    __builtin_ia32_pause();
 }
 
 /// Finds a place for this call's bytes, and waits until that and its entry are
@@ -147,9 +176,9 @@ long Call::registerEvent(const Entry &Posted, int Index) {
 }
 
 long Call::execute(const Entry &Posted) {
-  if (int Index = Data.find(Form::Event); Index >= 0)
+  if (int Index = Applies.Event; Index >= 0)
     return registerEvent(Posted, Index);
-  int Timeout = Data.find(Form::Milliseconds);
+  int Timeout = Applies.Timeout;
   bool IsTimed = Timeout >= 0 && int(Registers[Timeout]) > 0;
   if (IsTimed)
     noteTime();
@@ -209,7 +238,7 @@ void Call::noteDescriptors(long Result) {
     Private.Files.set(Result, IsNew);
     break;
   case FileEffect::OpensFile:
-    Private.Files.set(Result, IsNew && isRegularFile(Result));
+    Private.Files.set(Result, IsNew && isUnchangedByReading(Result));
     break;
   case FileEffect::Accepts:
     Private.Connections.set(Result, IsNew && isPlainTcp(Result));
@@ -256,20 +285,21 @@ void Call::prefetch(uint32_t Start, uint32_t Size) const {
 
 /// Takes back from the followers' caches what the next calls will write, since
 /// one store that misses holds up all after it.
-void Call::claimLines(uint32_t Number) const {
+void Call::claimLines(uint32_t Number, uint32_t Used) const {
+  constexpr uint32_t Reach = 8 * LineSize;
   auto Claim = [](const void *Line) {
     __asm__("prefetchw %0" : : "m"(*static_cast<const char *>(Line)));
   };
   Claim(&Calls.entry(Number));
   Claim(&Calls.entry(Number).Result);
-  for (uint32_t At = 0; At != 8 * LineSize; At += LineSize)
+  for (uint32_t At = Used < Reach ? Reach - Used : 0; At != Reach; At += LineSize)
     Claim(Calls.Data + (Leader.Head + At) % DataSize);
 }
 
 bool Call::finish(const Entry &Ended) {
   if (Ended.End == Outcome::Declined)
     return false;
-  if (int Index = Data.find(Form::Events); Index >= 0)
+  if (int Index = Applies.Events; Index >= 0)
     Events.translate(Registers[Index], Ended.Result);
   if (Ended.End != Outcome::Returned)
     return false;
@@ -290,7 +320,7 @@ bool Call::lead() {
   Posted.IsAhead = IsAhead;
   if (!Data.post(Posted, Calls.bytes(Posted)))
     return false;
-  if (int Index = Data.find(Form::Event); Index >= 0) {
+  if (int Index = Applies.Event; Index >= 0) {
     Posted.EventData = Own.load(Registers[Index] + EventDataOffset, 8);
     Posted.EventKey =
         Events.choose(Registers[0], Registers[2], Posted.EventData, false);
@@ -322,7 +352,7 @@ bool Call::lead() {
     noteTime();
   if (Result != NotMade)
     noteDescriptors(Result);
-  claimLines(Number + 2);
+  claimLines(Number + 2, nextLine(Size));
   return finish(Posted);
 }
 
@@ -336,29 +366,32 @@ bool Call::follow() {
   // The leader's choice counts, but one that is sure to decline need not be
   // waited for.
   uint32_t Number = current(Self.Progress);
-  if (!Data.measure() ||
-      !await(Self, Leader, posted(Number), Patience::Bounded, NoAttention))
+  if (!Data.measure())
+    return false;
+  holdBack(Self, done(Number));
+  if (!awaitLeader(Self, posted(Number), Patience::Bounded))
     return false;
   // To look at a call before it is done would take its lines from the leader.
   if (Applies.How == Pace::RunAhead)
-    await(Self, Leader, done(Number), Patience::Bounded, NoAttention);
+    awaitLeader(Self, done(Number), Patience::Bounded);
   Entry &Posted = Calls.entry(Number);
   prefetch(Self.Head, Data.size());
   if (Posted.RuleNumber != RuleNumber ||
       Posted.Start % DataSize + Data.size() + Data.room() > DataSize ||
       !Data.matches(Posted, Calls.bytes(Posted)))
     return false;
-  if (int Index = Data.find(Form::Event); Index >= 0) {
+  if (int Index = Applies.Event; Index >= 0) {
     if (!HasEventTable)
       return false;
     uint64_t Value = Own.load(Registers[Index] + EventDataOffset, 8);
     Events.set(Posted.EventKey, Value);
     Self.DataDiffers = Value != Posted.EventData;
   }
+  Self.Streak = Posted.IsAhead ? Self.Streak + 1 : 0;
   if (!Posted.IsAhead)
     Announce(posted(Number));
 
-  await(Self, Leader, done(Number), Patience::Endless, NoAttention);
+  awaitLeader(Self, done(Number), Patience::Endless);
   prefetch(Posted.Start + Data.size(), Data.room());
   uint32_t Size =
       Posted.End == Outcome::Declined ? Data.size() : Data.take(Posted);
@@ -369,6 +402,8 @@ bool Call::follow() {
 }
 
 } // namespace
+
+#pragma clang attribute pop
 
 /// Words has the call's number and its arguments. If this returns true, the
 /// result has replaced the number.

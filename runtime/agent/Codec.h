@@ -62,14 +62,6 @@ public:
     return walkOutput<false>(Call);
   }
 
-  /// The register of this form, or -1.
-  int find(Form What) const {
-    for (unsigned I = 0; I != RegisterCount; ++I)
-      if (Applies.Operands[I].What == What)
-        return I;
-    return -1;
-  }
-
   unsigned findOutput() const {
     unsigned Index = 0;
     while (Index + 1 != RegisterCount && !Applies.Operands[Index].IsWritten)
@@ -87,9 +79,7 @@ private:
     return Own.load(Array + Index * Own.wordSize(), Own.wordSize());
   }
   uint64_t number(unsigned Index) const {
-    return Applies.Operands[Index].What == Form::Word
-               ? Registers[Index]
-               : uint32_t(Registers[Index]);
+    return Registers[Index] & Applies.Masks[Index];
   }
 
   //===--------------------------------------------------------------------===//
@@ -112,14 +102,13 @@ private:
   template <Pass Now> bool value(uint64_t Value, unsigned Size) {
     if (Size > Limit - Used)
       return false;
-    bool Same = true;
-    for (unsigned I = 0; I != Size && Now != Pass::Measure; ++I, Value >>= 8)
-      if (Now == Pass::Write)
-        Stream[Used + I] = char(Value);
-      else
-        Same &= Stream[Used + I] == char(Value);
+    uint64_t Found = Value;
+    if (Now == Pass::Write)
+      __builtin_memcpy(Stream + Used, &Value, Size);
+    if (Now == Pass::Compare)
+      __builtin_memcpy(&Found, Stream + Used, Size);
     Used += Size;
-    return Same;
+    return Found == Value;
   }
 
   template <Pass Now>
@@ -222,24 +211,21 @@ private:
 
   template <Pass Now> bool walkInput(uint64_t *Arguments) {
     Used = Room = 0;
-    for (unsigned I = 0; I != RegisterCount; ++I) {
+    uint64_t Difference = 0;
+    for (unsigned I = 0; I != RegisterCount; ++I)
+      if (Now == Pass::Write)
+        Arguments[I] = number(I);
+      else if (Now == Pass::Compare)
+        Difference |= (Arguments[I] ^ Registers[I]) & Applies.Masks[I];
+    if (Difference)
+      return false;
+    for (unsigned Left = Applies.Pointers; Left; Left &= Left - 1) {
+      unsigned I = __builtin_ctz(Left);
       uint64_t Mark = 0;
-      switch (Applies.Operands[I].What) {
-      case Form::Ignored:
-        break;
-      case Form::ResultCopy:
-        if (!Own.isUsable(Registers[I], Own.wordSize()))
-          return false;
-        break;
-      case Form::Int:
-      case Form::Word:
-      case Form::Milliseconds:
-        Mark = number(I);
-        break;
-      default:
-        if (Registers[I] && !pointer<Now>(I, Mark))
-          return false;
-      }
+      if (Applies.Operands[I].What == Form::ResultCopy
+              ? !Own.isUsable(Registers[I], Own.wordSize())
+              : Registers[I] && !pointer<Now>(I, Mark))
+        return false;
       if (Now == Pass::Write)
         Arguments[I] = Mark;
       if (Now == Pass::Compare && Arguments[I] != Mark)
@@ -289,10 +275,11 @@ private:
   template <bool Gives> uint32_t walkOutput(const Entry &Call) {
     uint64_t Result = Call.Result;
     bool Failed = Call.Result < 0 && Call.Result > -4096;
-    for (unsigned I = 0; I != RegisterCount; ++I) {
+    for (unsigned Left = Applies.Outputs; Left; Left &= Left - 1) {
+      unsigned I = __builtin_ctz(Left);
       const Operand &Next = Applies.Operands[I];
       uint64_t Address = Registers[I];
-      if (!Next.IsWritten || !Address || (Failed && !Next.IsRead))
+      if (!Address || (Failed && !Next.IsRead))
         continue;
       if (Next.What == Form::ResultCopy) {
         if (!Gives)

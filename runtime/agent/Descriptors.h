@@ -3,8 +3,9 @@
 // Taking input has an effect outside, so strict lockstep waits before it. There
 // are two ways round that, for descriptors that no other thread or process has:
 //
-//   * Nobody can tell that a folder or a regular file is read or closed, if the
-//     process has opened it itself, to read, and holds no lock.
+//   * Nobody can tell that a folder, a regular file or a device such as
+//     /dev/urandom is read or closed, if the process has opened it itself, to
+//     read, and holds no lock.
 //   * Input can be looked at without being taken from a TCP connection. It is
 //     taken when the followers have caught up.
 //

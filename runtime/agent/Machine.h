@@ -125,15 +125,24 @@ template <typename... Types> long gateCall(long Number, Types... Arguments) {
   return Result;
 }
 
-/// A file of /proc, which may be a stream of messages, has the size 0.
-inline bool isRegularFile(long Fd) {
+/// Whether reading takes nothing from anybody else.
+inline bool isUnchangedByReading(long Fd) {
   // Offsets into struct stat, or stat64 on i386.
-  constexpr unsigned Mode = Is64Bit ? 24 : 16, Size = Is64Bit ? 48 : 44;
-  constexpr uint32_t Type = 0170000, Regular = 0100000;
+  constexpr unsigned Mode = Is64Bit ? 24 : 16, Device = Is64Bit ? 40 : 32,
+                     Size = Is64Bit ? 48 : 44;
+  constexpr uint32_t Type = 0170000, Regular = 0100000, Characters = 0020000;
+  constexpr uint64_t Null = 0x103, Zero = 0x105, Random = 0x108,
+                     URandom = 0x109;
   char Status[144];
-  return gateCall(CallStat, Fd, Status) == 0 &&
-         (OwnMemory::load(uintptr_t(Status + Mode), 4) & Type) == Regular &&
-         OwnMemory::load(uintptr_t(Status + Size), 8);
+  auto Field = [&](unsigned At, unsigned Width) {
+    return OwnMemory::load(uintptr_t(Status + At), Width);
+  };
+  if (gateCall(CallStat, Fd, Status) != 0)
+    return false;
+  if (uint64_t Which = Field(Device, 8); (Field(Mode, 4) & Type) == Characters)
+    return Which == Null || Which == Zero || Which == Random || Which == URandom;
+  // A file of /proc, which may be a stream of messages, has the size 0.
+  return (Field(Mode, 4) & Type) == Regular && Field(Size, 8);
 }
 
 /// A connection can inherit an offset for peeking from its listener.
@@ -195,7 +204,7 @@ enum class Patience { Bounded, Endless };
 /// wakes a thread on the waker's processor, so that the two then share one. So
 /// a variant that is only a little ahead stays awake for some milliseconds, and
 /// yields to whatever else wants the processor.
-inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
+[[gnu::noinline]] inline bool keepWaiting(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
                   const uint32_t &Attention) {
   constexpr unsigned Spins = 6000, SpinsPerLook = 16, SpinsPerYield = 128;
   constexpr int YieldBudget = 1024, CostWhenNear = 32;
@@ -221,6 +230,12 @@ inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
       return hasReached(peek(Other.Progress), Goal);
     }
   }
+}
+
+inline bool await(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
+                  const uint32_t &Attention) {
+  return hasReached(peek(Other.Progress), Goal) ||
+         keepWaiting(Self, Other, Goal, Kind, Attention);
 }
 
 } // namespace mvx::agent

@@ -91,10 +91,6 @@ enum class FileEffect : uint8_t {
 };
 
 struct Rule {
-  struct {
-    uint64_t Mask, Value, Index;
-  } Conditions[2];
-  Operand Operands[RegisterCount];
   /// The index of its row in the table.
   uint16_t Row;
   /// The next rule for this number, or 0.
@@ -104,8 +100,23 @@ struct Rule {
   bool IsFinal;
   FileEffect Effect;
   bool CanPeek;
+
+  // These and Masks follow from Operands, and spare each call a search.
+  /// A bit for each register that holds a pointer, or one to output.
+  uint8_t Pointers, Outputs;
+  /// The register of each of these forms, or -1.
+  int8_t Timeout, Event, Events;
+  uint8_t Unused[3];
+
+  /// They end at the first with no Mask.
+  struct {
+    uint64_t Mask, Value, Index;
+  } Conditions[2];
+  /// The bits that count in a register with a number, and otherwise 0.
+  uint64_t Masks[RegisterCount];
+  Operand Operands[RegisterCount];
 };
-static_assert(sizeof(Rule) == 152);
+static_assert(sizeof(Rule) == 208);
 
 inline constexpr unsigned NumberLimit = 512;
 
@@ -121,8 +132,11 @@ struct RuleIndex {
     unsigned Index = Number < NumberLimit ? First[Number] : 0;
     for (; Index; Index = (*this)[Index].Next) {
       bool Holds = true;
-      for (const auto &Test : (*this)[Index].Conditions)
+      for (const auto &Test : (*this)[Index].Conditions) {
+        if (!Test.Mask)
+          break;
         Holds &= (Registers[Test.Index] & Test.Mask) == Test.Value;
+      }
       if (Holds)
         break;
     }
@@ -215,12 +229,14 @@ struct Party {
 
   /// Where the next call's bytes will start, unless the ring wraps round.
   alignas(64) uint32_t Head;
+  /// The progress of those that it waits for is at least this.
+  uint32_t Slowest;
+  /// Only a follower's: how many calls in a row the leader has run ahead on.
+  uint32_t Streak;
 
   // The rest is only the leader's.
-  /// No follower's progress is less.
-  uint32_t Slowest;
   /// The call before ended as Signalled, or was Declined after it had waited.
-  uint32_t IsSignalled, WasInterrupted;
+  uint32_t IsSignalled, WasInterrupted, Unused;
   /// On CLOCK_MONOTONIC: when the call with a timeout began, or else a recent
   /// time at which the variants were together.
   int64_t Seconds, Nanoseconds;

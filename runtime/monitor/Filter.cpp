@@ -206,7 +206,12 @@ static Code ifAtGate(Abi Which, const FastPath *Agent, Function Body) {
   if (!Agent || !Agent->isOn())
     return {};
   uint64_t Gate = Agent->gate(Which);
-  Code UpperHalf = {load(Ip + 4)}, Result = {load(Ip)};
+  // The kernel skips the filters for a call that they allow by its number
+  // alone. Variants on one processor make this one at each meeting.
+  Code UpperHalf = {load(Ip + 4)}, Result = {load(offsetof(seccomp_data, nr))};
+  append(Result, ifEqual(findRow("sched_yield")->number(Which),
+                         {answer(SECCOMP_RET_ALLOW)}));
+  Result.push_back(load(Ip));
   append(UpperHalf, ifEqual(Gate >> 32, Body()));
   append(Result, ifEqual(Gate, std::move(UpperHalf)));
   return Result;

@@ -95,6 +95,26 @@ static FileEffect effectOf(const Row &Entry) {
   return Entry.has(Alters) ? FileEffect::Alters : FileEffect::None;
 }
 
+static void summarize(Rule &Made) {
+  Made.Timeout = Made.Event = Made.Events = -1;
+  for (int8_t I = 0; I != agent::RegisterCount; ++I) {
+    Form What = Made.Operands[I].What;
+    if (What == Form::Word)
+      Made.Masks[I] = UINT64_MAX;
+    else if (What == Form::Int || What == Form::Milliseconds)
+      Made.Masks[I] = UINT32_MAX;
+    else if (What != Form::Ignored)
+      Made.Pointers |= 1 << I;
+    Made.Outputs |= Made.Operands[I].IsWritten << I;
+    if (What == Form::Milliseconds)
+      Made.Timeout = I;
+    if (What == Form::Event)
+      Made.Event = I;
+    if (What == Form::Events)
+      Made.Events = I;
+  }
+}
+
 static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
   Rule Made = {};
   for (unsigned I = 0; I != Entry.Conditions.size(); ++I) {
@@ -129,6 +149,7 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
     for (int Part = 0; Part != WidthOf(Arg); ++Part)
       Made.Operands[RegisterOf[I] + Part] = Next;
   }
+  summarize(Made);
   return Made;
 }
 

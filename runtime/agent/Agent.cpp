@@ -262,7 +262,7 @@ void Call::noteDescriptors(long Result) {
 
 /// Once in a while, a call that the agent could make goes to the monitor.
 bool Call::isReviewDue(uint32_t Number) {
-  constexpr uint32_t CallsPerLook = 512, CallsPerLookIfShared = 32;
+  constexpr uint32_t CallsPerLook = 512, CallsPerLookIfShared = 32, MuchOvertime = 300;
   if (++Number % CallsPerLookIfShared || Process.variants == 1)
     return false;
   notePlace(Leader);
@@ -273,8 +273,13 @@ bool Call::isReviewDue(uint32_t Number) {
   if (Now < Leader.NextReview)
     return false;
   Leader.NextReview = Now + ReviewInterval;
-  Leader.IsForReview = 1;
-  return true;
+  uint32_t Before = Leader.OvertimeBefore;
+  Leader.OvertimeBefore = Leader.Overtime;
+  for (unsigned I = 1; I != Process.variants; ++I)
+    Leader.OvertimeBefore += follower(I).Overtime;
+  Leader.IsForReview =
+      sharesProcessor() || Leader.OvertimeBefore - Before >= MuchOvertime;
+  return Leader.IsForReview;
 }
 
 /// Each line that the leader has written is a miss, so they are overlapped.

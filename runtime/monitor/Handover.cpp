@@ -212,7 +212,7 @@ static bool involvesProcessors(const Variant &V) {
   const std::string *Path =
       Entry.has(Opens) ? V.Reduced.text(Entry.find(Kind::Path)) : nullptr;
   return Entry.How == Policy::Clone || Entry.How == Policy::Exec ||
-         (Path && Path->starts_with("/proc/"));
+         (Path && Path->starts_with("/proc/") && Path->ends_with("/status"));
 }
 
 void Group::reviewProcessors() {

@@ -67,20 +67,19 @@ std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label) {
   return Values;
 }
 
-Seconds readRunDelay(pid_t Pid) {
+RunTimes readRunTimes(pid_t Pid) {
   // TIME-RUN TIME-WAITED TIMES-RUN
   std::string Text = readAll(openToRead(procPath(Pid, "schedstat")).get());
-  return std::chrono::nanoseconds(findField(Text, " ", 10));
+  using std::chrono::nanoseconds;
+  return {nanoseconds(std::strtoull(Text.c_str(), nullptr, 10)),
+          nanoseconds(findField(Text, " ", 10))};
 }
 
-unsigned countIdleProcessors() {
-  // LOAD LOAD LOAD RUNNING/ALL LAST-PID
-  std::string Text = readAll(openToRead("/proc/loadavg").get());
-  size_t At = Text.rfind(' ', Text.find('/'));
-  static const long Online = sysconf(_SC_NPROCESSORS_ONLN);
-  if (At == Text.npos)
-    return 0;
-  return std::max(0L, Online + 1 - std::strtol(&Text[At], nullptr, 10));
+Seconds readIdleTime() {
+  // UP.NN IDLE.NN
+  std::string Text = readAll(openToRead("/proc/uptime").get());
+  std::erase(Text, '.');
+  return Seconds(double(findField(Text, " ", 10)) / 100);
 }
 
 bool isSleeping(pid_t Pid) {

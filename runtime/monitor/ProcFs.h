@@ -50,12 +50,15 @@ std::vector<std::string> readStrings(pid_t Pid, const char *Name);
 /// How many descriptors the process has room for at present.
 uint64_t readDescriptorTableSize(pid_t Pid);
 
-/// How long a thread has waited for a processor, or 0 if the kernel does not
-/// say.
-Seconds readRunDelay(pid_t Pid);
+/// How long a thread has had a processor, and has waited for one. Both are 0 if
+/// the kernel does not say.
+struct RunTimes {
+  Seconds Run, Delay;
+};
+RunTimes readRunTimes(pid_t Pid);
 
-/// At this moment, and counting the caller's own.
-unsigned countIdleProcessors();
+/// The sum over all processors, to a hundredth of a second.
+Seconds readIdleTime();
 
 } // namespace mvx::monitor
 

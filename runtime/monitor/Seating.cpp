@@ -60,21 +60,27 @@ std::chrono::nanoseconds Seating::review(const std::vector<Seat> &Seats,
   SeatingPolicy::Period Last = {};
   Last.Length = Now - std::exchange(Time, Now);
   Last.Calls = Calls - std::exchange(CallsBefore, Calls);
-  Delays.resize(Seats.size());
+  Seconds Idle = readIdleTime(), Free = Idle - std::exchange(IdleBefore, Idle);
+  Times.resize(Seats.size());
   for (size_t I = 0; I != Seats.size(); ++I) {
-    Seconds Total = readRunDelay(Seats[I].Thread);
-    Last.Delay = std::max(Last.Delay, Total - std::exchange(Delays[I], Total));
+    RunTimes Total = readRunTimes(Seats[I].Thread);
+    RunTimes Before = std::exchange(Times[I], Total);
+    // Without the kernel's figures, assume that they have kept one busy.
+    Free += Total.Run != 0s ? Total.Run - Before.Run
+                            : Last.Length / Seats.size();
+    Last.Delay = std::max(Last.Delay, Total.Delay - Before.Delay);
     Last.IsShared |= I && Seats[I].Processor == Seats[0].Processor;
   }
-  Last.HasRoom = Last.IsShared && countIdleProcessors() >= Seats.size();
+  Last.HasRoom = Free > 1.6 * Last.Length;
 
   SeatingPolicy::Choice Next = Policy.review(Last);
-  if (Next != SeatingPolicy::Pair)
+  bool Together = Next == SeatingPolicy::Pair;
+  if (!Together || !Last.IsShared)
     release();
-  if (Next != SeatingPolicy::Leave && Held.empty())
-    hold(Seats, Next == SeatingPolicy::Pair);
-  // Variants that have woken apart stay so.
-  HeldUntil = Now + (Next == SeatingPolicy::Pair ? Lease : 2ms);
+  // Left alone, variants that were apart often wake on one processor.
+  if ((Next != SeatingPolicy::Leave || !Last.IsShared) && Held.empty())
+    hold(Seats, Together);
+  HeldUntil = Now + (Together || (Last.IsShared && Last.HasRoom) ? Lease : 2ms);
   // Visits are slow on a crowded machine, and nothing can be done for this one.
   bool IsInVain = Last.IsShared && !Last.HasRoom && Last.rate() < BusyRate;
   return std::chrono::nanoseconds((IsInVain ? 10 : 1) * agent::ReviewInterval);

@@ -9,8 +9,8 @@
 //     If other work wants those too, one mostly waits for another that is not
 //     running. Taking turns on one processor would be faster.
 //
-// So the agent of a busy thread visits the monitor now and then. The monitor
-// moves the variants apart in the first case. In the second it tries them
+// So the agent of a busy thread visits the monitor now and then, if the variants
+// share a processor or wait long for each other. The monitor moves the variants apart in the first case. In the second it tries them
 // together, and keeps them so for as long as more calls get done.
 //
 //===----------------------------------------------------------------------===//
@@ -19,7 +19,7 @@
 #define MVX_MONITOR_SEATING_H
 
 #include "runtime/monitor/Pin.h"
-#include "runtime/monitor/Support.h"
+#include "runtime/monitor/ProcFs.h"
 
 namespace mvx::monitor {
 
@@ -31,8 +31,8 @@ public:
     uint32_t Calls;
     /// The longest that one variant was ready to run, but had no processor.
     Seconds Delay;
-    /// At its end: a follower is on the leader's processor, and there are idle
-    /// processors for all variants.
+    /// At its end, a follower is on the leader's processor. During it, other
+    /// work has left them about two processors or more.
     bool IsShared, HasRoom;
 
     double rate() const { return Calls / Length.count(); }
@@ -81,7 +81,8 @@ private:
   // As of the last review.
   Clock::time_point Time;
   uint32_t CallsBefore = 0;
-  std::vector<Seconds> Delays;
+  Seconds IdleBefore{};
+  std::vector<RunTimes> Times;
 
   std::vector<Pin> Held;
   Clock::time_point HeldUntil;

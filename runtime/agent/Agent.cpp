@@ -262,7 +262,7 @@ void Call::noteDescriptors(long Result) {
 
 /// Once in a while, a call that the agent could make goes to the monitor.
 bool Call::isReviewDue(uint32_t Number) {
-  constexpr uint32_t CallsPerLook = 512, CallsPerLookIfShared = 32, MuchOvertime = 300;
+  constexpr uint32_t CallsPerLook = 512, CallsPerLookIfShared = 32;
   if (++Number % CallsPerLookIfShared || Process.variants == 1)
     return false;
   notePlace(Leader);
@@ -270,16 +270,11 @@ bool Call::isReviewDue(uint32_t Number) {
     return false;
   Time Read = readClock();
   int64_t Now = int64_t(Read.Seconds) * 1'000'000'000 + Read.Nanoseconds;
-  if (Now < Leader.NextReview)
+  if (Now < (sharesProcessor() ? Leader.NextReviewIfShared : Leader.NextReview))
     return false;
-  Leader.NextReview = Now + ReviewInterval;
-  uint32_t Before = Leader.OvertimeBefore;
-  Leader.OvertimeBefore = Leader.Overtime;
-  for (unsigned I = 1; I != Process.variants; ++I)
-    Leader.OvertimeBefore += follower(I).Overtime;
-  Leader.IsForReview =
-      sharesProcessor() || Leader.OvertimeBefore - Before >= MuchOvertime;
-  return Leader.IsForReview;
+  Leader.NextReview = Leader.NextReviewIfShared = Now + ReviewInterval;
+  Leader.IsForReview = 1;
+  return true;
 }
 
 /// Each line that the leader has written is a miss, so they are overlapped.

@@ -180,9 +180,8 @@ inline void wake(const uint32_t &Word) {
 /// an endless sleep starts with a limited one.
 inline bool sleep(Party &Self, const uint32_t &Word, uint32_t Seen,
                   bool IsLimit) {
-  constexpr unsigned Looks = 200, OvertimeOfSleep = 100;
+  constexpr unsigned Looks = 200;
   constexpr long Tenth[] = {0, 100'000'000}, Wait = 0;
-  Self.Overtime += OvertimeOfSleep;
   __atomic_exchange_n(&Self.IsAsleep, 1, __ATOMIC_SEQ_CST);
   for (unsigned I = 0; I != Looks && peek(Word) == Seen; ++I)
     __builtin_ia32_pause();
@@ -224,7 +223,6 @@ enum class Patience { Bounded, Endless };
       ++Spun;
       __builtin_ia32_pause();
     } else if ((IsNear || IsBounded) && Budget > 0) {
-      ++Self.Overtime;
       Budget -= IsNear ? CostWhenNear : 1;
       SpinUntil += IsNear ? 0 : SpinsPerYield;
       agentOwnCall(CallYield, nullptr, 0, 0, nullptr);

@@ -229,8 +229,6 @@ struct Party {
 
   /// Where the next call's bytes will start, unless the ring wraps round.
   alignas(64) uint32_t Head;
-  /// Grows by one for every few microseconds by which a wait outlasts spinning.
-  uint32_t Overtime;
   /// The progress of those that it waits for is at least this.
   uint32_t Slowest;
   /// Only a follower's: how many calls in a row the leader has run ahead on.
@@ -238,16 +236,14 @@ struct Party {
 
   // The rest is only the leader's.
   /// The call before ended as Signalled, or was Declined after it had waited.
-  uint32_t IsSignalled, WasInterrupted;
+  uint32_t IsSignalled, WasInterrupted, Unused;
   /// On CLOCK_MONOTONIC: when the call with a timeout began, or else a recent
   /// time at which the variants were together.
   int64_t Seconds, Nanoseconds;
   /// When a busy agent next visits the monitor, in the same clock's
   /// nanoseconds, and whether this is one: see monitor/Seating.h.
-  int64_t NextReview;
+  int64_t NextReview, NextReviewIfShared;
   uint32_t IsForReview;
-  /// The sum over all variants, when a visit was last due.
-  uint32_t OvertimeBefore;
   PrivateDescriptors Private;
 };
 static_assert(sizeof(Party) <= sizeof(mvx_follower_area::calls));

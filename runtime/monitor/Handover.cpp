@@ -227,9 +227,9 @@ void Group::reviewProcessors() {
   for (Variant &V : Members)
     Seats.push_back(
         {V.Process.pid(), partyIn(*Memory, V).Processor & NumberMask});
-  std::chrono::nanoseconds Pause =
-      Processors.review(Seats, current(ProgressAtMeeting));
-  Leaders.NextReview = (Clock::now().time_since_epoch() + Pause).count();
+  auto [Next, IfShared] = Processors.review(Seats, current(ProgressAtMeeting));
+  Leaders.NextReview = Next.time_since_epoch().count();
+  Leaders.NextReviewIfShared = IfShared.time_since_epoch().count();
 }
 
 /// All agree on a call. Returns true if that is one which the leader's agent

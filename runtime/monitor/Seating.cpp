@@ -1,7 +1,6 @@
 //===- Seating.cpp - Which processors the variants run on -----------------===//
 
 #include "runtime/monitor/Seating.h"
-#include "runtime/agent/Protocol.h"
 #include "runtime/monitor/ProcFs.h"
 
 #include <algorithm>
@@ -13,27 +12,40 @@ using namespace std::chrono_literals;
 /// Calls per second below which pairing cannot pay.
 constexpr double BusyRate = 20'000;
 
-/// After this long without a visit, the program is idle or computing.
-constexpr std::chrono::nanoseconds Lease(3 * agent::ReviewInterval);
+/// A visit that is this late means that the program was idle or computing.
+constexpr Seconds Lateness = 40ms;
 
 SeatingPolicy::Choice SeatingPolicy::begin(Choice Next) {
-  Age = Crowded = {};
+  Age = Crowded = Roomy = {};
+  Rate = 0;
   return State = Next;
 }
 
 SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
-  constexpr Seconds Trial = 40ms, LongestStay = 2s;
+  bool IsLate = Last.Length > Interval + Lateness;
+  Choice Next = IsLate || Last.rate() < BusyRate
+                    ? begin(Last.IsShared && Last.HasRoom ? Spread : Leave)
+                    : reviewBusy(Last);
+  // Visits take time, so they get rarer while there is nothing to decide.
+  bool IsSettled = Next == Pair ? Age >= FirstStay
+                                : Next == Leave && Crowded == 0s && !IsLate;
+  Interval = IsSettled ? std::min(2 * Interval, LongestInterval) : FirstInterval;
+  return Next;
+}
+
+SeatingPolicy::Choice SeatingPolicy::reviewBusy(const Period &Last) {
+  constexpr Seconds Trial = 40ms, LongestStay = 4s;
   constexpr double MuchDelay = 0.15, Memory = 0.7;
-  double Latest = Last.rate();
-  if (Last.Length > Lease || Latest < BusyRate)
-    return begin(Last.IsShared && Last.HasRoom ? Spread : Leave);
-  Rate = Age == Seconds() ? Latest : Memory * Rate + (1 - Memory) * Latest;
+  if (Last.IsShared == (State == Pair))
+    Rate = Rate ? Memory * Rate + (1 - Memory) * Last.rate() : Last.rate();
   Age += Last.Length;
+  Roomy = Last.HasRoom ? Roomy + Last.Length : 0s;
 
   if (State == Pair) {
-    if (Age < Trial || (Rate > RateApart && Age < Stay))
+    // Even a good stay ends, and sooner if the other work seems to have ended.
+    bool IsOver = Age >= (Roomy >= FirstStay ? Stay : LongestStay);
+    if (Age < Trial || (Rate > RateApart && !IsOver))
       return Pair;
-    // Even a good stay ends, since the other work may have ended too.
     bool WasGood = Age >= FirstStay;
     Pause = WasGood ? FirstPause : std::min(2 * Pause, LongestPause);
     Stay = WasGood ? std::min(4 * Stay, LongestStay) : FirstStay;
@@ -54,7 +66,7 @@ SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
   return begin(Pair);
 }
 
-std::chrono::nanoseconds Seating::review(const std::vector<Seat> &Seats,
+Seating::Visits Seating::review(const std::vector<Seat> &Seats,
                                          uint32_t Calls) {
   Clock::time_point Now = Clock::now();
   SeatingPolicy::Period Last = {};
@@ -71,7 +83,7 @@ std::chrono::nanoseconds Seating::review(const std::vector<Seat> &Seats,
     Last.Delay = std::max(Last.Delay, Total.Delay - Before.Delay);
     Last.IsShared |= I && Seats[I].Processor == Seats[0].Processor;
   }
-  Last.HasRoom = Free > 1.6 * Last.Length;
+  Last.HasRoom = Free > 1.75 * Last.Length;
 
   SeatingPolicy::Choice Next = Policy.review(Last);
   bool Together = Next == SeatingPolicy::Pair;
@@ -80,10 +92,14 @@ std::chrono::nanoseconds Seating::review(const std::vector<Seat> &Seats,
   // Left alone, variants that were apart often wake on one processor.
   if ((Next != SeatingPolicy::Leave || !Last.IsShared) && Held.empty())
     hold(Seats, Together);
-  HeldUntil = Now + (Together || (Last.IsShared && Last.HasRoom) ? Lease : 2ms);
-  // Visits are slow on a crowded machine, and nothing can be done for this one.
-  bool IsInVain = Last.IsShared && !Last.HasRoom && Last.rate() < BusyRate;
-  return std::chrono::nanoseconds((IsInVain ? 10 : 1) * agent::ReviewInterval);
+  auto After = [&](Seconds Time) {
+    return Now + std::chrono::duration_cast<Clock::duration>(Time);
+  };
+  HeldUntil = After(Together || (Last.IsShared && Last.HasRoom)
+                        ? Policy.interval() + Lateness
+                        : 2ms);
+  return {After(Policy.interval()),
+          After(Last.IsShared ? Policy.interval() : SeatingPolicy::FirstInterval)};
 }
 
 void Seating::hold(const std::vector<Seat> &Seats, bool Together) {

@@ -9,8 +9,8 @@
 //     If other work wants those too, one mostly waits for another that is not
 //     running. Taking turns on one processor would be faster.
 //
-// So the agent of a busy thread visits the monitor now and then, if the variants
-// share a processor or wait long for each other. The monitor moves the variants apart in the first case. In the second it tries them
+// So the agent of a busy thread visits the monitor now and then. The monitor
+// moves the variants apart in the first case. In the second it tries them
 // together, and keeps them so for as long as more calls get done.
 //
 //===----------------------------------------------------------------------===//
@@ -41,16 +41,23 @@ public:
 
   /// For the next period.
   Choice review(const Period &Last);
+  /// How long that should be.
+  Seconds interval() const { return Interval; }
+
+  static constexpr Seconds FirstInterval{0.02}, LongestInterval{0.16};
 
 private:
+  Choice reviewBusy(const Period &Last);
   Choice begin(Choice Next);
 
   static constexpr Seconds FirstStay{0.1}, FirstPause{0.04}, LongestPause{4};
   Choice State = Leave;
   /// Calls per second, smoothed: at present, and before they were paired.
   double Rate = 0, RateApart = 0;
-  /// How long the state has lasted, and the want of processors within it.
-  Seconds Age{}, Crowded{};
+  /// How long the state has lasted, and the latest want and plenty of
+  /// processors within it.
+  Seconds Age{}, Crowded{}, Roomy{};
+  Seconds Interval = FirstInterval;
   /// How long they may stay paired, and how long the next trial must wait.
   Seconds Stay = FirstStay, Pause = FirstPause;
 };
@@ -62,9 +69,14 @@ public:
     unsigned Processor;
   };
 
+  /// When the agent should come again, and when if it finds a follower on its
+  /// processor.
+  struct Visits {
+    Clock::time_point Next, IfShared;
+  };
+
   /// At a visit of the agent, after Calls calls in all. The leader is first.
-  /// Returns how long it should stay away.
-  std::chrono::nanoseconds review(const std::vector<Seat> &Seats,
+  Visits review(const std::vector<Seat> &Seats,
                                   uint32_t Calls);
 
   /// Gives each thread its own choice of processors back.

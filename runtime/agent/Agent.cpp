@@ -292,7 +292,8 @@ void Call::claimLines(uint32_t Number, uint32_t Used) const {
   };
   Claim(&Calls.entry(Number));
   Claim(&Calls.entry(Number).Result);
-  for (uint32_t At = Used < Reach ? Reach - Used : 0; At != Reach; At += LineSize)
+  for (uint32_t At = Used < Reach ? Reach - Used : 0; At != Reach;
+       At += LineSize)
     Claim(Calls.Data + (Leader.Head + At) % DataSize);
 }
 

@@ -140,7 +140,8 @@ inline bool isUnchangedByReading(long Fd) {
   if (gateCall(CallStat, Fd, Status) != 0)
     return false;
   if (uint64_t Which = Field(Device, 8); (Field(Mode, 4) & Type) == Characters)
-    return Which == Null || Which == Zero || Which == Random || Which == URandom;
+    return Which == Null || Which == Zero || Which == Random ||
+           Which == URandom;
   // A file of /proc, which may be a stream of messages, has the size 0.
   return (Field(Mode, 4) & Type) == Regular && Field(Size, 8);
 }
@@ -204,8 +205,9 @@ enum class Patience { Bounded, Endless };
 /// wakes a thread on the waker's processor, so that the two then share one. So
 /// a variant that is only a little ahead stays awake for some milliseconds, and
 /// yields to whatever else wants the processor.
-[[gnu::noinline]] inline bool keepWaiting(Party &Self, const Party &Other, uint32_t Goal, Patience Kind,
-                  const uint32_t &Attention) {
+[[gnu::noinline]] inline bool keepWaiting(Party &Self, const Party &Other,
+                                          uint32_t Goal, Patience Kind,
+                                          const uint32_t &Attention) {
   constexpr unsigned Spins = 6000, SpinsPerLook = 16, SpinsPerYield = 128;
   constexpr int YieldBudget = 1024, CostWhenNear = 32;
   bool IsBounded = Kind == Patience::Bounded, IsNear = false;

@@ -29,7 +29,8 @@ SeatingPolicy::Choice SeatingPolicy::review(const Period &Last) {
   // Visits take time, so they get rarer while there is nothing to decide.
   bool IsSettled = Next == Pair ? Age >= FirstStay
                                 : Next == Leave && Crowded == 0s && !IsLate;
-  Interval = IsSettled ? std::min(2 * Interval, LongestInterval) : FirstInterval;
+  Interval =
+      IsSettled ? std::min(2 * Interval, LongestInterval) : FirstInterval;
   return Next;
 }
 
@@ -67,7 +68,7 @@ SeatingPolicy::Choice SeatingPolicy::reviewBusy(const Period &Last) {
 }
 
 Seating::Visits Seating::review(const std::vector<Seat> &Seats,
-                                         uint32_t Calls) {
+                                uint32_t Calls) {
   Clock::time_point Now = Clock::now();
   SeatingPolicy::Period Last = {};
   Last.Length = Now - std::exchange(Time, Now);
@@ -78,8 +79,8 @@ Seating::Visits Seating::review(const std::vector<Seat> &Seats,
     RunTimes Total = readRunTimes(Seats[I].Thread);
     RunTimes Before = std::exchange(Times[I], Total);
     // Without the kernel's figures, assume that they have kept one busy.
-    Free += Total.Run != 0s ? Total.Run - Before.Run
-                            : Last.Length / Seats.size();
+    Free +=
+        Total.Run != 0s ? Total.Run - Before.Run : Last.Length / Seats.size();
     Last.Delay = std::max(Last.Delay, Total.Delay - Before.Delay);
     Last.IsShared |= I && Seats[I].Processor == Seats[0].Processor;
   }
@@ -98,8 +99,9 @@ Seating::Visits Seating::review(const std::vector<Seat> &Seats,
   HeldUntil = After(Together || (Last.IsShared && Last.HasRoom)
                         ? Policy.interval() + Lateness
                         : 2ms);
-  return {After(Policy.interval()),
-          After(Last.IsShared ? Policy.interval() : SeatingPolicy::FirstInterval)};
+  return {
+      After(Policy.interval()),
+      After(Last.IsShared ? Policy.interval() : SeatingPolicy::FirstInterval)};
 }
 
 void Seating::hold(const std::vector<Seat> &Seats, bool Together) {

@@ -76,8 +76,7 @@ public:
   };
 
   /// At a visit of the agent, after Calls calls in all. The leader is first.
-  Visits review(const std::vector<Seat> &Seats,
-                                  uint32_t Calls);
+  Visits review(const std::vector<Seat> &Seats, uint32_t Calls);
 
   /// Gives each thread its own choice of processors back.
   void release() { Held.clear(); }

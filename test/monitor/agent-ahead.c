@@ -12,6 +12,8 @@
 // The leader is past a read of its own file when a follower finds it to differ.
 // RUN: %exits 86 %{two} own %s 2>&1 | FileCheck %s
 // RUN: %exits 86 %{two32} own %s 2>&1 | FileCheck %s
+// RUN: %exits 86 %{two} own /dev/urandom 2>&1 | FileCheck %s
+// RUN: %exits 86 %{two32} own /dev/zero 2>&1 | FileCheck %s
 // CHECK-NOT: output
 // CHECK: the variants disagree on read
 

@@ -177,7 +177,8 @@ TEST(Filter, DecidesAsTheTableDoes) {
         Data.instruction_pointer = Agent.gate(Which);
         ASSERT_EQ(runFilter(Code, Data), Expected) << Aim.Name;
         bool Passes = Entry && (Entry->isFrequent() ||
-                                Entry == findRow("restart_syscall"));
+                                Entry == findRow("restart_syscall") ||
+                                Entry == findRow("sched_yield"));
         ASSERT_EQ(runFilter(Leaders, Data) == SECCOMP_RET_ALLOW, Passes)
             << Aim.Name;
       }

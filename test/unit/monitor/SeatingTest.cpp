@@ -52,6 +52,38 @@ TEST(Seating, ABriefCrowdCostsLittle) {
   EXPECT_LT(partPaired(Policy, {4000, 2000, false}, 50), 0.15);
 }
 
+TEST(Seating, AGoodStayOutlastsTheFirstSecond) {
+  SeatingPolicy Policy;
+  ASSERT_GT(partPaired(Policy, {1000, 2000, true}, 3), 0);
+  EXPECT_GT(partPaired(Policy, {1000, 2000, true}, 50), 0.97);
+}
+
+TEST(Seating, SharingByChanceIsNoMeasureOfBeingApart) {
+  constexpr Seconds Length{0.02};
+  SeatingPolicy Policy;
+  Policy.review({Length, 1000, Length / 2, false, false});
+  ASSERT_EQ(Policy.review({Length, 9000, Length / 2, true, false}),
+            SeatingPolicy::Pair);
+  for (int I = 0; I != 20; ++I)
+    EXPECT_EQ(Policy.review({Length, 2000, Length / 2, true, false}),
+              SeatingPolicy::Pair);
+}
+
+TEST(Seating, VisitsGetRarerUntilSomethingChanges) {
+  SeatingPolicy Policy;
+  auto Visit = [&](double Delay) {
+    Seconds Length = Policy.interval();
+    Policy.review(
+        {Length, uint32_t(1e5 * Length.count()), Delay * Length, false, false});
+    return Policy.interval();
+  };
+  EXPECT_LT(Visit(0), SeatingPolicy::LongestInterval);
+  for (int I = 0; I != 10; ++I)
+    Visit(0);
+  EXPECT_EQ(Visit(0), SeatingPolicy::LongestInterval);
+  EXPECT_EQ(Visit(0.5), SeatingPolicy::FirstInterval);
+}
+
 TEST(Seating, SpreadsOnlyToIdleProcessors) {
   constexpr Seconds Long{1};
   EXPECT_EQ(SeatingPolicy().review({Long, 64, Long, true, true}),

@@ -100,9 +100,15 @@ bool Call::followersHave(uint32_t Goal) const {
   return true;
 }
 
+/// By the follower's last look, which may be from before the numbers wrapped
+/// round. The leader is never further ahead than the ring is long.
+bool isKnownToBeAt(const Party &Self, uint32_t Goal) {
+  return Self.Slowest - Goal <= done(EntryCount);
+}
+
 /// Each look at the leader's progress costs the leader a cache miss.
 bool Call::awaitLeader(Party &Self, uint32_t Goal, Patience Kind) {
-  if (hasReached(Self.Slowest, Goal))
+  if (isKnownToBeAt(Self, Goal))
     return true;
   bool IsThere = await(Self, Leader, Goal, Kind, NoAttention);
   Self.Slowest = peek(Leader.Progress);
@@ -115,7 +121,7 @@ bool Call::awaitLeader(Party &Self, uint32_t Goal, Patience Kind) {
 void Call::holdBack(Party &Self, uint32_t Goal) {
   constexpr uint32_t LongRun = 16, PausesPerCall = 2, MostPauses = 400;
   if (Applies.How == Pace::Wait || Self.Streak < LongRun ||
-      hasReached(Self.Slowest, Goal) || Leader.Processor == Self.Processor ||
+      isKnownToBeAt(Self, Goal) || Leader.Processor == Self.Processor ||
       hasReached(Self.Slowest = peek(Leader.Progress), Goal))
     return;
   for (uint32_t I = 0; I != Self.Streak * PausesPerCall && I != MostPauses; ++I)

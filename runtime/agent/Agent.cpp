@@ -53,12 +53,13 @@ private:
   void noteTime();
   long execute(const Entry &Posted);
   long registerEvent(const Entry &Posted, int Index);
-  bool runsAhead() const;
+  bool isPrivateFile(uint32_t Fd);
+  bool runsAhead();
   bool sharesProcessor() const;
   bool peeks() const;
   long peekInput();
   void takePeekedInput();
-  void noteDescriptors(long Result);
+  void noteDescriptors(const Entry &Ended);
   bool isReviewDue(uint32_t Number);
   void prefetch(uint32_t Start, uint32_t Size) const;
   void claimLines(uint32_t Number, uint32_t Used) const;
@@ -197,12 +198,19 @@ long Call::execute(const Entry &Posted) {
   return Result;
 }
 
-bool Call::runsAhead() const {
+bool Call::isPrivateFile(uint32_t Fd) {
+  if (char Status[StatusSize]; Private.Candidates.contains(Fd))
+    Private.setFile(Fd, gateCall(CallStat, Fd, Status) == 0 &&
+                            isUnchangedByReading(Status));
+  return Private.Files.contains(Fd);
+}
+
+bool Call::runsAhead() {
   if (Applies.Effect == FileEffect::Closes && Private.HasLocked)
     return false;
   return Applies.How == Pace::RunAhead ||
          (Applies.How == Pace::RunAheadIfPrivate && !SharesDescriptors &&
-          Private.Files.contains(Registers[0]));
+          isPrivateFile(Registers[0]));
 }
 
 /// As of the variants' last waits.
@@ -234,27 +242,35 @@ void Call::takePeekedInput() {
   Private.PeekedSize = 0;
 }
 
-void Call::noteDescriptors(long Result) {
+void Call::noteDescriptors(const Entry &Ended) {
+  long Result = Ended.Result;
   uint32_t Fd = Registers[0];
   bool IsNew = !SharesDescriptors && DescriptorSet::hasRoomFor(Result);
   switch (Applies.Effect) {
   case FileEffect::None:
     break;
   case FileEffect::OpensFolder:
-    Private.Files.set(Result, IsNew);
+    Private.setFile(Result, IsNew);
     break;
   case FileEffect::OpensFile:
-    Private.Files.set(Result, IsNew && isUnchangedByReading(Result));
+    Private.setFile(Result, false);
+    Private.Candidates.set(Result, IsNew);
+    break;
+  case FileEffect::Describes:
+    if (Private.Candidates.contains(Fd) && Result == 0 &&
+        Ended.InputSize <= 1 && Data.size() - Ended.InputSize == StatusSize)
+      Private.setFile(
+          Fd, isUnchangedByReading(Calls.bytes(Ended) + Ended.InputSize));
     break;
   case FileEffect::Accepts:
     Private.Connections.set(Result, IsNew && isPlainTcp(Result));
     break;
   case FileEffect::Copies:
-    Private.Files.set(Result, Private.Files.contains(Fd));
+    Private.setFile(Result, isPrivateFile(Fd));
     Private.Connections.set(Fd, false);
     break;
   case FileEffect::Closes:
-    Private.Files.set(Fd, false);
+    Private.setFile(Fd, false);
     Private.Connections.set(Fd, false);
     break;
   case FileEffect::Alters:
@@ -358,7 +374,7 @@ bool Call::lead() {
       Result != NotMade)
     noteTime();
   if (Result != NotMade)
-    noteDescriptors(Result);
+    noteDescriptors(Posted);
   claimLines(Number + 2, nextLine(Size));
   return finish(Posted);
 }

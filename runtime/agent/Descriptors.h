@@ -48,6 +48,9 @@ private:
 
 struct PrivateDescriptors {
   DescriptorSet Files;
+  /// These are among them if they are of the right type. Most programs soon ask
+  /// for that themselves.
+  DescriptorSet Candidates;
   /// None of these blocks.
   DescriptorSet Connections;
   /// Input that the program has seen, and that is still to be taken.
@@ -58,13 +61,23 @@ struct PrivateDescriptors {
   /// A call is about to change what it means to read or close Fd. Copies of a
   /// file are not known, so all files go with one.
   void forget(uint32_t Fd) {
-    if (Files.contains(Fd))
-      Files.clear();
+    if (Files.contains(Fd) || Candidates.contains(Fd))
+      forgetFiles();
     Connections.set(Fd, false);
   }
 
-  void forgetAll() {
+  void setFile(uint32_t Fd, bool IsPrivate) {
+    Files.set(Fd, IsPrivate);
+    Candidates.set(Fd, false);
+  }
+
+  void forgetFiles() {
     Files.clear();
+    Candidates.clear();
+  }
+
+  void forgetAll() {
+    forgetFiles();
     Connections.clear();
   }
 };

@@ -125,20 +125,19 @@ template <typename... Types> long gateCall(long Number, Types... Arguments) {
   return Result;
 }
 
-/// Whether reading takes nothing from anybody else.
-inline bool isUnchangedByReading(long Fd) {
-  // Offsets into struct stat, or stat64 on i386.
+/// Of struct stat, or stat64 on i386.
+inline constexpr uint32_t StatusSize = Is64Bit ? 144 : 96;
+
+/// Whether reading the file with this Status takes nothing from anybody else.
+inline bool isUnchangedByReading(const char *Status) {
   constexpr unsigned Mode = Is64Bit ? 24 : 16, Device = Is64Bit ? 40 : 32,
                      Size = Is64Bit ? 48 : 44;
   constexpr uint32_t Type = 0170000, Regular = 0100000, Characters = 0020000;
   constexpr uint64_t Null = 0x103, Zero = 0x105, Random = 0x108,
                      URandom = 0x109;
-  char Status[144];
   auto Field = [&](unsigned At, unsigned Width) {
     return OwnMemory::load(uintptr_t(Status + At), Width);
   };
-  if (gateCall(CallStat, Fd, Status) != 0)
-    return false;
   if (uint64_t Which = Field(Device, 8); (Field(Mode, 4) & Type) == Characters)
     return Which == Null || Which == Zero || Which == Random ||
            Which == URandom;

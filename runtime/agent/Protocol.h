@@ -88,6 +88,7 @@ enum class FileEffect : uint8_t {
   Closes,
   Alters,
   Locks,
+  Describes,
 };
 
 struct Rule {

@@ -199,7 +199,7 @@ bool Group::passesAlone(Variant &V) {
     return false;
   // A follower's loader may have yet to open the leader's /proc/self/fd/N.
   if (V.isLeader() && Entry.has(Opens))
-    privateDescriptors().Files.clear();
+    privateDescriptors().forgetFiles();
   if (Run.Settings.Trace)
     Run.trace("[variant " + std::to_string(V.Index) +
               (From == Origin::Loader    ? ", loader] "

@@ -88,6 +88,8 @@ static FileEffect effectOf(const Row &Entry) {
     return FileEffect::Accepts;
   if (Entry.has(Copies))
     return FileEffect::Copies;
+  if (Entry.has(Describes))
+    return FileEffect::Describes;
   if (Entry.has(Locks))
     return FileEffect::Locks;
   if (Entry.has(Closes))

@@ -215,7 +215,8 @@ const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values) {
 
 const Row *findRow(std::string_view Name, const Arguments &Values) {
   for (const Row &Entry : Rows)
-    if (Name.starts_with(Entry.Name[0]) && Name == Entry.Name && Entry.matches(Values))
+    if (Name.starts_with(Entry.Name[0]) && Name == Entry.Name &&
+        Entry.matches(Values))
       return &Entry;
   return nullptr;
 }

@@ -101,7 +101,7 @@ enum Trait : uint32_t {
   /// Shows or sets a thread's processors, which the monitor must have released.
   Affinity = 1 << 23,
 
-  // These four are for agent/Descriptors.h.
+  // These five are for agent/Descriptors.h.
   /// Changes what it means to read or close its descriptor.
   Alters = 1 << 19,
   /// Returns a connection that does not block.
@@ -110,6 +110,8 @@ enum Trait : uint32_t {
   Peekable = 1 << 21,
   /// Takes a lock that closing any descriptor of the file releases.
   Locks = 1 << 22,
+  /// Fills a struct stat, for its descriptor unless it has a path.
+  Describes = 1 << 24,
 
   // The agent handles calls with one of these, without the monitor.
   /// Changes nothing that can be seen outside. The leader may run ahead.

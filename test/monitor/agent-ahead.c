@@ -24,6 +24,7 @@
 // RUN: (%exits 86 %{two} thread %s; cat) < %t.in | grep -x abcdef
 // RUN: (%exits 86 %{two} vfork %s; cat) < %t.in | grep -x abcdef
 // RUN: cat %t.in | (%exits 86 %{two} pipe /dev/stdin; cat) | grep -x abcdef
+// RUN: cat %t.in | (%exits 86 %{two} described /dev/stdin %s; cat) | grep -x abcdef
 
 // The agent peeks only if the variants share a processor.
 // DEFINE: %{shared} = %S/Inputs/on-one-processor
@@ -291,6 +292,11 @@ int main(int Argc, char **Argv) {
     stayBusy();
   } else if (!strcmp(Case, "replaced")) {
     differ(dup2(0, File));
+  } else if (!strcmp(Case, "described")) {
+    struct stat Status;
+    EXPECT(fstatat(File, Argv[3], &Status, 0) == 0 && S_ISREG(Status.st_mode));
+    EXPECT(fstat(File, &Status) == 0);
+    differ(File);
   } else if (!strcmp(Case, "reused")) {
     replaceFile(NULL);
     differ(File);

@@ -122,8 +122,10 @@ bool Call::awaitLeader(Party &Self, uint32_t Goal, Patience Kind) {
 void Call::holdBack(Party &Self, uint32_t Goal) {
   constexpr uint32_t LongRun = 16, PausesPerCall = 2, MostPauses = 400;
   if (Applies.How == Pace::Wait || Self.Streak < LongRun ||
-      isKnownToBeAt(Self, Goal) || Leader.Processor == Self.Processor ||
-      hasReached(Self.Slowest = peek(Leader.Progress), Goal))
+      isKnownToBeAt(Self, Goal) || Leader.Processor == Self.Processor)
+    return;
+  Self.Slowest = peek(Leader.Progress);
+  if (hasReached(Self.Slowest, Goal))
     return;
   for (uint32_t I = 0; I != Self.Streak * PausesPerCall && I != MostPauses; ++I)
     __builtin_ia32_pause();

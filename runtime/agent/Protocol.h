@@ -106,8 +106,7 @@ struct Rule {
   /// A bit for each register that holds a pointer, or one to output.
   uint8_t Pointers, Outputs;
   /// The register of each of these forms, or -1.
-  int8_t Timeout, Event, Events;
-  uint8_t Unused[3];
+  int16_t Timeout, Event, Events;
 
   /// They end at the first with no Mask.
   struct {

@@ -99,7 +99,7 @@ static FileEffect effectOf(const Row &Entry) {
 
 static void summarize(Rule &Made) {
   Made.Timeout = Made.Event = Made.Events = -1;
-  for (int8_t I = 0; I != agent::RegisterCount; ++I) {
+  for (int16_t I = 0; I != agent::RegisterCount; ++I) {
     Form What = Made.Operands[I].What;
     if (What == Form::Word)
       Made.Masks[I] = UINT64_MAX;

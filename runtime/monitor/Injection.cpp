@@ -14,17 +14,22 @@ namespace mvx::monitor {
 
 using namespace tracing;
 
-/// Deals with a stop that comes between the monitor and the one it waits for.
-void Tracee::passOver(Stop Why) {
+/// Deals with a stop that comes between the monitor and the one it waits for,
+/// and returns the signal to resume with.
+///
+/// A traced process can work while it counts as suspended. So SIGSTOP takes its
+/// course, and the kernel alone keeps track of whether a SIGCONT has ended it.
+int Tracee::passOver(Stop Why) {
   if (Why.Kind == Stop::Signal && Why.SignalNumber != SIGSTOP)
     fail("a variant got " + syscalls::signalName(Why.SignalNumber) +
          " while it worked for the monitor");
-  MissedStopSignal |= Why.Kind == Stop::Signal || Why.Kind == Stop::Suspended;
+  MayBeSuspended |= Why.Kind == Stop::Suspended && !IsFollower;
+  return Why.Kind == Stop::Signal && !IsFollower ? SIGSTOP : 0;
 }
 
 int64_t Tracee::runToResult() {
-  for (;;) {
-    resumeToResult();
+  for (int Signal = 0;;) {
+    resumeToResult(Signal);
     Stop Why = wait();
     if (Why.Kind == Stop::End)
       return -ESRCH;
@@ -32,7 +37,7 @@ int64_t Tracee::runToResult() {
       return result();
     if (Why.Kind == Stop::Exec)
       return 0;
-    passOver(Why);
+    Signal = passOver(Why);
   }
 }
 
@@ -56,9 +61,10 @@ void Tracee::runToCall() {
 }
 
 void Tracee::runToNextCall() {
+  int Signal = 0;
   do {
-    request(PTRACE_CONT, Pid);
-    passOver(wait());
+    request(PTRACE_CONT, Pid, 0L, long(Signal));
+    Signal = passOver(wait());
   } while (!AtCall && !Ended);
 }
 
@@ -163,6 +169,8 @@ int64_t Tracee::addFilter(const std::vector<sock_filter> &Rules, Remote Room,
   Bytes.resize(sizeof(sock_fprog));
   for (const sock_filter &Rule : Rules)
     Bytes += bytesOf(Rule);
+  if (Bytes.size() > PageSize)
+    return -E2BIG;
   write(Room, Bytes);
   return inject("seccomp",
                 {SECCOMP_SET_MODE_FILTER,
@@ -219,8 +227,6 @@ void Tracee::endDetour() {
 void Tracee::restoreSignals() {
   if (SavedMask)
     setSignalMask(*SavedMask);
-  if (std::exchange(MissedStopSignal, false))
-    send(SIGSTOP);
   SavedRegisters.reset();
   SavedCode.reset();
   IsInLoop = false;

@@ -136,6 +136,8 @@ Stop Tracee::noteStatus(int Status) {
   Stop Why(Status);
   Stopped = Why.Kind != Stop::End;
   AtCall = Why.Kind == Stop::Call;
+  if (Why.Kind == Stop::Trap || Why.Kind == Stop::Suspended)
+    MayBeSuspended = false;
   if (!Stopped)
     Ended = Why;
   return Why;
@@ -152,15 +154,15 @@ Stop Tracee::wait() {
 
 void Tracee::resume(int Signal) {
   executePlaced();
-  if (Interrupting)
+  if (Interrupting || MayBeSuspended)
     interrupt();
   Stopped = AtCall = false;
   request(PTRACE_CONT, Pid, 0L, long(Signal));
 }
 
-void Tracee::resumeToResult() {
+void Tracee::resumeToResult(int Signal) {
   Stopped = AtCall = false;
-  request(PTRACE_SYSCALL, Pid);
+  request(PTRACE_SYSCALL, Pid, 0L, long(Signal));
 }
 
 void Tracee::listen() {

@@ -95,7 +95,7 @@ public:
   Stop wait();
   void resume(int Signal = 0);
   /// Resumes, and stops again when the current call returns.
-  void resumeToResult();
+  void resumeToResult(int Signal = 0);
   /// Leaves a suspended process so until it is continued.
   void listen();
   /// Causes a Trap as soon as the process is on its way to user code.
@@ -196,6 +196,8 @@ public:
   std::shared_ptr<Placer> Places;
   /// The descriptor that its filter leaves to its loader: see Loading.h.
   std::optional<int> FreeFd;
+  /// Signals from outside do not count for a follower.
+  bool IsFollower = false;
 
 private:
   bool isForPlaces(uint64_t Number) const;
@@ -206,7 +208,7 @@ private:
                 const Arguments &Values) const;
   void blockSignals();
   void restoreSignals();
-  void passOver(Stop Why);
+  int passOver(Stop Why);
   uint64_t callSite() const;
   int64_t asResult(int64_t Register) const;
   void runToCall();
@@ -223,7 +225,10 @@ private:
   std::optional<uint64_t> SavedMask;
   std::optional<long> SavedCode;
   uint64_t DetourSite = 0;
-  bool MissedStopSignal = false, IsInLoop = false;
+  bool IsInLoop = false;
+  /// It was suspended during an injection. An interruption shows if it still
+  /// is.
+  bool MayBeSuspended = false;
 };
 
 } // namespace mvx::monitor

@@ -36,7 +36,9 @@ Variant::Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
                  const FastPath &Agent)
     : Index(Index), Source(*Owner.Common.Source), Agent(Agent),
       Process(std::move(Process)), Home(std::move(Home)), Owner(Owner),
-      Lender(Lender) {}
+      Lender(Lender) {
+  this->Process.IsFollower = !isLeader();
+}
 
 int64_t Variant::mapPrivate(uint64_t Size, int Access) {
   return Process.map({0, Size, uint64_t(Access), MAP_PRIVATE | MAP_ANONYMOUS,

@@ -98,6 +98,30 @@ class Outside(unittest.TestCase):
                 self.assertEqual(leader.wait(20), status or -signal.SIGKILL)
                 self.assertNotIn("alarm", leader.stderr.read())
 
+    def test_suspension_at_any_step_of_the_start(self):
+        pipe = subprocess.PIPE
+        for step in range(150):
+            with subprocess.Popen(
+                [*COMMAND, "read"], stdin=pipe, stdout=pipe, text=True
+            ) as leader:
+                self.addCleanup(leader.kill)
+                time.sleep(step / 15000)
+                leader.send_signal(signal.SIGSTOP)
+                if step % 10:
+                    time.sleep(step % 10 / 10000)
+                else:
+                    # It must not take its input until it is continued.
+                    os.waitpid(leader.pid, os.WUNTRACED)
+                    os.write(leader.stdin.fileno(), b"x")
+                    time.sleep(0.05)
+                    self.assertIsNone(leader.poll())
+                leader.send_signal(signal.SIGCONT)
+                try:
+                    output, _ = leader.communicate("x" if step % 10 else None, 20)
+                finally:
+                    leader.kill()
+                self.assertEqual(output, f"ready {leader.pid}\nline\ncaught 0\n")
+
     def test_fatal_signal_ends_all(self):
         for way in "read", "spin", "late":
             for number in signal.SIGTERM, signal.SIGKILL:

@@ -79,9 +79,11 @@ void letGo() {
   liftLimits();
   await(ToLeader);
 
-  Tracee Root = Tracee::seize(Given.Leader);
+  Tracee Root(Given.Leader, Given.Leader, Abi::X86_64);
   Root.FreeFd = FreeFd;
   Session Run(Root, Settings, Agent, std::move(Trace));
+  // Until now, a failure lets the leader exit with the right status by itself.
+  Tracee::seize(Root.pid());
   setFailureHandler([&](const Incident &Why) { Run.stop(Why); });
   post(ToLeader);
   ToLeader = Descriptor();

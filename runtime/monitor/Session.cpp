@@ -176,6 +176,7 @@ static void awaitEnd(pid_t Pid) {
 
 void Session::stop(Incident Why) {
   int Status = Why.status();
+  tolerateShortage();
   holdAll();
   for (Group &Next : Groups)
     if (!Next.IsRetired)
@@ -184,7 +185,11 @@ void Session::stop(Incident Why) {
     Why.Pid = Current->Owner->pid();
     Why.Tid = Current->Leader.Process.pid();
   }
-  print(recordIncident(Why));
+  std::string Text = recordIncident(Why);
+  // Printing takes two descriptors, and the monitor has no use for these.
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
+  print(Text);
 
   // One live thread of each process, and some code that it can spare.
   std::map<pid_t, std::pair<Tracee *, uint64_t>> Processes;

@@ -24,6 +24,7 @@ void setFailureHandler(std::function<void(const Incident &)> Handler) {
 }
 
 [[noreturn]] static void endWith(const Incident &What) {
+  tolerateShortage();
   // A failure in the handler ends the monitor, and the variants with it.
   if (auto Handler = std::exchange(FailureHandler, nullptr))
     Handler(What);
@@ -40,6 +41,15 @@ void refuse(const std::string &Message) {
 void failWithErrno(const std::string &Message) {
   const char *Reason = std::strerror(errno);
   fail(Message + ": " + Reason);
+}
+
+static bool ToleratesShortage = false;
+
+void tolerateShortage() { ToleratesShortage = true; }
+
+Descriptor::Descriptor(int Fd) : Fd(Fd) {
+  if (Fd < 0 && (errno == EMFILE || errno == ENFILE) && !ToleratesShortage)
+    failWithErrno("the monitor has no descriptor left (see ulimit -Hn)");
 }
 
 Descriptor::~Descriptor() {
@@ -115,6 +125,8 @@ MappedFile::MappedFile(const Descriptor &File) {
       mmap(nullptr, Status.st_size, PROT_READ, MAP_PRIVATE, File.get(), 0);
   if (Start != MAP_FAILED)
     Bytes = {static_cast<const char *>(Start), size_t(Status.st_size)};
+  else if (errno == ENOMEM && !ToleratesShortage)
+    failWithErrno("the monitor cannot map a file (see ulimit -Hv)");
 }
 
 MappedFile::~MappedFile() {

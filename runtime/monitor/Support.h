@@ -41,7 +41,10 @@ void setFailureHandler(std::function<void(const Incident &)> Handler);
 
 class Descriptor {
 public:
-  explicit Descriptor(int Fd = -1) : Fd(Fd) {}
+  Descriptor() = default;
+  /// Takes the result of a call. If that lacked a free descriptor, this fails,
+  /// since callers would take it for a fact about the file.
+  explicit Descriptor(int Fd);
   Descriptor(Descriptor &&Other) noexcept : Fd(std::exchange(Other.Fd, -1)) {}
   Descriptor &operator=(Descriptor &&Other) noexcept {
     std::swap(Fd, Other.Fd);
@@ -53,8 +56,12 @@ public:
   explicit operator bool() const { return Fd >= 0; }
 
 private:
-  int Fd;
+  int Fd = -1;
 };
+
+/// From now on a want of descriptors or address space is no failure: the
+/// monitor is ending, and must keep its first reason.
+void tolerateShortage();
 
 Descriptor openToRead(const std::string &Path);
 

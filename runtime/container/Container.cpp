@@ -47,8 +47,9 @@ Result<std::string_view> delimitRecord(std::string_view Rest) {
   return Rest.substr(0, Header.Size);
 }
 
-Result<Record> readRecord(std::string_view Bytes) {
+Result<Record> readRecord(std::string_view Bytes, Verify Which) {
   std::optional<std::string_view> Text, Images[MaxVariants];
+  uint32_t Checksums[MaxVariants] = {};
   uint32_t Count = load<RecordHeader>(Bytes, 0).EntryCount;
   for (uint32_t I = 0; I < Count; ++I) {
     auto E = load<Entry>(Bytes, entryOffset(I));
@@ -67,10 +68,10 @@ Result<Record> readRecord(std::string_view Bytes) {
     if (Slot)
       return damaged("a record repeats an entry");
     Slot = Bytes.substr(E.Offset, E.Size);
-    if (crc32c(*Slot) != E.Checksum)
-      return damaged(
-          (IsImage ? "variant " + std::to_string(E.Variant) : "its manifest") +
-          " fails its checksum");
+    if (IsImage)
+      Checksums[E.Variant] = E.Checksum;
+    else if (crc32c(*Slot) != E.Checksum)
+      return damaged("its manifest fails its checksum");
   }
 
   Result<Manifest> Parsed = parseManifest(Text.value_or(""));
@@ -80,8 +81,13 @@ Result<Record> readRecord(std::string_view Bytes) {
   for (size_t I = 0; I < MaxVariants; ++I) {
     if (Images[I].has_value() != (I < Contents.Manifest.Variants.size()))
       return damaged("its variants are not those that its manifest lists");
-    if (Images[I])
-      Contents.Images.push_back(*Images[I]);
+    if (!Images[I])
+      continue;
+    Contents.Images.push_back(*Images[I]);
+    Contents.Stored.emplace_back(*Images[I], Checksums[I]);
+    if (Which == Verify::All)
+      if (std::optional<Failure> Problem = Contents.verifyImage(I))
+        return *Problem;
   }
   return Contents;
 }
@@ -98,7 +104,15 @@ std::string_view findContainer(const ElfFile &File) {
 
 } // namespace
 
-Result<std::vector<Record>> readRecords(std::string_view Section) {
+std::optional<Failure> Record::verifyImage(unsigned Variant) const {
+  auto [Bytes, Checksum] = Stored[Variant];
+  if (crc32c(Bytes) == Checksum)
+    return std::nullopt;
+  return damaged("variant " + std::to_string(Variant) + " fails its checksum");
+}
+
+Result<std::vector<Record>> readRecords(std::string_view Section,
+                                        Verify Which) {
   std::vector<Record> Records;
   for (size_t Start;
        (Start = Section.find_first_not_of('\0')) != Section.npos;) {
@@ -106,7 +120,7 @@ Result<std::vector<Record>> readRecords(std::string_view Section) {
     Result<std::string_view> Bytes = delimitRecord(Section);
     if (!Bytes)
       return Bytes.failure();
-    Result<Record> Contents = readRecord(*Bytes);
+    Result<Record> Contents = readRecord(*Bytes, Which);
     if (!Contents)
       return Contents.failure();
     Records.push_back(std::move(*Contents));
@@ -115,13 +129,13 @@ Result<std::vector<Record>> readRecords(std::string_view Section) {
   return Records;
 }
 
-Result<std::vector<Record>> readContainer(std::string_view File) {
+Result<std::vector<Record>> readContainer(std::string_view File, Verify Which) {
   if (!ElfFile::hasMagic(File))
     return std::vector<Record>();
   Result<ElfFile> Elf = ElfFile::parse(File);
   if (!Elf)
     return Elf.failure();
-  Result<std::vector<Record>> Records = readRecords(findContainer(*Elf));
+  Result<std::vector<Record>> Records = readRecords(findContainer(*Elf), Which);
   if (!Records)
     return Records;
 

@@ -13,6 +13,7 @@
 #include "runtime/container/Result.h"
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -24,15 +25,25 @@ struct Record {
   std::vector<std::string_view> Images;
   /// Owns the images whose run path an installer changed (see RunPath.h).
   std::vector<std::shared_ptr<const std::string>> EditedImages = {};
+  /// Of a record that was read: the images as stored, and their checksums.
+  std::vector<std::pair<std::string_view, uint32_t>> Stored = {};
+
+  std::optional<Failure> verifyImage(unsigned Variant) const;
 };
 
-/// The records in a whole file, with every checksum verified. A file that is
-/// not ELF, or is sound ELF without a container, has none. A program or library
-/// has one, and an object has one for each object that `ld -r` merged into it.
-Result<std::vector<Record>> readContainer(std::string_view File);
+/// Which checksums a reader verifies. Those of the images take the most time,
+/// so a caller can leave them to verifyImage().
+enum class Verify { All, AllButImages };
+
+/// The records in a whole file. A file that is not ELF, or is sound ELF without
+/// a container, has none. A program or library has one, and an object has one
+/// for each object that `ld -r` merged into it.
+Result<std::vector<Record>> readContainer(std::string_view File,
+                                          Verify Which = Verify::All);
 
 /// The records in the contents of a container section.
-Result<std::vector<Record>> readRecords(std::string_view Section);
+Result<std::vector<Record>> readRecords(std::string_view Section,
+                                        Verify Which = Verify::All);
 
 std::string writeRecord(const Record &Contents);
 

@@ -60,10 +60,11 @@ static void visitTable(std::string_view Symbols, std::string_view Names,
   }
 }
 
-/// Calls Visit with the name and extent of each function in a symbol table.
+/// Calls Visit with the name and extent of each function in a symbol table,
+/// unless it is quickly seen that no name there contains Wanted.
 template <typename Visitor>
-static void visitFunctions(std::string_view File, uint32_t Type,
-                           Visitor Visit) {
+static void visitFunctions(std::string_view File, uint32_t Type, Visitor Visit,
+                           std::string_view Wanted = "") {
   auto Elf = ElfFile::parse(File);
   if (!Elf)
     return;
@@ -71,6 +72,8 @@ static void visitFunctions(std::string_view File, uint32_t Type,
     if (Table.Type != Type || Table.Link >= Elf->Sections.size())
       continue;
     std::string_view Names = Elf->Sections[Table.Link].Bytes;
+    if (!memmem(Names.data(), Names.size(), Wanted.data(), Wanted.size()))
+      continue;
     if (Elf->Is64Bit)
       visitTable<Elf64_Sym>(Table.Bytes, Names, Visit);
     else
@@ -98,10 +101,13 @@ static RuntimeCode findRuntime(std::string_view File) {
 static Range findFunction(std::string_view File, std::string_view Wanted) {
   Range Found;
   for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
-    visitFunctions(File, Type, [&](SymbolName Name, Range Code) {
-      if (Name.is(Wanted))
-        Found = Code;
-    });
+    visitFunctions(
+        File, Type,
+        [&](SymbolName Name, Range Code) {
+          if (Name.is(Wanted))
+            Found = Code;
+        },
+        Wanted);
   return Found;
 }
 

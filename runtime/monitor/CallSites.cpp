@@ -225,6 +225,10 @@ void redirect32(Variant &V, const Library &Libc, uint64_t Address) {
 
 } // namespace
 
+void studyUsualLibc(const FastPath &Agent) {
+  study(openToRead("/lib/x86_64-linux-gnu/libc.so.6"), Agent);
+}
+
 void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
                        Range Mapped) {
   if (!V.Home->Agent.End)

@@ -147,18 +147,21 @@ void Session::leadRoot(const Program &Source, Stop::KindType Until) {
 }
 
 void Session::admitRoot(const Program &Source) {
-  leadRoot(Source, Stop::Call);
-  // It is busy with exec, so there is time.
+  // It is busy with its filter and then with exec, so there is time.
   for (unsigned I = 0; Source.Manifest && I != Source.Members.size(); ++I)
     Source.codeOf(I);
+  if (Agent.isOn())
+    Agent.rules(Abi::X86_64);
+  leadRoot(Source, Stop::Call);
+  if (Agent.isOn())
+    studyUsualLibc(Agent);
   leadRoot(Source, Stop::Exec);
+  Lone.at(RootPid).enterNewProgram();
 }
 
 void Session::start(std::shared_ptr<const Program> Source,
                     const std::vector<Tracee> &Others) {
-  Tracee &Root = Lone.at(RootPid);
-  Root.enterNewProgram();
-  beginProgram(Root, std::move(Source), Others, Output.original());
+  beginProgram(Lone.at(RootPid), std::move(Source), Others, Output.original());
 }
 
 void Session::beginProgram(Tracee &Leader,

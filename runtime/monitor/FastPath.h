@@ -54,6 +54,9 @@ std::string compileRules(Abi Which, Lockstep Mode);
 void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
                        Range Mapped);
 
+/// Finds the call sites of the C library that most programs load, in advance.
+void studyUsualLibc(const FastPath &Agent);
+
 } // namespace mvx::monitor
 
 #endif // MVX_MONITOR_FASTPATH_H

@@ -90,13 +90,15 @@ Inheritance Inheritance::of(pid_t Leader) {
 Spawner::Spawner(const FastPath &Agent) {
   if (Agent.isOn())
     FreeFd = STDERR_FILENO + 1;
-  Filter = buildFilter(nullptr, FreeFd);
   std::tie(Ours, Theirs) = makeChannel();
 }
 
-std::vector<Tracee>
-Spawner::spawn(const Program &Source, const Inheritance &Given,
-               const std::function<void()> &Meanwhile) const {
+std::vector<Tracee> Spawner::spawn(const Program &Source,
+                                   const Inheritance &Given,
+                                   const std::function<void()> &Meanwhile) {
+  // The first followers have time to build their own, while the leader loads.
+  if (std::exchange(HasSpawned, true) && Filter.empty())
+    Filter = buildFilter(nullptr, FreeFd);
   Surroundings Leaders(Given.Leader);
   std::vector<Tracee> Made;
   std::vector<Descriptor> Waiting;
@@ -122,9 +124,12 @@ Spawner::spawn(const Program &Source, const Inheritance &Given,
     prctl(PR_SET_DUMPABLE, 1);
     if (!WasDumpable)
       post(ToMonitor);
-    if (!awaitPost(ToMonitor))
+    // The monitor says what is wrong.
+    if (!awaitPost(ToMonitor) || !Source.isIntact(Index))
       _exit(FailureStatus);
     Descriptor Image = loadImage(Source, Index);
+    if (Filter.empty())
+      Filter = buildFilter(nullptr, FreeFd);
     Leaders.enter();
     // With the standard descriptors taken, no file of its own can get one.
     static_assert(ChannelFd == STDIN_FILENO);

@@ -40,7 +40,7 @@ public:
   /// Variants 1 and up, traced and on their way to exec. Meanwhile is called
   /// before they start to compete for processors.
   std::vector<Tracee> spawn(const Program &Source, const Inheritance &Given,
-                            const std::function<void()> &Meanwhile = {}) const;
+                            const std::function<void()> &Meanwhile = {});
 
   /// Puts a file where any follower can receive it. False if that fails.
   bool offer(const Descriptor &File) const;
@@ -48,6 +48,7 @@ public:
 private:
   std::optional<int> FreeFd;
   std::vector<sock_filter> Filter;
+  bool HasSpawned = false;
   Descriptor Ours, Theirs;
 };
 

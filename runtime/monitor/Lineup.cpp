@@ -10,9 +10,15 @@ void sendAway(pid_t Pid) { Pin Moved(Pid, sched_getcpu(), Pin::Elsewhere); }
 
 Lineup::Lineup(Variants &Members, std::function<void(Variant &)> SetUp)
     : Members(Members), SetUp(std::move(SetUp)),
-      Monitor(getpid(), sched_getcpu(), Pin::There), Pins(Members.size()) {}
+      Monitor(getpid(), sched_getcpu(), Pin::There), Pins(Members.size()) {
+  // This processor looks idle whenever the monitor waits, and would fetch them.
+  for (Variant &V : Members)
+    if (!V.isLeader())
+      Pins[V.Index] = Pin(V.Process.pid(), sched_getcpu(), Pin::Elsewhere);
+}
 
 void Lineup::bring(Variant &V) {
+  Pins[V.Index] = {};
   Pins[V.Index] = Pin(V.Process.pid(), sched_getcpu(), Pin::There);
 }
 

@@ -206,7 +206,13 @@ void Group::exit() {
   if (Run.Settings.Trace)
     Run.trace(printCall(Leader.Reduced));
   if (Leader.Made.Entry->Name == "exit_group"sv || Owner->Threads.size() == 1) {
-    // Somebody waits for the leader, so it goes first.
+    // Somebody waits for the leader, so the others must not be in its way.
+    endLineup();
+    Processors.release();
+    std::vector<Pin> Pins;
+    for (Variant &V : Members)
+      Pins.emplace_back(V.Process.pid(), sched_getcpu(),
+                        V.isLeader() ? Pin::There : Pin::Elsewhere);
     Leader.Process.resume();
     return Run.retire(*Owner);
   }

@@ -13,6 +13,12 @@ namespace mvx::monitor {
 
 using syscalls::escape;
 
+/// Each variant's image is verified on its way to that variant, so that they
+/// share the work.
+static auto readRecords(std::string_view File) {
+  return container::readContainer(File, container::Verify::AllButImages);
+}
+
 static std::string labelOf(const abi::Manifest &Manifest, unsigned Index) {
   const abi::VariantInfo &Info = Manifest.Variants[Index];
   if (!Info.Sanitizer.empty())
@@ -40,7 +46,7 @@ Program Program::fromContainer(const std::string &Path,
     failWithErrno(Name);
   Program Result;
   Result.File = MappedFile(File);
-  auto Records = container::readContainer(Result.File.bytes());
+  auto Records = readRecords(Result.File.bytes());
   if (!Records)
     fail(Name + ": " + Records.message());
   if (Records->empty())
@@ -57,6 +63,7 @@ Program Program::fromContainer(const std::string &Path,
   Result.Manifest = Contents.Manifest;
   Result.RealPath = readLink("/proc/self/fd/" + std::to_string(File.get()));
   Result.CalledAs = CalledAs;
+  Result.verify(0);
   if (auto Which = identify(File); Which == identify("/proc/self/exe"))
     Result.Busy = Which;
   return Result;
@@ -96,9 +103,18 @@ bool Program::hasVariants(const std::string &Path) {
   if (!hasContainer(File.bytes()))
     return false;
   // Another linker may have been given objects with variants.
-  auto Records = container::readContainer(File.bytes());
+  auto Records = readRecords(File.bytes());
   return !Records || (!Records->empty() &&
                       Records->front().Manifest.Kind == abi::FileKind::Program);
+}
+
+bool Program::isIntact(unsigned Index) const {
+  return !Manifest || !Contents.verifyImage(Index);
+}
+
+void Program::verify(unsigned Index) const {
+  if (auto Problem = Manifest ? Contents.verifyImage(Index) : std::nullopt)
+    fail(escape(CalledAs) + ": " + Problem->Message);
 }
 
 const KnownCode &Program::codeOf(unsigned Index) const {
@@ -126,7 +142,7 @@ std::optional<std::string> Program::findShare(std::string_view Library,
   // A loader tries files of other architectures, and judges broken ones itself.
   if (!hasContainer(Library))
     return std::nullopt;
-  auto Records = container::readContainer(Library);
+  auto Records = readRecords(Library);
   if (!Records)
     fail(escape(Path) + ": " + Records.message());
   if (Records->empty())
@@ -144,6 +160,8 @@ std::optional<std::string> Program::findShare(std::string_view Library,
          ", but the program has " +
          (Manifest ? describe(*Manifest) : std::to_string(Members.size())) +
          "; build both with the same mvx-cc options");
+  if (auto Problem = Records->front().verifyImage(Index))
+    fail(escape(Path) + ": " + Problem->Message);
   return std::string(Records->front().Images[Index]);
 }
 

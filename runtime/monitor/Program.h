@@ -42,6 +42,12 @@ struct Program {
   /// Whether a file is a program that mvx-cc linked, whole or not.
   static bool hasVariants(const std::string &Path);
 
+  /// Whether a variant's image matches its checksum. Only the leader's is known
+  /// to: each follower checks its own.
+  bool isIntact(unsigned Index) const;
+  /// Fails with a message if it does not.
+  void verify(unsigned Index) const;
+
   /// Of a variant's image. It is looked for once.
   const KnownCode &codeOf(unsigned Index) const;
   /// Where a variant's image lies in File, if it does.

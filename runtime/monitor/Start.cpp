@@ -26,8 +26,10 @@ void Group::start(bool IsFirstProgram) {
 
 void Group::stepToExec(Variant &V, Stop Why) {
   std::optional<int> Code = V.Process.stepToExec(Why, false);
-  if (Code.value_or(0))
+  if (Code.value_or(0)) {
+    V.Source.verify(V.Index);
     fail("cannot run " + V.name() + ": " + std::strerror(*Code));
+  }
   if (Code)
     V.State = Variant::AtExec;
 }

@@ -46,10 +46,11 @@ private:
   }
   bool awaitFollowers(uint32_t Goal);
   bool followersHave(uint32_t Goal) const;
+  void lookAtLeader(Party &Self) const;
   bool awaitLeader(Party &Self, uint32_t Goal, Patience Kind);
   void holdBack(Party &Self, uint32_t Goal);
   bool makeRoom(uint32_t Number, uint32_t &Start);
-  bool announce(uint32_t Progress);
+  bool announce(uint32_t Progress, uint32_t Filled);
   void noteTime();
   long execute(const Entry &Posted);
   long registerEvent(const Entry &Posted, int Index);
@@ -61,7 +62,7 @@ private:
   void takePeekedInput();
   void noteDescriptors(const Entry &Ended);
   bool isReviewDue(uint32_t Number);
-  void prefetch(uint32_t Start, uint32_t Size) const;
+  void prefetch(const Party &Self) const;
   void claimLines(uint32_t Number, uint32_t Used) const;
   bool finish(const Entry &Ended);
 
@@ -107,12 +108,17 @@ bool isKnownToBeAt(const Party &Self, uint32_t Goal) {
   return Self.Slowest - Goal <= done(EntryCount);
 }
 
-/// Each look at the leader's progress costs the leader a cache miss.
+/// Each look costs the leader a cache miss.
+void Call::lookAtLeader(Party &Self) const {
+  Self.Slowest = peek(Leader.Progress);
+  Self.SeenFilled = peek(Leader.Filled);
+}
+
 bool Call::awaitLeader(Party &Self, uint32_t Goal, Patience Kind) {
   if (isKnownToBeAt(Self, Goal))
     return true;
   bool IsThere = await(Self, Leader, Goal, Kind, NoAttention);
-  Self.Slowest = peek(Leader.Progress);
+  lookAtLeader(Self);
   return IsThere;
 }
 
@@ -124,7 +130,7 @@ void Call::holdBack(Party &Self, uint32_t Goal) {
   if (Applies.How == Pace::Wait || Self.Streak < LongRun ||
       isKnownToBeAt(Self, Goal) || Leader.Processor == Self.Processor)
     return;
-  Self.Slowest = peek(Leader.Progress);
+  lookAtLeader(Self);
   if (hasReached(Self.Slowest, Goal))
     return;
   for (uint32_t I = 0; I != Self.Streak * PausesPerCall && I != MostPauses; ++I)
@@ -138,19 +144,28 @@ bool Call::makeRoom(uint32_t Number, uint32_t &Start) {
   Start = Leader.Head;
   if (Start % DataSize + Size > DataSize)
     Start += DataSize - Start % DataSize;
-  for (;; Leader.Slowest = done(current(Leader.Slowest))) {
+  for (;;) {
     uint32_t Oldest = current(Leader.Slowest);
     uint32_t Backlog = current(done(Number) - done(Oldest));
-    if (Backlog == 0 || (Backlog < EntryCount &&
-                         Start + Size - Calls.entry(Oldest).Start <= DataSize))
+    if (Backlog == 0)
+      Leader.Tail = Start;
+    if (Backlog < EntryCount && Start + Size - Leader.Tail <= DataSize)
       return true;
     if (!awaitFollowers(done(Oldest)))
       return false;
+    // They are usually much further, which spares the next calls a look.
+    uint32_t Freed = Backlog;
+    while (!followersHave(done(Oldest + Freed - 1)) && Freed != 1)
+      Freed /= 2;
+    Leader.Slowest = done(Oldest + Freed - 1);
+    Leader.Tail = Calls.entry(Oldest + Freed).Start;
   }
 }
 
 /// Returns whether a follower was asleep.
-bool Call::announce(uint32_t Progress) {
+bool Call::announce(uint32_t Progress, uint32_t Filled) {
+  Leader.Number = current(Progress);
+  publish(Leader.Filled, Filled);
   publish(Leader.Progress, Progress);
   for (unsigned I = 1; I != Process.variants; ++I)
     if (peek(follower(I).IsAsleep)) {
@@ -302,9 +317,18 @@ bool Call::isReviewDue(uint32_t Number) {
 }
 
 /// Each line that the leader has written is a miss, so they are overlapped.
-void Call::prefetch(uint32_t Start, uint32_t Size) const {
-  for (uint32_t At = 0; At < Size && At != 4 * LineSize; At += LineSize)
-    __builtin_prefetch(Calls.Data + (Start + At) % DataSize);
+/// Lines that it has still to write are left to it.
+void Call::prefetch(const Party &Self) const {
+  constexpr uint32_t MostCalls = 3, Reach = 16 * LineSize;
+  for (uint32_t I = 0, Number = Self.Number; I != MostCalls; ++I, ++Number) {
+    if (hasReached(Self.Slowest, posted(Number)))
+      __builtin_prefetch(&Calls.entry(Number));
+    if (hasReached(Self.Slowest, done(Number)))
+      __builtin_prefetch(&Calls.entry(Number).Result);
+  }
+  uint32_t Size = Self.SeenFilled - Self.Head;
+  for (uint32_t At = 0; At < Size && At != Reach; At += LineSize)
+    __builtin_prefetch(Calls.Data + (Self.Head + At) % DataSize);
 }
 
 /// Takes back from the followers' caches what the next calls will write, since
@@ -334,7 +358,7 @@ bool Call::finish(const Entry &Ended) {
 
 bool Call::lead() {
   constexpr uint32_t CallsPerTime = 64;
-  uint32_t Number = current(Leader.Progress), Start;
+  uint32_t Number = Leader.Number, Start;
   if (peek(Area.attention) || isReviewDue(Number) || !Data.measure() ||
       !makeRoom(Number, Start))
     return false;
@@ -352,17 +376,18 @@ bool Call::lead() {
     if (!Posted.EventKey)
       return false;
   }
-  announce(posted(Number));
+  announce(posted(Number), Start + Data.size());
 
   bool MayRun = IsAhead || awaitFollowers(posted(Number));
   if (MayRun && !IsAhead) {
     Leader.Slowest = done(Number - 1);
+    Leader.Tail = Start;
     takePeekedInput();
   }
   long Result = NotMade;
   if (MayRun)
     Result = Peeks ? peekInput() : execute(Posted);
-  uint32_t Size = Posted.InputSize;
+  uint32_t Size = Data.size();
   Posted.End = Outcome::Declined;
   if (Result != NotMade) {
     Leader.IsSignalled = peek(Area.attention) & MVX_ATTENTION_SIGNAL;
@@ -371,7 +396,7 @@ bool Call::lead() {
     Size = Data.give(Posted);
   }
   Leader.Head = nextLine(Start + Size);
-  if ((announce(done(Number)) ||
+  if ((announce(done(Number), Start + Size) ||
        (Number % CallsPerTime == 0 && followersHave(done(Number - 1)))) &&
       Result != NotMade)
     noteTime();
@@ -384,13 +409,14 @@ bool Call::lead() {
 bool Call::follow() {
   Party &Self = follower(Process.variant);
   auto Announce = [&](uint32_t Progress) {
+    Self.Number = current(Progress);
     publish(Self.Progress, Progress);
     if (peek(Leader.IsAsleep))
       wake(Self.Progress);
   };
   // The leader's choice counts, but one that is sure to decline need not be
   // waited for.
-  uint32_t Number = current(Self.Progress);
+  uint32_t Number = Self.Number;
   if (!Data.measure())
     return false;
   holdBack(Self, done(Number));
@@ -400,7 +426,7 @@ bool Call::follow() {
   if (Applies.How == Pace::RunAhead)
     awaitLeader(Self, done(Number), Patience::Bounded);
   Entry &Posted = Calls.entry(Number);
-  prefetch(Self.Head, Data.size());
+  prefetch(Self);
   if (Posted.RuleNumber != RuleNumber ||
       Posted.Start % DataSize + Data.size() + Data.room() > DataSize ||
       !Data.matches(Posted, Calls.bytes(Posted)))
@@ -416,8 +442,10 @@ bool Call::follow() {
   if (!Posted.IsAhead)
     Announce(posted(Number));
 
-  awaitLeader(Self, done(Number), Patience::Endless);
-  prefetch(Posted.Start + Data.size(), Data.room());
+  if (!isKnownToBeAt(Self, done(Number))) {
+    awaitLeader(Self, done(Number), Patience::Endless);
+    prefetch(Self);
+  }
   uint32_t Size =
       Posted.End == Outcome::Declined ? Data.size() : Data.take(Posted);
   Self.Head = nextLine(Posted.Start + Size);

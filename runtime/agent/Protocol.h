@@ -224,19 +224,28 @@ struct Party {
   alignas(64) uint32_t Progress;
   /// Only a follower's: its epoll data is not the leader's.
   uint32_t DataDiffers;
+  /// Only the leader's: where the bytes end that it has announced. A hint.
+  uint32_t Filled;
   alignas(64) uint32_t IsAsleep;
   uint32_t Processor;
 
+  // No other variant reads these. Some processors give a line away when another
+  // reads it, so an agent never reads back what it has announced.
+  /// current(Progress).
+  alignas(64) uint32_t Number;
   /// Where the next call's bytes will start, unless the ring wraps round.
-  alignas(64) uint32_t Head;
+  uint32_t Head;
   /// The progress of those that it waits for is at least this.
   uint32_t Slowest;
-  /// Only a follower's: how many calls in a row the leader has run ahead on.
-  uint32_t Streak;
+  /// Only a follower's: how many calls in a row the leader has run ahead on,
+  /// and the leader's Filled at the last look.
+  uint32_t Streak, SeenFilled;
 
   // The rest is only the leader's.
+  /// Where the bytes of the call current(Slowest) start.
+  uint32_t Tail;
   /// The call before ended as Signalled, or was Declined after it had waited.
-  uint32_t IsSignalled, WasInterrupted, Unused;
+  uint32_t IsSignalled, WasInterrupted;
   /// On CLOCK_MONOTONIC: when the call with a timeout began, or else a recent
   /// time at which the variants were together.
   int64_t Seconds, Nanoseconds;
@@ -247,6 +256,8 @@ struct Party {
   PrivateDescriptors Private;
 };
 static_assert(sizeof(Party) <= sizeof(mvx_follower_area::calls));
+static_assert(offsetof(Party, Seconds) % 8 == 0,
+              "i386 must agree on the layout");
 
 template <typename Area> Party &partyOf(Area &Whole) {
   return *reinterpret_cast<Party *>(Whole.calls);

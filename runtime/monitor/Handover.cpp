@@ -58,6 +58,7 @@ static uint32_t progressOf(const Slot &Shared, const Variant &V) {
 
 /// V is stopped, so nothing else writes its word.
 static void announce(const Slot &Shared, const Variant &V, uint32_t Progress) {
+  partyIn(Shared, V).Number = current(Progress);
   uint32_t &Word = partyIn(Shared, V).Progress;
   if (std::atomic_ref(Word).exchange(Progress) != Progress)
     syscall(SYS_futex, &Word, FUTEX_WAKE, INT_MAX);

@@ -80,7 +80,8 @@ void Group::makeChild() {
   }
   std::vector<pid_t> Children;
   for (Variant &V : Members) {
-    Stop::KindType Why = V.isLeader() ? Stop::Child : V.Process.wait().Kind;
+    Stop::KindType Why =
+        V.isLeader() ? Stop::Child : V.Process.awaitUninterrupted().Kind;
     if (Why == Stop::Boundary)
       fail(V.name() + " cannot make a process or thread: " +
            std::strerror(-V.Process.result()));

@@ -165,6 +165,19 @@ void Tracee::resumeToResult(int Signal) {
   request(PTRACE_SYSCALL, Pid, 0L, long(Signal));
 }
 
+Stop Tracee::awaitUninterrupted() {
+  for (;; resumeToResult()) {
+    Stop Why = wait();
+    if (Why.Kind != Stop::Boundary || !syscalls::isInterruption(result()))
+      return Why;
+    do
+      request(PTRACE_CONT, Pid, 0L, 0L);
+    while (wait().Kind != Stop::Call && !Ended);
+    if (Ended)
+      return *Ended;
+  }
+}
+
 void Tracee::listen() {
   Stopped = false;
   request(PTRACE_LISTEN, Pid);

@@ -96,6 +96,10 @@ public:
   void resume(int Signal = 0);
   /// Resumes, and stops again when the current call returns.
   void resumeToResult(int Signal = 0);
+  /// After resumeToResult(), waits for a follower's call to have its effect. If
+  /// an interruption or a stray signal comes first, it drops that and lets the
+  /// kernel restart the call.
+  Stop awaitUninterrupted();
   /// Leaves a suspended process so until it is continued.
   void listen();
   /// Causes a Trap as soon as the process is on its way to user code.

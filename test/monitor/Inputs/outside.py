@@ -1,7 +1,9 @@
 """Starts two variants of obedient.c, and treats them as a shell would."""
 
+import contextlib
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -121,6 +123,14 @@ class Outside(unittest.TestCase):
                 finally:
                     leader.kill()
                 self.assertEqual(output, f"ready {leader.pid}\nline\ncaught 0\n")
+
+    def test_stray_signals_do_not_keep_a_follower_from_forking(self):
+        leader = self.start("fork")
+        os.write(leader.stdin.fileno(), b"x")
+        while not select.select([leader.stdout], [], [], 0.0001)[0]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.follower, signal.SIGWINCH)
+        self.assertEqual(leader.communicate(), ("forked\ncaught 0\n", ""))
 
     def test_fatal_signal_ends_all(self):
         for way in "read", "spin", "late":

@@ -146,10 +146,16 @@ Result<std::vector<Record>> readContainer(std::string_view File, Verify Which) {
                      "mvx-cc"};
   if (Linked && Records->size() > 1)
     return damaged("a linked file has several records");
-  if (Linked && !Records->empty())
-    if (std::optional<Failure> Problem = applyRunPath(*Elf, Records->front()))
-      return *Problem;
-  return Records;
+  if (!Linked || Records->empty())
+    return Records;
+  Record &Contents = Records->front();
+  std::optional<Failure> Problem = applyRunPath(*Elf, Contents);
+  if (!Problem)
+    return Records;
+  for (unsigned I = 0; I != Contents.Images.size(); ++I)
+    if (std::optional<Failure> Cause = Contents.verifyImage(I))
+      return *Cause;
+  return *Problem;
 }
 
 std::string writeRecord(const Record &Contents) {

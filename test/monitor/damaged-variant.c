@@ -1,5 +1,5 @@
-// Each variant verifies its own image. Whichever is damaged, the program has no
-// effect, and one message names the file and the variant.
+// Each variant verifies its own image. Whichever is damaged, the program writes
+// nothing, and one message names the file and the variant.
 //
 // RUN: rm -rf %t && mkdir %t && cd %t
 // DEFINE: %{cc} = mvx-cc --distribute=asan,msan,ubsan
@@ -28,6 +28,15 @@
 // REDEFINE: %{index} = 2
 // RUN: %{try}
 // RUN: ./sound ./sound | grep 'sound word. sound word.'
+//
+// An image is parsed before it is verified, if the program has a run path.
+// RUN: %{cc} %s ./libword.so -Wl,-rpath,/nowhere -o sound
+// RUN: mvx-inspect --extract parts sound
+// RUN: %python -c 'import sys; data = sys.stdin.buffer.read(); \
+// RUN:   at = data.rindex(open(sys.argv[1], "rb").read(32)); \
+// RUN:   sys.stdout.buffer.write(data[:at] + b"!" + data[at + 1:])' \
+// RUN:   parts/variant2 < sound > bad
+// RUN: %exits 125 mvx-run ./bad 2>&1 | %{says} -DFILE=./bad
 //
 // CHECK: mvx: error: [[FILE]]: damaged: variant [[INDEX]] fails its checksum
 

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/monitor/Glance.h"
 #include "runtime/monitor/Image.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Slot.h"
@@ -51,9 +52,7 @@ bool Session::isAllowed(pid_t Pid, const std::string &CalledAs) const {
       procPath(Pid, CalledAs.starts_with('/') ? "root" : "cwd") + '/' +
       CalledAs;
   // A script counts as itself, and as its interpreter.
-  std::string Script = MappedFile(openToRead(Named)).bytes().starts_with("#!")
-                           ? resolve(Named)
-                           : "";
+  std::string Script = isScript(openToRead(Named)) ? resolve(Named) : "";
   return std::ranges::any_of(
       Settings.AllowedPrograms, [&](const std::string &Allowed) {
         std::string Folder = Allowed.ends_with('/') ? Allowed : Allowed + '/';

@@ -4,10 +4,12 @@
 #include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Filter.h"
 #include "runtime/monitor/Image.h"
+#include "runtime/monitor/Incident.h"
 #include "runtime/monitor/Pin.h"
 #include "runtime/monitor/ProcFs.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <fcntl.h>
 #include <grp.h>
@@ -118,7 +120,14 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       continue;
     }
 
-    setFailureHandler(nullptr);
+    // With the standard descriptors taken, no file of its own can get one.
+    static_assert(ChannelFd == STDIN_FILENO);
+    for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+      dup2(Theirs.get(), Fd);
+    setFailureHandler([](const Incident &Why) {
+      writeAll(ChannelFd, Why.Headline);
+      _exit(FailureStatus);
+    });
     ToChild = Descriptor();
     Waiting.clear();
     prctl(PR_SET_DUMPABLE, 1);
@@ -131,10 +140,6 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
     if (Filter.empty())
       Filter = buildFilter(nullptr, FreeFd);
     Leaders.enter();
-    // With the standard descriptors taken, no file of its own can get one.
-    static_assert(ChannelFd == STDIN_FILENO);
-    for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-      dup2(Theirs.get(), Fd);
     closeAllBut({Image.get()});
     copySignalState(Given);
     becomeVariant(Source, Index, Image, Filter, FreeFd.has_value(),
@@ -148,6 +153,12 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
     post(Waiting[I]);
   }
   return Made;
+}
+
+std::string Spawner::takeFailure() const {
+  char Text[2 * PATH_MAX];
+  ssize_t Size = recv(Ours.get(), Text, sizeof(Text), MSG_DONTWAIT);
+  return {Text, size_t(std::max<ssize_t>(Size, 0))};
 }
 
 bool Spawner::offer(const Descriptor &File) const {

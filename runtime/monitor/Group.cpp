@@ -434,10 +434,12 @@ void Group::onLongWait(Clock::time_point Now) {
   if ((Timeout != 0s && Waited >= Timeout) || hasWaitedAfterError())
     raiseAlarm();
 
-  // A stopped process gets no signals, but Ctrl-C and Ctrl-Z must work.
+  // A stopped thread gets no signals, and does not join in the suspension of
+  // its process, but Ctrl-C and Ctrl-Z must work.
   if (Leader.State == Variant::AtCall || Leader.State == Variant::AtCounter) {
     SignalSets Sets = readSignalSets(Leader.Process.pid());
-    if (Sets.deliverable() & ~Sets.Caught) {
+    if ((Sets.deliverable() & ~Sets.Caught) ||
+        std::ranges::any_of(Owner->Threads, &Group::Suspended)) {
       if (Leader.State == Variant::AtCall)
         Leader.Process.rewind();
       proceed(Leader);
@@ -465,7 +467,7 @@ void Group::raiseAlarm() {
   for (Variant &V : Members)
     if (!V.Process.isStillStopped() && !V.Process.end())
       V.Process.interrupt();
-  Run.stop(describeAlarm(Members, Waited));
+  Run.stop([&] { return describeAlarm(Members, Waited); });
 }
 
 } // namespace mvx::monitor

@@ -164,7 +164,7 @@ bool Group::catchUp(Variant &V) {
 
     Data.take(Posted);
     if (Own.HasFailed && V.Process.isStillStopped())
-      Run.stop(describeBadOutput(V, Data.findOutput()));
+      Run.stop([&] { return describeBadOutput(V, Data.findOutput()); });
     translateEvents(V, Posted.Result);
     announce(*Memory, V, done(Number) | Away);
     if (Posted.End == Outcome::Signalled) {

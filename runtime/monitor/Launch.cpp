@@ -84,7 +84,8 @@ void letGo() {
   Session Run(Root, Settings, Agent, std::move(Trace));
   // Until now, a failure lets the leader exit with the right status by itself.
   Tracee::seize(Root.pid());
-  setFailureHandler([&](const Incident &Why) { Run.stop(Why); });
+  setFailureHandler(
+      [&](const Incident &Why) { Run.stop([&] { return Why; }); });
   post(ToLeader);
   ToLeader = Descriptor();
   std::vector<Tracee> Followers =

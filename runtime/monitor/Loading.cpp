@@ -3,6 +3,7 @@
 #include "runtime/monitor/Loading.h"
 #include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Filter.h"
+#include "runtime/monitor/Glance.h"
 #include "runtime/monitor/OwnCalls.h"
 
 #include <cstring>
@@ -41,14 +42,17 @@ void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
   static std::set<FileVersion> Ordinary;
   if (Ordinary.contains(Version))
     return;
-  MappedFile Library(V.Process.borrow(File.Contents));
+  Descriptor Copy = V.Process.borrow(File.Contents);
+  if (!mayHaveContainer(Copy)) {
+    if (Ordinary.size() != MaxRemembered && isReadable(Copy))
+      Ordinary.insert(Version);
+    return;
+  }
+  MappedFile Library(std::exchange(Copy, Descriptor()));
   if (auto Share = V.Source.findShare(Library.bytes(), File.Path, V.Index)) {
     // From now on the monitor must turn each call to the share.
     endFreeReading(V);
     File.Contents = giveMemoryFile(V, File.Path, *Share);
-  } else if (Ordinary.size() != MaxRemembered && !Library.bytes().empty() &&
-             !Program::hasContainer(Library.bytes())) {
-    Ordinary.insert(Version);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/abi/layout.h"
 #include "runtime/container/Container.h"
 #include "runtime/container/ElfFile.h"
+#include "runtime/monitor/Glance.h"
 #include "runtime/monitor/ProcFs.h"
 #include "runtime/syscalls/Print.h"
 
@@ -17,6 +18,16 @@ using syscalls::escape;
 /// share the work.
 static auto readRecords(std::string_view File) {
   return container::readContainer(File, container::Verify::AllButImages);
+}
+
+static bool hasContainer(std::string_view File) {
+  auto Elf = container::ElfFile::parse(File);
+  return Elf && Elf->findSection(abi::ContainerSection);
+}
+
+static MappedFile mapIfContainer(const std::string &Path) {
+  Descriptor File = openToRead(Path);
+  return mayHaveContainer(File) ? MappedFile(File) : MappedFile();
 }
 
 static std::string labelOf(const abi::Manifest &Manifest, unsigned Index) {
@@ -79,7 +90,7 @@ Program Program::fromExecutables(const std::vector<std::string> &Names) {
       fail(escape(Name) + ": not found on PATH");
     if (access(Path.c_str(), X_OK) != 0)
       failWithErrno("cannot run " + escape(Name));
-    MappedFile File(openToRead(Path));
+    MappedFile File = mapIfContainer(Path);
     if (auto Records = container::readContainer(File.bytes());
         Records && !Records->empty())
       fail(escape(Name) + ": has variants of its own; run it without "
@@ -93,13 +104,8 @@ Program Program::fromExecutables(const std::vector<std::string> &Names) {
   return Result;
 }
 
-bool Program::hasContainer(std::string_view File) {
-  auto Elf = container::ElfFile::parse(File);
-  return Elf && Elf->findSection(abi::ContainerSection);
-}
-
 bool Program::hasVariants(const std::string &Path) {
-  MappedFile File(openToRead(Path));
+  MappedFile File = mapIfContainer(Path);
   if (!hasContainer(File.bytes()))
     return false;
   // Another linker may have been given objects with variants.

@@ -38,7 +38,6 @@ struct Program {
                                const std::string &CalledAs);
   static Program fromExecutables(const std::vector<std::string> &Names);
 
-  static bool hasContainer(std::string_view File);
   /// Whether a file is a program that mvx-cc linked, whole or not.
   static bool hasVariants(const std::string &Path);
 

@@ -271,7 +271,7 @@ void Group::replicateOutputs(Variant &V) {
   if (auto Index =
           copyOutputs(Leader.Made, Leader.Process, V.Made, V.Process, Result);
       Index && Leader.Process.isStillStopped() && V.Process.isStillStopped())
-    Run.stop(describeBadOutput(V, *Index));
+    Run.stop([&] { return describeBadOutput(V, *Index); });
   if (isError(Result))
     return;
 

@@ -174,9 +174,10 @@ static void awaitEnd(pid_t Pid) {
       usleep(1000);
 }
 
-void Session::stop(Incident Why) {
-  int Status = Why.status();
+void Session::stop(const std::function<Incident()> &Describe) {
   tolerateShortage();
+  Incident Why = Describe();
+  int Status = Why.status();
   holdAll();
   for (Group &Next : Groups)
     if (!Next.IsRetired)
@@ -185,11 +186,10 @@ void Session::stop(Incident Why) {
     Why.Pid = Current->Owner->pid();
     Why.Tid = Current->Leader.Process.pid();
   }
-  std::string Text = recordIncident(Why);
-  // Printing takes two descriptors, and the monitor has no use for these.
+  // Reporting takes two descriptors, and the monitor has no use for these.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
-  print(Text);
+  print(recordIncident(Why));
 
   // One live thread of each process, and some code that it can spare.
   std::map<pid_t, std::pair<Tracee *, uint64_t>> Processes;

@@ -40,7 +40,8 @@ public:
 
   /// Ends all processes before they do anything more, says why, and makes the
   /// program exit with the status for it.
-  [[noreturn]] void stop(Incident Why);
+  /// Describe may find itself short of descriptors, which is then no failure.
+  [[noreturn]] void stop(const std::function<Incident()> &Describe);
   /// Keeps every thread from its next call, for as long as a report takes.
   void holdAll();
   /// Gives every thread its own choice of processors back: see Seating.h.

@@ -28,7 +28,9 @@ void Group::stepToExec(Variant &V, Stop Why) {
   std::optional<int> Code = V.Process.stepToExec(Why, false);
   if (Code.value_or(0)) {
     V.Source.verify(V.Index);
-    fail("cannot run " + V.name() + ": " + std::strerror(*Code));
+    std::string Said = Run.Followers.takeFailure();
+    fail("cannot run " + V.name() + ": " +
+         (Said.empty() ? std::strerror(*Code) : Said));
   }
   if (Code)
     V.State = Variant::AtExec;

@@ -49,7 +49,7 @@ void tolerateShortage() { ToleratesShortage = true; }
 
 Descriptor::Descriptor(int Fd) : Fd(Fd) {
   if (Fd < 0 && (errno == EMFILE || errno == ENFILE) && !ToleratesShortage)
-    failWithErrno("the monitor has no descriptor left (see ulimit -Hn)");
+    failWithErrno("the monitor has no descriptor left (see ulimit -n)");
 }
 
 Descriptor::~Descriptor() {
@@ -126,7 +126,7 @@ MappedFile::MappedFile(const Descriptor &File) {
   if (Start != MAP_FAILED)
     Bytes = {static_cast<const char *>(Start), size_t(Status.st_size)};
   else if (errno == ENOMEM && !ToleratesShortage)
-    failWithErrno("the monitor cannot map a file (see ulimit -Hv)");
+    failWithErrno("the monitor cannot map a file (see ulimit -v)");
 }
 
 MappedFile::~MappedFile() {
@@ -201,9 +201,9 @@ Descriptor makeEmptyMemoryFile(const std::string &Name) {
 
 Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes) {
   Descriptor File = makeEmptyMemoryFile(Name);
-  if (!File || !fillAndSeal(File.get(), Bytes))
-    failWithErrno("cannot put " + Name + " in memory");
-  return File;
+  if (File && fillAndSeal(File.get(), Bytes))
+    return File;
+  return Descriptor();
 }
 
 std::string baseName(const std::string &Path) {

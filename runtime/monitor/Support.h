@@ -130,6 +130,7 @@ inline constexpr unsigned ExecutableFileFlags = MemoryFileFlags | 0x10;
 /// in order.
 bool fillAndSeal(int Fd, std::string_view Bytes,
                  const std::vector<Range> &Holes = {});
+/// Both return no descriptor if they fail.
 Descriptor makeEmptyMemoryFile(const std::string &Name);
 Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes);
 

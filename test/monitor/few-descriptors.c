@@ -9,7 +9,7 @@
 // RUN: not grep -Ev '^(42 status 0|mvx: .*Too many open files status 125)$' \
 // RUN:   outcomes
 // RUN: FileCheck %s < outcomes
-// CHECK: the monitor has no descriptor left (see ulimit -Hn)
+// CHECK: the monitor has no descriptor left (see ulimit -n)
 // CHECK: 42 status 0
 
 #include <stdio.h>

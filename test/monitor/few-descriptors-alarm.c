@@ -1,0 +1,33 @@
+// Under any limit on descriptors at which a program runs, its error is an alarm
+// and is recorded. Each library takes descriptors from the monitor.
+//
+// RUN: rm -rf %t && mkdir %t && cd %t
+// RUN: mvx-cc --distribute=asan -n 2 -DLIBRARY -shared -fPIC %s -o 0.so
+// RUN: mvx-cc --distribute=asan -n 2 %s -o program
+// RUN: bash -c 'for n in {1..5}; do cp 0.so $n.so; done'
+// RUN: bash -c 'for n in {8..60}; do \
+// RUN:   prlimit --nofile=$n mvx-run --report=report ./program && break; done; \
+// RUN:   prlimit --nofile=$n mvx-run --report=report ./program overflow; \
+// RUN:   echo status $?' 2>&1 | FileCheck %s
+// RUN: grep heap-buffer-overflow report
+// CHECK: mvx: alarm: a sanitizer found an error
+// CHECK: status 86
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#ifdef LIBRARY
+int peek(int Index) {
+  char *Bytes = calloc(2, 1);
+  int Value = Bytes[Index];
+  free(Bytes);
+  return Value;
+}
+#else
+int main(int Argc, char **Argv) {
+  void *Library = NULL;
+  for (char Name[] = "./0.so"; Name[2] != '6'; ++Name[2])
+    Library = dlopen(Name, RTLD_NOW);
+  return ((int (*)(int))dlsym(Library, "peek"))(Argc);
+}
+#endif

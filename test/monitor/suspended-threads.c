@@ -1,7 +1,7 @@
 // A process is suspended whole, even if one of its threads is waiting for a
 // late follower.
 //
-// RUN: %cc -pthread %s -DIS_LATE=0 -o %t.0
+// RUN: %cc -pthread %s -o %t.0
 // RUN: %cc -pthread %s -DIS_LATE=1 -o %t.1
 // RUN: %t.0 mvx-run --variant %t.0 --variant %t.1 | FileCheck %s
 // CHECK: suspended
@@ -12,6 +12,10 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifndef IS_LATE
+#define IS_LATE 0
+#endif
 
 static volatile int IsLate = IS_LATE;
 

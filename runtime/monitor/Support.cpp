@@ -117,7 +117,7 @@ FileVersion versionOf(const struct stat &Status) {
           Status.st_ctim.tv_nsec};
 }
 
-MappedFile::MappedFile(const Descriptor &File) {
+MappedFile::MappedFile(const Descriptor &File, Shortage Which) {
   struct stat Status;
   if (fstat(File.get(), &Status) != 0 || !S_ISREG(Status.st_mode))
     return;
@@ -125,7 +125,7 @@ MappedFile::MappedFile(const Descriptor &File) {
       mmap(nullptr, Status.st_size, PROT_READ, MAP_PRIVATE, File.get(), 0);
   if (Start != MAP_FAILED)
     Bytes = {static_cast<const char *>(Start), size_t(Status.st_size)};
-  else if (errno == ENOMEM && !ToleratesShortage)
+  else if (errno == ENOMEM && Which == Fails && !ToleratesShortage)
     failWithErrno("the monitor cannot map a file (see ulimit -v)");
 }
 

@@ -88,8 +88,11 @@ template <typename T> std::string_view bytesOf(const T &Value) {
 /// A whole file, mapped. It is empty unless the file is a regular one.
 class MappedFile {
 public:
+  /// What happens if the address space is too small.
+  enum Shortage { Fails, LeavesEmpty };
+
   MappedFile() = default;
-  explicit MappedFile(const Descriptor &File);
+  explicit MappedFile(const Descriptor &File, Shortage Which = Fails);
   MappedFile(MappedFile &&Other) noexcept
       : Bytes(std::exchange(Other.Bytes, {})) {}
   MappedFile &operator=(MappedFile &&Other) noexcept {

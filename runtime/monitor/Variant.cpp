@@ -74,8 +74,10 @@ void Variant::prepareProgram() {
   if (!Home->Loader.End)
     endFreeReading(*this);
 
+  // Most executables have no known code, and not to find it loses no check.
   MappedFile Own;
-  std::string_view Image = executable(Own);
+  std::string_view Image = executable(
+      Own, Source.Manifest ? MappedFile::Fails : MappedFile::LeavesEmpty);
   Home->Bias = Home->Entry - entryPoint(Image);
   completeImage(*this);
   KnownCode Code = Source.Manifest ? Source.codeOf(Index).movedBy(Home->Bias)
@@ -87,10 +89,11 @@ void Variant::prepareProgram() {
         openToRead(procPath(Process.pid(), "exe")));
 }
 
-std::string_view Variant::executable(MappedFile &Keeper) const {
+std::string_view Variant::executable(MappedFile &Keeper,
+                                     MappedFile::Shortage Which) const {
   if (Source.Busy)
     return Source.Members[Index].Image;
-  Keeper = MappedFile(openToRead(procPath(Process.pid(), "exe")));
+  Keeper = MappedFile(openToRead(procPath(Process.pid(), "exe")), Which);
   return Keeper.bytes();
 }
 

@@ -62,7 +62,9 @@ struct Variant {
   void prepareProgram();
 
   /// The whole ELF file that it runs, valid while Keeper lives.
-  std::string_view executable(MappedFile &Keeper) const;
+  std::string_view
+  executable(MappedFile &Keeper,
+             MappedFile::Shortage Which = MappedFile::Fails) const;
 
   void readCall(pid_t Leader);
   Origin originOf(uint64_t Address) const;

@@ -42,7 +42,7 @@ public:
   std::vector<Tracee> spawn(const Program &Source, const Inheritance &Given,
                             const std::function<void()> &Meanwhile = {});
 
-  /// What a follower said that failed on its way to exec, or nothing.
+  /// The message of a follower that failed on its way to exec, or nothing.
   std::string takeFailure() const;
 
   /// Puts a file where any follower can receive it. False if that fails.

@@ -48,6 +48,7 @@ void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
       Ordinary.insert(Version);
     return;
   }
+  // The descriptor is given up, since the share needs one.
   MappedFile Library(std::exchange(Copy, Descriptor()));
   if (auto Share = V.Source.findShare(Library.bytes(), File.Path, V.Index)) {
     // From now on the monitor must turn each call to the share.

@@ -12,6 +12,13 @@
 // RUN: grep heap-buffer-overflow report
 // CHECK: mvx: alarm: a sanitizer found an error
 // CHECK: status 86
+//
+// A follower that runs out before its exec causes one message. Without an
+// agent, there is a limit at which it runs out before the monitor does.
+// RUN: bash -c 'for n in {6..14}; do prlimit --nofile=$n \
+// RUN:   mvx-run --lockstep=isolated --report=report ./program; done; true' \
+// RUN:   2>&1 | FileCheck %s --check-prefix=EARLY --implicit-check-not='No such'
+// EARLY: mvx: error: cannot run variant 1 (asan): {{.*}}Too many open files
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include "runtime/monitor/Report.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Slot.h"
+#include "runtime/monitor/TimeLimit.h"
 #include "runtime/support/PrivateCall.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -97,13 +98,25 @@ void Group::checkForDeaths() {
     }
     return;
   }
+  auto Dead = std::ranges::find_if(Members, HasEnded);
+  if (Dead == Members.end())
+    return;
+  haltLeader();
   // The leader's parent learns from the kernel how it ended.
-  if (std::ranges::any_of(Members, HasEnded))
-    haltLeader();
   if (HasEnded(Leader))
     Run.retire(*Owner);
-  else if (std::ranges::any_of(Members, HasEnded))
+  else
+    onFollowersDeath(*Dead);
+}
+
+void Group::onFollowersDeath(const Variant &V) {
+  if (Owner->IsFailing || !hasReachedTimeLimit(V.Process.processId()))
     raiseAlarm();
+  Run.print(
+      describeNote(V, "reached the limit on processor time (see ulimit -t)\n"));
+  dropPeekedInput();
+  Leader.Process.kill();
+  Run.retire(*Owner);
 }
 
 void Group::proceed(Variant &V, int Signal) {

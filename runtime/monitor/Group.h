@@ -72,6 +72,7 @@ private:
   // Group.cpp
   void onStop(Variant &V, Stop Why);
   void checkForDeaths();
+  void onFollowersDeath(const Variant &V);
   void onCall(Variant &V);
   bool passesAlone(Variant &V);
   bool takeMessage(Variant &V);

@@ -1,6 +1,7 @@
 //===- Waiter.cpp - Statuses of all tracees, in the order wanted ----------===//
 
 #include "runtime/monitor/Waiter.h"
+#include "runtime/monitor/TimeLimit.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -59,7 +60,25 @@ std::deque<Event> &kept() {
   return Events;
 }
 
+/// Looks at each event before taking it, which costs a call.
+std::optional<Event> receiveUnderTimeLimit(int Flags) {
+  for (Event Next;;) {
+    siginfo_t Info = {};
+    if (waitid(P_ALL, 0, &Info, WEXITED | WNOWAIT | __WALL | Flags) != 0 ||
+        Info.si_pid == 0)
+      return std::nullopt;
+    if (Info.si_code == CLD_KILLED)
+      noteTimeUsed(Info.si_pid);
+    // A stop is gone again if the thread has been killed since.
+    Next.Pid = waitpid(Info.si_pid, &Next.Status, __WALL | WNOHANG);
+    if (Next.Pid > 0)
+      return Next;
+  }
+}
+
 std::optional<Event> receive(int Flags = 0) {
+  if (hasTimeLimit())
+    return receiveUnderTimeLimit(Flags);
   Event Next;
   Next.Pid = waitpid(-1, &Next.Status, __WALL | Flags);
   return Next.Pid > 0 ? std::optional(Next) : std::nullopt;

@@ -164,11 +164,12 @@ class Outside(unittest.TestCase):
         await_state(self.follower, "Z")
 
     def test_lost_follower_stops_a_blocked_leader(self):
-        leader = self.start("read")
-        await_state(leader.pid, "S")
-        os.kill(self.follower, signal.SIGKILL)
-        self.assertEqual(leader.wait(), 86)
-        self.assertIn("was killed by SIGKILL", leader.stderr.read())
+        for limit in [], ["prlimit", "--cpu=100"]:
+            leader = self.start("read", [*limit, *COMMAND])
+            await_state(leader.pid, "S")
+            os.kill(self.follower, signal.SIGKILL)
+            self.assertEqual(leader.wait(), 86)
+            self.assertIn("was killed by SIGKILL", leader.stderr.read())
 
     def test_only_the_leader_holds_pipes(self):
         leader = self.start("close")

@@ -10,7 +10,7 @@ import signal
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,9 @@ from .recipes import Recipe
 MODES = ("strict", "selective", "isolated")
 # Indexes into Comparison.runs.
 STRICT, ISOLATED = 1, 3
+# What a cost is made of. The variants side by side on their own show what the machine
+# adds, and a leader with no follower what the monitor adds before any meeting.
+NO_MONITOR, ONE_VARIANT = REFERENCES = ("No monitor", "One variant")
 # Variants do not look for leaks, so neither does the stock build.
 ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0"}
 
@@ -50,15 +53,15 @@ class Comparison:
     weight: float = 1
     # For a server: what each run's client saw.
     loads: Sequence[list[control.Load]] = ()
-    # The variants side by side with no monitor: what the machine itself adds.
-    unmonitored: Callable[[], float] | None = None
-    # Of the runs, and then of `unmonitored`.
+    # By their names in REFERENCES.
+    references: Mapping[str, Callable[[], float]] = field(default_factory=dict)
+    # Of the runs, and then of the references.
     times: list[list[float]] = field(default_factory=list)
 
     def measure(self, seconds: float, least_rounds: int) -> None:
         """`isolated` is slow and far from any target, so it is in few rounds."""
         deadline = time.monotonic() + seconds
-        runs = [*self.runs, *filter(None, [self.unmonitored])]
+        runs = [*self.runs, *self.references.values()]
         self.times = measure.interleave(runs, 0, least_rounds)
         others = [index for index in range(len(runs)) if index != ISOLATED]
         more = measure.interleave(
@@ -73,6 +76,12 @@ class Comparison:
 
     def ratios(self) -> list[timing.Estimate]:
         return [self.ratio(index) for index in range(1, len(self.runs))]
+
+    def show_reference(self, name: str) -> str:
+        if name not in self.references:
+            return ""
+        index = len(self.runs) + list(self.references).index(name)
+        return self.ratio(index).show(".2f")
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,9 @@ class Bench:
         """A reused program holds the monitor of the day it was linked."""
         monitor = self.context.build / "bin/mvx-run"
         return [[monitor, f"--lockstep={mode}", *words] for mode in MODES]
+
+    def once(self, program: str | Path) -> Command:
+        return self.in_each_mode("--variant", program, "--")[MODES.index("strict")]
 
     def twice(self, program: str | Path) -> list[Command]:
         return self.in_each_mode("--variant", program, "--variant", program, "--")
@@ -152,7 +164,7 @@ def sanitized(bench: Bench) -> list[Comparison]:
         bench.context.mvx("mvx-inspect").run(["--extract", ".", program], folder)
         both = side_by_side([partial(run, [path]) for path in folder.glob("variant*")])
         label = f"{recipe.name} with ASan, against stock ASan"
-        return Comparison(label, runs, 1, 2, unmonitored=both)
+        return Comparison(label, runs, 1, 2, references={NO_MONITOR: both})
 
     return [compare(recipe) for recipe in (recipes.BZIP2, recipes.ZLIB)]
 
@@ -163,13 +175,15 @@ def loop(bench: Bench) -> list[Comparison]:
     def run(command: Command, source: str, sink: str) -> float:
         return float(harness.run([*command, source, sink, "0.3"], bench.scratch).stdout)
 
-    commands: list[Command] = [[bench.native(LOOP)], *bench.twice(bench.native(LOOP))]
+    program = bench.native(LOOP)
+    commands: list[Command] = [[program], *bench.twice(program)]
     return [
         Comparison(
             f"512-byte loop, {label}",
             [partial(run, command, source, sink) for command in commands],
             3,
             0.3,
+            references={ONE_VARIANT: partial(run, bench.once(program), source, sink)},
         )
         for label, source, sink in (
             ("file to file", "blocks", "copy"),
@@ -210,8 +224,11 @@ def files(bench: Bench) -> list[Comparison]:
 
         commands: list[Command] = [[name], *bench.twice(name)]
         runs = [partial(run, each) for each in commands]
-        both = side_by_side([runs[0]] * 2)
-        return Comparison(name, runs, 1.25, weight, unmonitored=both)
+        references = {
+            NO_MONITOR: side_by_side([runs[0]] * 2),
+            ONE_VARIANT: partial(run, bench.once(name)),
+        }
+        return Comparison(name, runs, 1.25, weight, references=references)
 
     return [
         compare("tar", 1.5, "-cf", "-", "tree"),
@@ -273,14 +290,14 @@ def print_times(comparisons: Sequence[Comparison]) -> None:
         [
             each.label,
             duration(statistics.median(each.times[0])),
-            each.ratio(-1).show(".2f") if each.unmonitored else "",
+            *map(each.show_reference, REFERENCES),
             *(ratio.show(".2f") for ratio in each.ratios()),
             f"{each.target:g}: {each.ratio(STRICT).verdict(each.target)}",
             str(len(each.times[0])),
         ]
         for each in comparisons
     ]
-    heading = ["Time ÷ baseline", "Baseline", "No monitor", *MODES]
+    heading = ["Time ÷ baseline", "Baseline", *REFERENCES, *MODES]
     print(measure.table([*heading, "Target for strict", "Rounds"], rows))
 
 

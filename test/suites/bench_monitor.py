@@ -224,7 +224,7 @@ def files(bench: Bench) -> list[Comparison]:
 
         commands: list[Command] = [[name], *bench.twice(name)]
         runs = [partial(run, each) for each in commands]
-        references = {
+        references: dict[str, Callable[[], float]] = {
             NO_MONITOR: side_by_side([runs[0]] * 2),
             ONE_VARIANT: partial(run, bench.once(name)),
         }

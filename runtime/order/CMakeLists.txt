@@ -2,10 +2,10 @@
 # size, and mvx-order-images, which holds copies of them. The C library of
 # libc-port compiles Order.c for itself.
 
-set(sources Order.c glibc/Calls.S glibc/Condition.c glibc/Mutex.c glibc/Next.c
-  glibc/Once.c glibc/Process.c glibc/ReadWrite.c glibc/Semaphore.c
-  glibc/Streams.c glibc/Threads.c glibc/Timed.c glibc/Turn.c glibc/Wait.c
-  glibc/Wrappers.c)
+set(sources Order.c glibc/Calls.S glibc/Condition.c glibc/Delegate.c
+  glibc/Mutex.c glibc/Next.c glibc/Once.c glibc/Priority.c glibc/Process.c
+  glibc/ReadWrite.c glibc/Robust.c glibc/Semaphore.c glibc/Streams.c
+  glibc/Threads.c glibc/Timed.c glibc/Turn.c glibc/Wait.c glibc/Wrappers.c)
 set_source_files_properties(glibc/Calls.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
 set(versions "${CMAKE_CURRENT_SOURCE_DIR}/glibc/versions.map")

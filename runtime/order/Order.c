@@ -71,8 +71,6 @@ static struct State *stateOf(struct mvx_thread *self) {
   return (struct State *)self->order;
 }
 
-static bool leads(void) { return __mvx_process->variant == 0; }
-
 static void setBusy(struct mvx_thread *self, bool busy) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   __atomic_store_n(&self->busy, busy, __ATOMIC_RELAXED);
@@ -81,15 +79,6 @@ static void setBusy(struct mvx_thread *self, bool busy) {
 
 static long meet(long why, const volatile void *address, size_t size) {
   return __mvx_syscall(MVX_SYS_MEET, why, (long)address, (long)size, 0, 0, 0);
-}
-
-static bool isShared(const volatile void *address) {
-  const struct mvx_process *process = __mvx_process;
-  for (unsigned i = 0; i < process->shared_count; ++i)
-    if ((uintptr_t)address >= process->shared[i].start &&
-        (uintptr_t)address < process->shared[i].end)
-      return true;
-  return false;
 }
 
 bool __mvx_order_applies(void) {
@@ -244,7 +233,7 @@ mvx_order_end *__mvx_order_begin(const volatile void *address, size_t size) {
     return 0;
   struct State *state = stateOf(thisThread());
   // A loop of relaxed loads must see another process's store in the end.
-  bool shared = isShared(address);
+  bool shared = isInSharedMapping(address);
   if (shared && !size) {
     shared = false;
     if (++state->relaxedLoads % LoadsPerRefresh == 0)
@@ -345,14 +334,14 @@ long __mvx_order_mark_for(const volatile void *word) {
   for (size_t i = 0; i < sizeof state->recent / sizeof *state->recent; ++i)
     if (state->recent[i] == (uintptr_t)word)
       return MVX_FUTEX_IN_STEP;
-  return isShared(word) ? MVX_FUTEX_IN_STEP : 0;
+  return isInSharedMapping(word) ? MVX_FUTEX_IN_STEP : 0;
 }
 
 bool __mvx_order_nap(const volatile void *word, int value, int futexPrivate) {
   // A signal cannot end a nap, so it is short.
   static const long length[] = {0, 2000000};
   enum { TimedOut = -110 };
-  if (!__mvx_order_applies() || isShared(word))
+  if (!__mvx_order_applies() || isInSharedMapping(word))
     return false;
   bool isOver = false;
   if (leads()) {
@@ -372,7 +361,7 @@ void __mvx_order_wait(const volatile void *word, int value, int futexPrivate) {
 
 // Followers wake too, for the sake of threads that wait outside the order.
 void __mvx_order_wake(const volatile void *word, int count, int futexPrivate) {
-  long mark = isShared(word) ? __mvx_order_mark() : 0;
+  long mark = isInSharedMapping(word) ? __mvx_order_mark() : 0;
   __mvx_syscall(CallFutex, (long)word, FutexWake | futexPrivate, count, 0, mark,
                 0);
 }

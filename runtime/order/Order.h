@@ -48,6 +48,17 @@ static inline const size_t *auxiliaryVectorAfter(char **environment) {
 
 static inline bool isOrdering(void) { return __mvx_process->ordering; }
 
+static inline bool leads(void) { return __mvx_process->variant == 0; }
+
+static inline bool isInSharedMapping(const volatile void *address) {
+  const struct mvx_process *process = __mvx_process;
+  for (unsigned i = 0; i < process->shared_count; ++i)
+    if ((uintptr_t)address >= process->shared[i].start &&
+        (uintptr_t)address < process->shared[i].end)
+      return true;
+  return false;
+}
+
 /// Whether this thread's operations are being recorded or replayed just now.
 bool __mvx_order_applies(void);
 

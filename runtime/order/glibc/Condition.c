@@ -1,24 +1,21 @@
 //===- Condition.c - Condition variables and barriers ---------------------===//
 //
-// Neither holds a pointer, so both work in a shared mapping. Their layouts are
-// this library's own, within glibc's sizes.
+// glibc initialises both, and their attributes are read where it puts them.
+// Unless they are delegated, their first two words are this library's own.
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/order/glibc/Library.h"
+#include "runtime/order/glibc/Delegate.h"
 
 /// A waiter sleeps until the sequence changes. All zero is the default.
 struct Condition {
   unsigned sequence, users;
-  clockid_t clock;
-  int isShared;
 };
 
 struct Barrier {
   /// The round, and below it how many threads have arrived.
   unsigned state;
-  unsigned count, users;
-  int futexPrivate;
+  unsigned users, count, isShared;
 };
 
 /// Linux has fewer thread IDs than this.
@@ -28,32 +25,60 @@ _Static_assert(sizeof(struct Condition) <= sizeof(pthread_cond_t) &&
                    sizeof(struct Barrier) <= sizeof(pthread_barrier_t),
                "programs allocate glibc's types");
 
+/// A bit of a condition variable. They move between versions of glibc.
+struct Attribute {
+  unsigned word, bit;
+};
+
+static struct Attribute sharedAttribute, monotonicAttribute;
+
+static struct Attribute findAttribute(int shared, clockid_t clock) {
+  pthread_condattr_t attributes;
+  NEXT(pthread_condattr_init)(&attributes);
+  NEXT(pthread_condattr_setpshared)(&attributes, shared);
+  NEXT(pthread_condattr_setclock)(&attributes, clock);
+  pthread_cond_t sample;
+  NEXT(pthread_cond_init)(&sample, &attributes);
+  const unsigned *words = (const unsigned *)&sample;
+  unsigned word = sizeof sample / sizeof *words - 1;
+  while (word && !words[word])
+    --word;
+  return (struct Attribute){word, words[word]};
+}
+
+void findConditionAttributes(void) {
+  sharedAttribute = findAttribute(PTHREAD_PROCESS_SHARED, CLOCK_REALTIME);
+  monotonicAttribute = findAttribute(PTHREAD_PROCESS_PRIVATE, CLOCK_MONOTONIC);
+}
+
+static bool has(const void *condition, struct Attribute attribute) {
+  return ((const unsigned *)condition)[attribute.word] & attribute.bit;
+}
+
 static int privacyOf(const struct Condition *condition) {
-  return condition->isShared ? 0 : FutexPrivate;
+  return has(condition, sharedAttribute) ? 0 : FutexPrivate;
+}
+
+static bool delegateCondition(struct Task *task) {
+  return has(task->object, sharedAttribute) && delegate(task);
 }
 
 clockid_t clockOf(const pthread_cond_t *condition) {
-  return ((const struct Condition *)condition)->clock;
-}
-
-EXPORT int pthread_cond_init(pthread_cond_t *object,
-                             const pthread_condattr_t *attributes) {
-  *object = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-  struct Condition *condition = (struct Condition *)object;
-  if (attributes) {
-    NEXT(pthread_condattr_getclock)(attributes, &condition->clock);
-    NEXT(pthread_condattr_getpshared)(attributes, &condition->isShared);
-  }
-  return 0;
+  return has(condition, monotonicAttribute) ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
 EXPORT int pthread_cond_destroy(pthread_cond_t *object) {
   struct Condition *condition = (struct Condition *)object;
-  awaitLastUser(&condition->users, privacyOf(condition));
-  return 0;
+  struct Task task = {.operation = ConditionDestroy, .object = object};
+  if (!delegateCondition(&task))
+    awaitLastUser(&condition->users, privacyOf(condition));
+  return task.result;
 }
 
 static int notify(struct Condition *condition, int count) {
+  struct Task task = {.operation = count == 1 ? ConditionSignal : ConditionBroadcast, .object = condition};
+  if (delegateCondition(&task))
+    return task.result;
   int futexPrivate = privacyOf(condition);
   if (load(&condition->users) >= OneUser) {
     add(&condition->sequence, 1);
@@ -95,6 +120,13 @@ int awaitCondition(pthread_cond_t *object, pthread_mutex_t *mutex,
   if (deadline && !isValid(deadline))
     return EINVAL;
   pthread_testcancel();
+  struct Task task = {.operation = ConditionWait, .object = object, .deadline = deadline, .mutex = mutex};
+  if (delegateCondition(&task)) {
+    if (task.result != EINTR)
+      return task.result;
+    pthread_testcancel();
+    return 0;
+  }
   struct Condition *condition = (struct Condition *)object;
   struct Waiter waiter = {condition, mutex, load(&condition->sequence)};
   add(&condition->users, OneUser);
@@ -115,27 +147,20 @@ EXPORT int pthread_cond_wait(pthread_cond_t *object, pthread_mutex_t *mutex) {
   return awaitCondition(object, mutex, 0);
 }
 
-EXPORT int pthread_barrier_init(pthread_barrier_t *object,
-                                const pthread_barrierattr_t *attributes,
-                                unsigned count) {
-  if (count == 0 || count >= OneRound)
-    return EINVAL;
-  int isShared = 0;
-  if (attributes)
-    NEXT(pthread_barrierattr_getpshared)(attributes, &isShared);
-  *(struct Barrier *)object =
-      (struct Barrier){0, count, 0, isShared ? 0 : FutexPrivate};
-  return 0;
-}
-
 EXPORT int pthread_barrier_destroy(pthread_barrier_t *object) {
   struct Barrier *barrier = (struct Barrier *)object;
-  awaitLastUser(&barrier->users, barrier->futexPrivate);
-  return 0;
+  struct Task task = {.operation = BarrierDestroy, .object = object};
+  if (!barrier->isShared || !delegate(&task))
+    awaitLastUser(&barrier->users, barrier->isShared ? 0 : FutexPrivate);
+  return task.result;
 }
 
 EXPORT int pthread_barrier_wait(pthread_barrier_t *object) {
   struct Barrier *barrier = (struct Barrier *)object;
+  struct Task task = {.operation = BarrierWait, .object = object};
+  if (barrier->isShared && delegate(&task))
+    return task.result;
+  int futexPrivate = barrier->isShared ? 0 : FutexPrivate;
   add(&barrier->users, OneUser);
   unsigned seen = load(&barrier->state), from, to;
   do {
@@ -147,10 +172,10 @@ EXPORT int pthread_barrier_wait(pthread_barrier_t *object) {
 
   bool isLast = to % OneRound == 0;
   if (isLast)
-    __mvx_order_wake(&barrier->state, INT_MAX, barrier->futexPrivate);
+    __mvx_order_wake(&barrier->state, INT_MAX, futexPrivate);
   for (seen = to; seen / OneRound == from / OneRound;
        seen = load(&barrier->state))
-    await(&barrier->state, seen, barrier->futexPrivate, 0);
-  stopUsing(&barrier->users, barrier->futexPrivate);
+    await(&barrier->state, seen, futexPrivate, 0);
+  stopUsing(&barrier->users, futexPrivate);
   return isLast ? PTHREAD_BARRIER_SERIAL_THREAD : 0;
 }

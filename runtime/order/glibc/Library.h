@@ -93,7 +93,6 @@ struct Deadline {
 extern const struct Deadline atOnce;
 
 bool isValid(const struct Deadline *deadline);
-bool hasPassed(const struct Deadline *deadline);
 
 /// Waits while \p word holds \p value. Returns ETIMEDOUT, EINTR, EBUSY, EINVAL
 /// for a bad deadline, or 0, which promises nothing.
@@ -147,6 +146,7 @@ int lockMutex(pthread_mutex_t *mutex, const struct Deadline *deadline);
 int unlockMutex(pthread_mutex_t *mutex);
 int lockForReading(pthread_rwlock_t *lock, const struct Deadline *deadline);
 int lockForWriting(pthread_rwlock_t *lock, const struct Deadline *deadline);
+void findConditionAttributes(void);
 clockid_t clockOf(const pthread_cond_t *condition);
 int awaitCondition(pthread_cond_t *condition, pthread_mutex_t *mutex,
                    const struct Deadline *deadline);
@@ -173,6 +173,9 @@ mvx_order_creation bracketCreation;
 unsigned idOf(pthread_t thread);
 void adoptFirstThread(void);
 void forgetOtherThreads(void);
+/// Makes sure that abandonRobustMutexes() runs when this thread ends.
+void watchThreadsEnd(void);
+void abandonRobustMutexes(void);
 
 /// Points the wrapped functions past their wrappers, or at them.
 void bypassWrappers(void);

@@ -1,28 +1,14 @@
 //===- Mutex.c - Mutexes and spin locks -----------------------------------===//
-//
-// These keep glibc's layout and protocol, so its static initialisers work, and
-// a mutex in a shared mapping can be used by unmonitored processes too.
-//
-//===----------------------------------------------------------------------===//
 
-#include "runtime/order/glibc/Library.h"
+#include "runtime/order/glibc/Mutex.h"
+#include "runtime/order/glibc/Delegate.h"
 
-#include <sys/syscall.h>
-
-/// In a mutex's __kind.
-enum { TypeBits = 3, Robust = 16, Inherits = 32, Shared = 128 };
-
-/// A plain mutex's word.
+/// The lock's word.
 enum { Free, Held, Contended };
 
-/// A robust mutex's word is its owner's ID, with these.
-static const unsigned hasSleepers = 1U << 31, idBits = (1U << 30) - 1;
-
-/// In a robust mutex's __owner.
-enum { Inconsistent = INT_MAX, Unrecoverable = INT_MAX - 1 };
-
 static unsigned *wordOf(pthread_mutex_t *mutex) {
-  return (unsigned *)&mutex->__data.__lock;
+  return hasCeiling(mutex) ? &mutex->__data.__nusers
+                           : (unsigned *)&mutex->__data.__lock;
 }
 
 static int typeOf(const pthread_mutex_t *mutex) {
@@ -33,24 +19,16 @@ bool isSharedMutex(const pthread_mutex_t *mutex) {
   return mutex->__data.__kind & Shared;
 }
 
-static int privacyOf(const pthread_mutex_t *mutex) {
-  return isSharedMutex(mutex) ? 0 : FutexPrivate;
+static bool hasProtocol(const pthread_mutex_t *mutex) {
+  return mutex->__data.__kind & (Robust | Inherits | Protects);
 }
 
 static bool knowsOwner(const pthread_mutex_t *mutex) {
   return typeOf(mutex) == PTHREAD_MUTEX_RECURSIVE ||
-         typeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK ||
-         mutex->__data.__kind & Robust;
+         typeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK || hasProtocol(mutex);
 }
 
-/// Other threads may be changing these fields, but never to or from \p self.
-static bool isOwner(const pthread_mutex_t *mutex, unsigned self) {
-  if (mutex->__data.__kind & Robust)
-    return (mutex->__data.__lock & idBits) == self;
-  return mutex->__data.__owner == (int)self;
-}
-
-static int lockPlain(pthread_mutex_t *mutex, const struct Deadline *deadline) {
+int lockWord(pthread_mutex_t *mutex, const struct Deadline *deadline) {
   unsigned *word = wordOf(mutex);
   if (!isOrdering() && *word == Free) {
     *word = Held;
@@ -60,7 +38,7 @@ static int lockPlain(pthread_mutex_t *mutex, const struct Deadline *deadline) {
     if (deadline == &atOnce)
       return EBUSY;
     while (exchange(word, Contended) != Free) {
-      int error = await(word, Contended, privacyOf(mutex), deadline);
+      int error = await(word, Contended, privacyOfMutex(mutex), deadline);
       if (error && error != EINTR)
         return error;
     }
@@ -69,118 +47,117 @@ static int lockPlain(pthread_mutex_t *mutex, const struct Deadline *deadline) {
   return 0;
 }
 
-/// A thread loses this link when it ends, even while it is a zombie.
-static bool hasEnded(unsigned id) {
-  char path[] = "/proc/0123456789/exe", *start = path + 16, target;
-  do
-    *--start = (char)('0' + id % 10);
-  while (id /= 10);
-  for (int i = 5; i >= 0; --i)
-    *--start = "/proc/"[i];
-  return __mvx_syscall(SYS_readlink, (long)start, (long)&target, 1, 0, 0, 0) ==
-         -ENOENT;
-}
-
-/// The kernel's list of robust mutexes would change the word outside the order,
-/// so a waiter looks now and then whether the owner lives.
-static int lockRobust(pthread_mutex_t *mutex, unsigned self,
-                      const struct Deadline *deadline) {
-  static const long interval[] = {0, 20000000};
-  unsigned *word = wordOf(mutex), seen;
-  for (unsigned mark = 0; (seen = replace(word, 0, self | mark));
-       mark = hasSleepers) {
-    if (!(seen & idBits) || hasEnded(seen & idBits)) {
-      if (replace(word, seen, self | (seen & hasSleepers) | mark) == seen)
-        return EOWNERDEAD;
-      continue;
-    }
-    if (deadline == &atOnce)
-      return EBUSY;
-    if (deadline && !isValid(deadline))
-      return EINVAL;
-    if (deadline && hasPassed(deadline))
-      return ETIMEDOUT;
-    if (replace(word, seen, seen | hasSleepers) == seen)
-      __mvx_syscall(CallFutex, (long)word, FutexWait, (int)(seen | hasSleepers),
-                    (long)interval, __mvx_order_mark(), 0);
-  }
-  return 0;
-}
-
-static void release(pthread_mutex_t *mutex) {
+void releaseMutex(pthread_mutex_t *mutex) {
   unsigned *word = wordOf(mutex);
-  int futexPrivate = privacyOf(mutex);
+  int futexPrivate = privacyOfMutex(mutex);
+  mutex->__data.__owner = 0;
   if (isThreaded)
     leaveSection(mutex);
-  if (!isOrdering())
+  if (mutex->__data.__kind & Inherits)
+    releaseInheriting(mutex);
+  else if (!isOrdering())
     *word = Free;
-  else if (mutex->__data.__kind & Robust ? exchange(word, 0) & hasSleepers
-                                         : exchange(word, Free) == Contended)
+  else if (exchange(word, Free) == Contended)
     __mvx_order_wake(word, 1, futexPrivate);
 }
 
-int lockMutex(pthread_mutex_t *mutex, const struct Deadline *deadline) {
-  if (mutex->__data.__kind & Inherits)
-    return EINVAL; // Destroyed, or made by an unmonitored process.
-  if (!knowsOwner(mutex))
-    return lockPlain(mutex, deadline);
-
+static int lockWithOwner(pthread_mutex_t *mutex,
+                         const struct Deadline *deadline) {
+  int kind = mutex->__data.__kind;
   unsigned self = idOf(pthread_self());
   if (isOwner(mutex, self)) {
     if (typeOf(mutex) == PTHREAD_MUTEX_RECURSIVE)
       return mutex->__data.__count == UINT_MAX ? EAGAIN
                                                : (++mutex->__data.__count, 0);
     if (typeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK)
-      return deadline == &atOnce ? EBUSY : EDEADLK;
+      return deadline == &atOnce && !hasProtocol(mutex) ? EBUSY : EDEADLK;
   }
-  int error = mutex->__data.__kind & Robust ? lockRobust(mutex, self, deadline)
-                                            : lockPlain(mutex, deadline);
-  if (error && error != EOWNERDEAD)
+  int error = kind & Inherits   ? lockInheriting(mutex, self, deadline)
+              : kind & Protects ? lockUnderCeiling(mutex, deadline)
+                                : lockWord(mutex, deadline);
+  if (error)
     return error;
-  if (mutex->__data.__owner == Unrecoverable) {
-    release(mutex);
-    return ENOTRECOVERABLE;
-  }
-  mutex->__data.__owner = error ? Inconsistent : (int)self;
+  if (kind & Robust)
+    error = startHolding(mutex, self);
+  mutex->__data.__owner = (int)self;
   mutex->__data.__count = 1;
+  if (error == ENOTRECOVERABLE)
+    releaseMutex(mutex);
   return error;
 }
 
+int lockMutex(pthread_mutex_t *mutex, const struct Deadline *deadline) {
+  if (mayBeDelegated(mutex)) {
+    struct Task task = {.operation = MutexLock, .object = mutex, .deadline = deadline};
+    if (mutex->__data.__kind == Destroyed)
+      return EINVAL;
+    if (delegate(&task))
+      return task.result;
+  }
+  return knowsOwner(mutex) ? lockWithOwner(mutex, deadline)
+                           : lockWord(mutex, deadline);
+}
+
 int unlockMutex(pthread_mutex_t *mutex) {
-  if (mutex->__data.__kind & Inherits)
-    return EINVAL;
+  if (mayBeDelegated(mutex)) {
+    struct Task task = {.operation = MutexUnlock, .object = mutex};
+    if (mutex->__data.__kind == Destroyed)
+      return EINVAL;
+    if (delegate(&task))
+      return task.result;
+  }
   if (knowsOwner(mutex)) {
     if (!isOwner(mutex, idOf(pthread_self())))
       return EPERM;
     if (--mutex->__data.__count)
       return 0;
-    mutex->__data.__owner =
-        mutex->__data.__owner == Inconsistent ? Unrecoverable : 0;
+    if (mutex->__data.__kind & Robust)
+      stopHolding(mutex);
   }
-  release(mutex);
+  if (hasCeiling(mutex))
+    releaseUnderCeiling(mutex);
+  else
+    releaseMutex(mutex);
   return 0;
 }
 
-/// Priority inheritance and ceilings are left out.
+/// glibc's would ask the kernel about inheritance, by a call that is denied.
 EXPORT int pthread_mutex_init(pthread_mutex_t *mutex,
                               const pthread_mutexattr_t *attributes) {
-  int type = 0, shared = 0, robust = 0;
+  int type = 0, shared = 0, robust = 0, ceiling = 0;
+  int protocol = PTHREAD_PRIO_NONE;
   if (attributes) {
     NEXT(pthread_mutexattr_gettype)(attributes, &type);
     NEXT(pthread_mutexattr_getpshared)(attributes, &shared);
     NEXT(pthread_mutexattr_getrobust)(attributes, &robust);
+    NEXT(pthread_mutexattr_getprotocol)(attributes, &protocol);
+  }
+  if (protocol == PTHREAD_PRIO_PROTECT) {
+    if (robust)
+      return ENOTSUP;
+    NEXT(pthread_mutexattr_getprioceiling)(attributes, &ceiling);
   }
   *mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  mutex->__data.__kind =
-      type | (robust ? Robust : 0) | (shared || robust ? Shared : 0);
+  mutex->__data.__lock = ceiling << CeilingShift;
+  mutex->__data.__kind = type | (robust ? Robust : 0) |
+                         (shared || robust ? Shared : 0) |
+                         (protocol == PTHREAD_PRIO_INHERIT ? Inherits : 0) |
+                         (protocol == PTHREAD_PRIO_PROTECT ? Protects : 0);
   return 0;
 }
 
+static bool isHeld(pthread_mutex_t *mutex) {
+  unsigned word = load(wordOf(mutex));
+  return mutex->__data.__kind & Inherits ? __mvx_order_agree(word) : word;
+}
+
 EXPORT int pthread_mutex_destroy(pthread_mutex_t *mutex) {
-  if (!(mutex->__data.__kind & Robust) && load(wordOf(mutex)))
-    return EBUSY;
-  mutex->__data.__kind = -1;
-  return 0;
+  struct Task task = {.operation = MutexDestroy, .object = mutex};
+  if (!mayBeDelegated(mutex) || !delegate(&task))
+    task.result = !(mutex->__data.__kind & Robust) && isHeld(mutex) ? EBUSY : 0;
+  if (!task.result)
+    mutex->__data.__kind = Destroyed;
+  return task.result;
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
@@ -201,6 +178,7 @@ ALIAS(__pthread_mutex_lock, pthread_mutex_lock);
 ALIAS(__pthread_mutex_trylock, pthread_mutex_trylock);
 ALIAS(__pthread_mutex_unlock, pthread_mutex_unlock);
 
+// These keep glibc's protocol, whose own function would spin without a call.
 // Spinning would only fill the ring, so a spin lock sleeps. An unmonitored
 // process wakes nobody, and so it sleeps for a short time only.
 enum { SpinContended = -1, SpinHeld, SpinFree };

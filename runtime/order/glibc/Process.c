@@ -1,5 +1,6 @@
 //===- Process.c - Starting, becoming threaded, forking and exiting -------===//
 
+#include "runtime/order/glibc/Delegate.h"
 #include "runtime/order/glibc/Streams.h"
 
 #include <malloc.h>
@@ -26,6 +27,7 @@ __attribute__((constructor)) static void start(int argc, char **argv,
   if (__mvx_process->is_linked)
     __mvx_process->order_creation = (uintptr_t)bracketCreation;
   bypassWrappers();
+  findConditionAttributes();
   NEXT(__cxa_atexit)(stopStreams, 0, 0);
 }
 
@@ -58,6 +60,7 @@ static void afterForkInChild(void) {
   ++forkGeneration;
   forgetOtherThreads();
   forgetTurn();
+  forgetDelegatedWaits();
   forgetStreamLocks();
   resetWrappersLocks();
 }

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/order/glibc/Library.h"
+#include "runtime/order/glibc/Delegate.h"
 
 enum {
   ReaderBits = (1 << 20) - 1,
@@ -22,6 +22,10 @@ static unsigned *stateOf(pthread_rwlock_t *lock) {
 
 static int privacyOf(const pthread_rwlock_t *lock) {
   return lock->__data.__shared ? 0 : FutexPrivate;
+}
+
+static bool delegateLock(struct Task *task) {
+  return !privacyOf(task->object) && delegate(task);
 }
 
 static bool isWriter(const pthread_rwlock_t *lock) {
@@ -76,6 +80,9 @@ static int checkRequest(const pthread_rwlock_t *lock,
 }
 
 int lockForReading(pthread_rwlock_t *lock, const struct Deadline *deadline) {
+  struct Task task = {.operation = ReadWriteRead, .object = lock, .deadline = deadline};
+  if (delegateLock(&task))
+    return task.result;
   int error = checkRequest(lock, deadline);
   return error ? error
                : enter(lock, HasWriter | WaitingWriterBits, 1, deadline);
@@ -93,6 +100,9 @@ static bool joinWaitingWriters(pthread_rwlock_t *lock) {
 }
 
 int lockForWriting(pthread_rwlock_t *lock, const struct Deadline *deadline) {
+  struct Task task = {.operation = ReadWriteWrite, .object = lock, .deadline = deadline};
+  if (delegateLock(&task))
+    return task.result;
   int error = checkRequest(lock, deadline);
   if (error)
     return error;
@@ -127,6 +137,9 @@ EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock) {
 // The caller holds the lock, so the writer's field cannot be changing. It is
 // not compared with the caller's ID, which is another in a forked child.
 EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
+  struct Task task = {.operation = ReadWriteUnlock, .object = lock};
+  if (delegateLock(&task))
+    return task.result;
   bool wrote = lock->__data.__cur_writer;
   if (wrote)
     lock->__data.__cur_writer = 0;

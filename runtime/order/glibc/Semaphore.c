@@ -1,11 +1,10 @@
 //===- Semaphore.c - Semaphores -------------------------------------------===//
 //
-// These keep glibc's layout, so sem_init() and sem_open() are its own, and a
-// named semaphore can be shared with unmonitored processes.
+// These keep glibc's layout, so sem_init() and sem_open() are its own.
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/order/glibc/Library.h"
+#include "runtime/order/glibc/Delegate.h"
 
 #ifdef __x86_64__
 /// The value is the low half, and the number of sleepers the high half.
@@ -73,15 +72,27 @@ static int take(struct Semaphore *semaphore, const struct Deadline *deadline) {
   }
 }
 
-int takeSemaphore(sem_t *semaphore, const struct Deadline *deadline) {
-  if (deadline != &atOnce)
-    pthread_testcancel();
-  int error = deadline && !isValid(deadline)
-                  ? EINVAL
-                  : take((struct Semaphore *)semaphore, deadline);
+static bool delegateSemaphore(struct Task *task) {
+  return !privacyOf(task->object) && delegate(task);
+}
+
+static int resultOf(int error) {
   if (error)
     errno = error;
   return error ? -1 : 0;
+}
+
+int takeSemaphore(sem_t *semaphore, const struct Deadline *deadline) {
+  if (deadline != &atOnce)
+    pthread_testcancel();
+  if (deadline && !isValid(deadline))
+    return resultOf(EINVAL);
+  struct Task task = {.operation = SemaphoreWait, .object = semaphore, .deadline = deadline};
+  if (!delegateSemaphore(&task))
+    return resultOf(take((struct Semaphore *)semaphore, deadline));
+  if (task.result == EINTR)
+    pthread_testcancel();
+  return resultOf(task.result);
 }
 
 EXPORT int sem_wait(sem_t *semaphore) { return takeSemaphore(semaphore, 0); }
@@ -91,15 +102,16 @@ EXPORT int sem_trywait(sem_t *semaphore) {
 }
 
 EXPORT int sem_post(sem_t *object) {
+  struct Task task = {.operation = SemaphorePost, .object = object};
+  if (delegateSemaphore(&task))
+    return resultOf(task.result);
   struct Semaphore *semaphore = (struct Semaphore *)object;
   int futexPrivate = privacyOf(semaphore);
   State seen = 0, from, to;
   do {
     from = seen;
-    if (valueOf(from) == SEM_VALUE_MAX) {
-      errno = EOVERFLOW;
-      return -1;
-    }
+    if (valueOf(from) == SEM_VALUE_MAX)
+      return resultOf(EOVERFLOW);
     to = (CountsSleepers ? from : from & ~sleeper) + one;
   } while ((seen = change(semaphore, from, to)) != from);
   if (from != valueOf(from) * one)
@@ -109,6 +121,11 @@ EXPORT int sem_post(sem_t *object) {
 }
 
 EXPORT int sem_getvalue(sem_t *object, int *value) {
+  struct Task task = {.operation = SemaphoreGetValue, .object = object};
+  if (delegateSemaphore(&task)) {
+    *value = task.value;
+    return resultOf(task.result);
+  }
   State *state = &((struct Semaphore *)object)->state;
   *value =
       (int)valueOf(ORDERED(state, __atomic_load_n(state, __ATOMIC_SEQ_CST)));

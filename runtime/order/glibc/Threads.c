@@ -10,7 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/order/glibc/Library.h"
+#include "runtime/order/glibc/Delegate.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -73,7 +73,10 @@ static void endThread(void *value) {
     pthread_setspecific(endKey, value);
     return;
   }
+  abandonRobustMutexes();
   yieldTurn();
+  if (!self.isAdopted)
+    return;
   unsigned change = self.children * OneToStart - 1;
   bool isLast = add(&liveThreads, change) + change == 0;
   unsigned seen = setBits(&self.state, Ended) | Ended;
@@ -89,6 +92,11 @@ void adoptFirstThread(void) {
   pthread_setspecific(endKey, &self);
   self.isAdopted = true;
   liveThreads = 1;
+}
+
+void watchThreadsEnd(void) {
+  if (isThreaded && !self.isAdopted)
+    pthread_setspecific(endKey, &self);
 }
 
 void forgetOtherThreads(void) {
@@ -246,6 +254,7 @@ static void cancelSelf(void) { NEXT(pthread_cancel)(pthread_self()); }
 static void handleCancel(int number, siginfo_t *info, void *context) {
   if (!(load(&self.state) & Cancelled))
     return;
+  cancelDelegatedWait();
   cancelSelf();
   if ((uintptr_t)glibcsAction.handler > (uintptr_t)SIG_IGN)
     glibcsAction.handler(number, info, context);

@@ -2,7 +2,6 @@
 
 #include "runtime/order/glibc/Library.h"
 
-#include <sys/syscall.h>
 #include <unwind.h>
 
 const struct Deadline atOnce;
@@ -50,17 +49,6 @@ int await(unsigned *word, unsigned value, int futexPrivate,
   if (hadTurn)
     takeTurn();
   return error;
-}
-
-bool hasPassed(const struct Deadline *deadline) {
-  int64_t now[2];
-#ifdef SYS_clock_gettime64
-  __mvx_syscall(SYS_clock_gettime64, deadline->clock, (long)now, 0, 0, 0, 0);
-#else
-  __mvx_syscall(SYS_clock_gettime, deadline->clock, (long)now, 0, 0, 0, 0);
-#endif
-  return now[0] > deadline->seconds ||
-         (now[0] == deadline->seconds && now[1] >= deadline->nanoseconds);
 }
 
 static int awaitCancellably(unsigned *word, unsigned value, int futexPrivate,

@@ -53,9 +53,12 @@ def musl_bits(work: Path, arch: str) -> dict[str, bytes]:
 def write_musl_bits(work: Path) -> None:
     for arch in ARCHES:
         bits = musl_bits(work, arch)
-        # time_t has the size of long, so musl must not see the calls that take
-        # a 64-bit time on a 32-bit machine.
-        bits["syscall.h"] = re.sub(rb".*_\w*time64\s.*\n", b"", bits["syscall.h"])
+        # musl must see the calls that take a 64-bit time only if time_t is one.
+        bits["syscall.h"] = re.sub(
+            rb".*_\w*time64\s.*\n",
+            rb"#if _TIME_BITS == 64\n\g<0>#endif\n",
+            bits["syscall.h"],
+        )
         update_folder(work / "generated" / arch / "bits", bits)
 
 

@@ -6,6 +6,7 @@ Each line is a verb, a tree, and patterns of files in that tree:
     omit diet lib/vdso_dlsym.c      but not these
     header musl include/math.h      install these as public headers
     order musl src/thread/*.c       let the monitor order these files' atomics
+    time64 musl src/time/time.c     on i386, compile again with a 64-bit time_t
 
 ARCH in a pattern stands for the architecture, and a verb such as
 `compile:i386` applies to that architecture alone. Words that start with `-`
@@ -23,7 +24,7 @@ from typing import NamedTuple
 
 from .trees import ARCHES, PORT, TOP, TREES, BuildError
 
-VERBS = ("compile", "omit", "header", "order")
+VERBS = ("compile", "omit", "header", "order", "time64")
 
 
 class Unit(NamedTuple):
@@ -31,6 +32,12 @@ class Unit(NamedTuple):
     path: Path
     flags: tuple[str, ...] = ()
     ordered: bool = False
+    suffix: str = ""
+
+    @property
+    def name(self) -> str:
+        """The stem of its object."""
+        return self.path.stem + self.suffix
 
 
 def listed(work: Path, arch: str, wanted: str) -> Iterator[Unit]:
@@ -75,5 +82,11 @@ def units(work: Path, arch: str) -> list[Unit]:
             unit = unit._replace(flags=unit.flags + ordered[unit.path], ordered=True)
         if unit.path not in omitted:
             by_stem[unit.path.stem] = unit
+    if arch == "i386":
+        for wanted in listed(work, arch, "time64"):
+            unit = by_stem[wanted.path.stem]
+            flags = (*unit.flags, "-includetime64.h")
+            unit = unit._replace(flags=flags, suffix="-time64")
+            by_stem[unit.name] = unit
     # Where the archive defines a symbol twice, the linker takes the first.
     return sorted(by_stem.values(), key=rank, reverse=True)

@@ -135,7 +135,7 @@ def write(
 
     lines = [rules(tools, arch, direction)]
     lines += [f"{k} = {v}" for k, v in tree_flags(work, output, arch).items()]
-    members = {unit: f"{unit.path.stem}.o" for unit in units}
+    members = {unit: f"{unit.name}.o" for unit in units}
     for unit in units:
         if unit.path.stem == "crt1":
             del members[unit]
@@ -148,9 +148,9 @@ def write(
     for group in batches([unit for unit in members if unit.path.suffix == ".c"]):
         # An object is written next to its source, so each needs a local one.
         for unit in group:
-            update(folder / unit.path.name, f'#include "{unit.path}"\n'.encode())
+            update(folder / f"{unit.name}.c", f'#include "{unit.path}"\n'.encode())
         objects = " ".join(members[unit] for unit in group)
-        sources = " ".join(unit.path.name for unit in group)
+        sources = " ".join(f"{unit.name}.c" for unit in group)
         lines.append(f"build {objects}: batch {sources} {built_by(group[0])}")
         lines += [flags(group[0]), f"  first = {members[group[0]]}"]
     archive = escape(library / "libc.a")

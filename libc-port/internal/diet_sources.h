@@ -9,9 +9,6 @@
 #include <sys/types.h>
 #include <unistd.h>
 
-char *sha256_crypt(const char *key, const char *salt);
-char *sha512_crypt(const char *key, const char *salt);
-
 #define __likely(x) __builtin_expect(!!(x), 1)
 #define __unlikely(x) __builtin_expect(!!(x), 0)
 

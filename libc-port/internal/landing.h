@@ -31,4 +31,7 @@ hidden void __landing_init_main(void);
 /* The calling thread's landing area, or null if it has none. */
 hidden struct Landing *__landing_current(void);
 
+/* sigaltstack as the program is to see it. Returns 0, or a negated error. */
+hidden long __landing_exchange(const stack_t *wanted, stack_t *old);
+
 #endif /* MVX_LIBC_LANDING_H */

@@ -19,7 +19,7 @@
 #define IS_64_BIT (sizeof(void *) == 8)
 
 /* The least guard that a thread's stack gets, unless it asks for none. */
-#define THREAD_GUARD_SIZE (IS_64_BIT ? MIB : MIB / 16)
+#define THREAD_GUARD_SIZE (IS_64_BIT ? MIB : MVX_LEAST_GUARD_SIZE)
 
 static inline uintptr_t alignUp(uintptr_t value, uintptr_t alignment) {
   return (value + alignment - 1) & -alignment;

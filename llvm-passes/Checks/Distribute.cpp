@@ -143,6 +143,10 @@ private:
     ProfileGaps Gaps =
         assignOwners(Functions, Recorded, Options.Tool, Options.Unit, Variants);
     // Not a diagnostic of clang's: -Werror must not make an old profile fatal.
+    if (Recorded.Torn != 0)
+      WithColor::warning(errs(), "mvx")
+          << "profile '" << Options.ProfilePath << "': skipped "
+          << Recorded.Torn << " record(s) that were cut short\n";
     if (!Options.ProfilePath.empty() && Gaps.Changed + Gaps.Missing != 0)
       WithColor::warning(errs(), "mvx")
           << M.getSourceFileName() << ": profile '" << Options.ProfilePath

@@ -8,6 +8,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -58,8 +59,99 @@ double Profile::costOf(Sanitizer S) const {
   return Cost;
 }
 
+static constexpr StringLiteral Heading = MVX_PROFILE_MAGIC " 1";
+static_assert(MVX_PROFILE_VERSION == 1);
+
+static StringRef trimLine(StringRef Line) {
+  Line.consume_front("\xEF\xBB\xBF");
+  return Line.trim();
+}
+
+/// A record stops after its `end` line, or else where the next one starts,
+/// which may be within a line.
+static size_t findEndOfRecord(StringRef Text) {
+  for (size_t At = 0; At < Text.size();) {
+    StringRef Line = Text.substr(At).split('\n').first;
+    size_t Next = At + Line.rfind(Heading);
+    if (Line.rtrim().ends_with(Heading) && Next != 0)
+      return Next;
+    At += Line.size() + 1;
+    if (trimLine(Line).starts_with("end "))
+      return std::min(At, Text.size());
+  }
+  return Text.size();
+}
+
+namespace {
+enum class LineKind { None, Heading, Function, Checks, Counts };
+} // namespace
+
+/// Whether \p Line is the start of one that may follow \p Last.
+static bool mayBeCut(StringRef Line, LineKind Last, StringRef End) {
+  auto Starts = [&](StringRef Word, StringRef Letters) {
+    return Word.starts_with(Line) ||
+           (Line.starts_with(Word) &&
+            (Letters.empty() ||
+             Line.find_first_not_of(Letters, Word.size()) == StringRef::npos));
+  };
+  if (Last == LineKind::None)
+    return Heading.starts_with(Line);
+  if (Last == LineKind::Checks)
+    return Starts("counts ", "0123456789 ");
+  return Starts("function ", "") ||
+         (Last == LineKind::Function && Starts("checks ", "")) ||
+         End.starts_with(Line);
+}
+
+/// The kind of a whole line other than `end`, or None if it cannot follow
+/// \p Last.
+static LineKind kindAfter(LineKind Last, StringRef Line) {
+  static const Regex Function("^function [a-z]+ [0-9a-f]{16} ."),
+      // A name that ends in a checksum has swallowed the record's last line.
+      Swallowed("[0-9a-f]{16} .*( |en|nd)[0-9a-f]{12,16}$"),
+      Checks("^checks( [a-z-]+(:[0-9]+){3})+$"), Counts("^counts( [0-9]+)+$");
+  if (Last == LineKind::None)
+    return Line == Heading ? LineKind::Heading : LineKind::None;
+  if (Last == LineKind::Checks)
+    return Counts.match(Line) ? LineKind::Counts : LineKind::None;
+  if (Last == LineKind::Function && Checks.match(Line))
+    return LineKind::Checks;
+  return Function.match(Line) && !Swallowed.match(Line) ? LineKind::Function
+                                                        : LineKind::None;
+}
+
+/// If \p Record is torn, what can be used of it: all, if it is cut late in its
+/// checksum, and otherwise nothing. Further writers may have been stopped
+/// within their headings.
+static std::optional<std::string> mend(StringRef Record) {
+  StringRef Text = Record;
+  LineKind Last = LineKind::None;
+  uint64_t Hash = MVX_PROFILE_HASH_SEED;
+  for (; Text.contains('\n'); Text = Text.split('\n').second) {
+    StringRef Line = trimLine(Text.split('\n').first);
+    if (Line.empty())
+      continue;
+    Last = kindAfter(Last, Line);
+    if (Last == LineKind::None)
+      return std::nullopt;
+    Hash = hashText(Hash, Line);
+  }
+  std::string End = "end " + utohexstr(Hash, /*LowerCase=*/true);
+  StringRef WholeLines = Record.drop_back(Text.size());
+  Text = trimLine(Text);
+  while (!mayBeCut(Text, Last, End)) {
+    size_t At = Text.rfind(Heading[0]);
+    if (At == StringRef::npos || !Heading.starts_with(Text.substr(At)))
+      return std::nullopt;
+    Text = Text.take_front(At);
+  }
+  bool Verified = Text.starts_with(StringRef(End).take_front(12));
+  return Verified ? (WholeLines + End + "\n").str() : "";
+}
+
 namespace {
 
+/// Reads the records of a text that has no torn one.
 class Parser {
 public:
   Parser(StringRef Text, StringRef Path) : Text(Text), Path(Path) {}
@@ -80,8 +172,7 @@ private:
     Line = "";
     while (Line.empty() && !Text.empty()) {
       std::tie(Line, Text) = Text.split('\n');
-      Line.consume_front("\xEF\xBB\xBF");
-      Line = Line.trim();
+      Line = trimLine(Line);
       ++LineNumber;
     }
     Hash = hashText(Hash, Line);
@@ -190,7 +281,28 @@ private:
 } // namespace
 
 Expected<Profile> Profile::parse(StringRef Text, StringRef Path) {
-  return Parser(Text, Path).parse();
+  // A torn record leaves its line ends, so that errors name the right line.
+  std::string Whole;
+  unsigned Torn = 0;
+  for (StringRef Rest = Text; !Rest.empty();) {
+    size_t End = findEndOfRecord(Rest);
+    StringRef Record = Rest.take_front(End);
+    Rest = Rest.drop_front(End);
+    std::optional<std::string> Mended;
+    if (!trimLine(Record).empty())
+      Mended = mend(Record);
+    Whole += Mended ? StringRef(*Mended) : Record;
+    if (Mended == "") {
+      ++Torn;
+      Whole.append(Record.count('\n'), '\n');
+    }
+  }
+  // With nothing else in the file, the parser says what is wrong with it.
+  Expected<Profile> Result =
+      Parser(trimLine(Whole).empty() ? Text : Whole, Path).parse();
+  if (Result)
+    Result->Torn = Torn;
+  return Result;
 }
 
 Expected<Profile> Profile::read(StringRef Path) {

@@ -15,6 +15,9 @@
 // FNV-1a hash of the record's earlier lines, without their line ends.
 // runtime/support/Profile.c is the writer.
 //
+// A writer that is killed leaves a torn record: the start of one, cut at any
+// byte, after which the file ends or the next record begins. It is skipped.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_CHECKS_PROFILE_H
@@ -79,6 +82,8 @@ public:
   double costOf(Sanitizer S) const;
 
   std::map<FunctionKey, FunctionProfile> Functions;
+  /// How many torn records were skipped.
+  unsigned Torn = 0;
 };
 
 } // namespace mvx::checks

@@ -178,8 +178,29 @@ void markUpward(Module &M) {
   appendToUsed(M, Mark);
 }
 
+/// Whether \p M may have code or symbols of code outside its functions.
+static bool hasLooseCode(const Module &M) {
+  auto LeavesSection = [](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    return Call && Call->isInlineAsm() &&
+           cast<InlineAsm>(Call->getCalledOperand())
+               ->getAsmString()
+               .contains("section");
+  };
+  return !M.getModuleInlineAsm().empty() || M.getModuleFlag("kcfi") ||
+         any_of(M.globals(),
+                [](const GlobalVariable &G) {
+                  return G.getSection().starts_with(".text");
+                }) ||
+         any_of(M, [&](const Function &F) {
+           return any_of(instructions(F), LeavesSection);
+         });
+}
+
 void markAsGenerated(Module &M) {
   markUpward(M);
+  M.appendModuleInlineAsm(hasLooseCode(M) ? MVX_STRING(MVX_UPWARD_EXTENT(0))
+                                          : MVX_STRING(MVX_UPWARD_EXTENT(1)));
   GlobalValue *Symbol = M.getNamedValue(BitcodeSymbol);
   if (GlobalValue *Definition = M.getNamedValue(CodeSymbol)) {
     Symbol->replaceAllUsesWith(Definition);

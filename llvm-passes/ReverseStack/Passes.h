@@ -6,6 +6,7 @@
 //   PrepareFunctions      on IR: allocas grow upward; sets what the rest need
 //   buildFrame            replaces LLVM's PrologEpilogInserter
 //   finishFunction        verifies every use of SP, and writes unwind tables
+//   markCode              marks each function as upward, for the link
 //
 //===----------------------------------------------------------------------===//
 
@@ -44,7 +45,7 @@ void addReverseStackPasses(llvm::TargetMachine &TM,
 /// Set on a function whose inline assembly may push or call.
 inline constexpr llvm::StringLiteral PortedAssemblyAttribute = "mvx-ported-asm";
 
-/// The distance between probes under -fstack-clash-protection, otherwise 0.
+/// The distance between probes, or 0 if \p F needs none.
 int64_t probeInterval(const llvm::Function &F);
 
 } // namespace mvx

@@ -101,6 +101,20 @@ static void markWideCalls(MachineFunction &MF) {
     }
 }
 
+/// Lets the link tell this function from others that `ld -r` puts beside it.
+static void markCode(MachineFunction &MF) {
+  auto IsCode = [](const MachineInstr &MI) { return !MI.isMetaInstruction(); };
+  bool Marked = false;
+  for (MachineBasicBlock &Block : MF) {
+    Marked &= !Block.isBeginSection();
+    if (Marked || none_of(Block, IsCode))
+      continue;
+    x86::Emitter(Block, Block.begin(), DebugLoc())
+        .assembly(".reloc ., BFD_RELOC_NONE, " MVX_STRING(MVX_UPWARD_SYMBOL));
+    Marked = true;
+  }
+}
+
 static void finishFunction(MachineFunction &MF) {
   if (MF.getFunction().hasFnAttribute(Attribute::Naked))
     return;
@@ -159,6 +173,8 @@ void addReverseStackPasses(TargetMachine &TM, TargetPassConfig &Config) {
                     new MachineStep<buildFrame>("mvx: build upward frames"));
   Config.insertPass(&UnpackMachineBundlesID,
                     new MachineStep<finishFunction>("mvx: verify upward SP"));
+  Config.insertPass(&UnpackMachineBundlesID,
+                    new MachineStep<markCode>("mvx: mark upward code"));
 }
 
 } // namespace mvx

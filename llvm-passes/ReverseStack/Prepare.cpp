@@ -12,6 +12,7 @@
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Assembly.h"
 #include "llvm-passes/X86/Machine.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -32,6 +33,26 @@ int64_t probeInterval(const Function &F) {
   return static_cast<int64_t>(std::max<uint64_t>(
       F.getFnAttributeAsParsedInteger("stack-probe-size", 4096),
       MVX_STACK_ALIGN));
+}
+
+/// Half the least guard, which leaves the rest for spills and linkage.
+static constexpr uint64_t LargeFrameSize = MVX_LEAST_GUARD_SIZE / 2;
+
+static bool mayStepOverGuard(const Function &F) {
+  const DataLayout &Layout = F.getDataLayout();
+  uint64_t Size = 0;
+  for (const Instruction &I : instructions(F)) {
+    if (const auto *Alloca = dyn_cast<AllocaInst>(&I)) {
+      if (!Alloca->isStaticAlloca())
+        return true;
+      Size += *Alloca->getAllocationSize(Layout) + Alloca->getAlign().value();
+    } else if (const auto *Call = dyn_cast<CallBase>(&I)) {
+      for (unsigned N = 0; N != Call->arg_size(); ++N)
+        if (Type *Copied = Call->getParamByValType(N))
+          Size += Layout.getTypeAllocSize(Copied);
+    }
+  }
+  return Size >= LargeFrameSize;
 }
 
 static bool readsVariableArguments(const Function &F) {
@@ -166,6 +187,9 @@ void PrepareFunctions::setAttributes(Function &F) const {
   if (F.hasFnAttribute("probe-stack")) {
     F.removeFnAttr("probe-stack");
     F.addFnAttr(ProbeAttribute);
+  } else if (mayStepOverGuard(F)) {
+    F.addFnAttr(ProbeAttribute);
+    F.addFnAttr("stack-probe-size", utostr(LargeFrameSize));
   }
   // In a realigned frame the target reaches arguments from FP and locals from
   // SP, which is what a frame above arguments of unknown size needs.

@@ -43,6 +43,17 @@
  * start-up code defines it. Its number is the version of this ABI. */
 #define MVX_UPWARD_SYMBOL __mvx_needs_mreverse_stack_abi1
 
+/* `ld -r` can join upward code with any other, so an object also says which
+ * code is upward. This section, which a final link drops, has three 32-bit
+ * words for each source file: the start and size of its .text, and 1 if all its
+ * code elsewhere is in functions that hold a no-op relocation to
+ * MVX_UPWARD_SYMBOL. */
+#define MVX_UPWARD_EXTENT_SECTION .mvx.upward.extent
+
+/* The least guard beyond a stack that the C library maps. Frames that could
+ * step over it are probed. */
+#define MVX_LEAST_GUARD_SIZE 65536
+
 /* Inline assembly that uses the stack is refused unless it holds this comment,
  * by which its author says that it follows this ABI:
  *   __asm__(MVX_UPWARD_ASM "call helper" ...); */
@@ -55,8 +66,19 @@
 
 /* clang-format off */
 
+/* A source file's entry in MVX_UPWARD_EXTENT_SECTION. 8191 is the last
+ * subsection. */
+#define MVX_UPWARD_EXTENT(complete)                                            \
+  .pushsection .text, 8191;                                                    \
+  8191:                                                                        \
+  .popsection;                                                                 \
+  .pushsection MVX_UPWARD_EXTENT_SECTION, "e", @progbits;                      \
+  .long .text, 8191b - .text, complete;                                        \
+  .popsection
+
 /* An assembly file says with this line that it follows this ABI. */
 #define MVX_UPWARD_OBJECT                                                      \
+  MVX_UPWARD_EXTENT(0);                                                        \
   .pushsection .mvx.upward, "aR", @progbits;                                   \
   .hidden MVX_UPWARD_SYMBOL;                                                   \
   .long MVX_UPWARD_SYMBOL - .;                                                 \

@@ -161,7 +161,10 @@ static void append(struct MvxProfiledFile *File) {
                              O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (W.Descriptor >= 0) {
     privateCall(SYS_flock, W.Descriptor, LOCK_EX, 0);
+    long Size = privateCall(SYS_lseek, W.Descriptor, 0, SEEK_END);
     putRecord(&W, File);
+    if (W.Failed && Size >= 0)
+      privateCall(SYS_ftruncate, W.Descriptor, Size, 0);
     // Closing would not unlock if another thread has forked meanwhile.
     privateCall(SYS_flock, W.Descriptor, LOCK_UN, 0);
     privateCall(SYS_close, W.Descriptor, 0, 0);

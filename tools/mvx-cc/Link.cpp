@@ -127,6 +127,7 @@ static void noteUnchecked(const Request &R, const LinkLine &Line,
     return;
   for (const Source &File : R.Sources)
     noteIfUnchecked(R, File, Build);
+  append_range(Build.Unchecked, Line.OtherLibraries);
   // The linker reports a script that cannot be read.
   for (const std::string &Path : Line.Scripts)
     if (namesFiles(expectedToOptional(readFile(Path)).value_or("")))

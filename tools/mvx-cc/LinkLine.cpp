@@ -72,6 +72,7 @@ private:
                                      StringRef Long) const;
   void findSearchPath();
   std::string findLibrary(StringRef Name) const;
+  std::string findOrNoteLibrary(StringRef Name, LinkLine &Line) const;
   Words findScripts() const;
   void followState(StringRef Option);
   Error open(const std::string &Path, LinkItem &Item);
@@ -179,6 +180,15 @@ std::string LinkLineReader::findLibrary(StringRef Name) const {
   return "";
 }
 
+std::string LinkLineReader::findOrNoteLibrary(StringRef Name,
+                                              LinkLine &Line) const {
+  std::string Path = findLibrary(Name);
+  if (Path.empty())
+    Line.OtherLibraries.push_back(Name.consume_front(":") ? Name.str()
+                                                          : "lib" + Name.str());
+  return Path;
+}
+
 Words LinkLineReader::findScripts() const {
   Words Paths;
   auto Add = [&](const std::string &Name) {
@@ -242,7 +252,7 @@ Expected<LinkLine> LinkLineReader::read() {
     else if (valueOf(I, "-L", "--library-path"))
       Path.clear(); // With one dash, it would pass for -l.
     else if (auto Name = valueOf(I, "-l", "--library"))
-      Path = findLibrary(*Name);
+      Path = findOrNoteLibrary(*Name, Line);
     else if (auto Name = valueOf(I, "", "--dependency-file"))
       Line.DependencyFile = *Name;
     else

@@ -27,6 +27,8 @@ struct LinkLine {
   std::vector<LinkItem> Items;
   /// The paths of the linker scripts that -T and its relatives name.
   Words Scripts;
+  /// Libraries that -l leaves to the compiler's or the linker's own folders.
+  Words OtherLibraries;
   /// The file that the linker's --dependency-file names.
   std::string DependencyFile;
 };

@@ -1,4 +1,5 @@
-mvx_add_program(mvx-clang Link.cpp Main.cpp Plan.cpp StackDirection.cpp)
+mvx_add_program(mvx-clang
+  JoinedObject.cpp Link.cpp Main.cpp Plan.cpp StackDirection.cpp)
 target_link_libraries(mvx-clang PRIVATE mvx-support)
 
 mvx_add_alias(mvx-clang bin/mvx-clang++)

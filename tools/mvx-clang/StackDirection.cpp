@@ -3,6 +3,7 @@
 #include "tools/mvx-clang/StackDirection.h"
 
 #include "runtime/abi/upward.h"
+#include "tools/mvx-clang/JoinedObject.h"
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/Archive.h"
 #include "llvm/Object/ObjectFile.h"
@@ -19,6 +20,18 @@ namespace {
 enum class Direction { Either, Down, Up };
 } // namespace
 
+static Expected<Direction> directionOfMarked(const ObjectFile &Object) {
+  Expected<std::string> Part =
+      findDownwardCode(cast<ELFObjectFileBase>(Object));
+  if (!Part)
+    return Part.takeError();
+  if (Part->empty())
+    return Direction::Up;
+  return createStringError("a partial link (ld -r) has joined code built with "
+                           "-mreverse-stack to " +
+                           *Part + ", which was not; no program can have both");
+}
+
 static Expected<Direction> directionOfELF(MemoryBufferRef Buffer) {
   auto Object = ObjectFile::createELFObjectFile(Buffer);
   if (!Object)
@@ -32,7 +45,7 @@ static Expected<Direction> directionOfELF(MemoryBufferRef Buffer) {
     if (!Name)
       return Name.takeError();
     if (*Name == UpwardSymbol)
-      return Direction::Up;
+      return directionOfMarked(**Object);
   }
   return Direction::Down;
 }

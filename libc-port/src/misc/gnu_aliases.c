@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <time.h>
 
 weak char *canonicalize_file_name(const char *path) {
   return realpath(path, 0);
@@ -18,8 +17,6 @@ weak void *rawmemchr(const void *start, int byte) {
     ++next;
   return (void *)next;
 }
-
-weak time_t timelocal(struct tm *time) { return mktime(time); }
 
 /* Integers read the same in every locale. */
 weak long strtol_l(const char *text, char **end, int base, locale_t locale) {

@@ -4,6 +4,7 @@
 #define _GNU_SOURCE
 #include "landing.h"
 #include "pthread_impl.h"
+#include "sharing.h"
 #include "task.h"
 
 #include <sched.h>
@@ -99,5 +100,14 @@ weak int clone(int (*function)(void *), void *stack, int flags, void *argument,
   if (flags & childTidFlags)
     request.childTid = va_arg(optional, pid_t *);
   va_end(optional);
-  return __syscall_ret(start(&request, function, argument, stack));
+
+  int waits = (flags & CLONE_VM) && !runsAlongside(flags);
+  if (waits)
+    __sharing_begin();
+  else if ((flags & (CLONE_VM | CLONE_SIGHAND)) == CLONE_VM)
+    __memory_was_shared = 1;
+  long result = start(&request, function, argument, stack);
+  if (waits)
+    __sharing_end();
+  return __syscall_ret(result);
 }

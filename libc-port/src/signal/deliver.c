@@ -97,7 +97,7 @@ hidden _Noreturn void __signal_relocate(struct SignalFrame *landed,
   if (!landing)
     __fatal(
         "fatal error: a signal came to a thread that has no stack for it\n");
-  struct Action action = __signal_action(number);
+  struct Action action = __signal_action(number, landed);
   SignalMask mask = handlerMask(context, number, &action);
 
   const stack_t *alternate = &landing->alternate;
@@ -123,6 +123,7 @@ hidden _Noreturn void __signal_relocate(struct SignalFrame *landed,
     dieOfOverflow();
 
   *frame = *landed;
+  frame->returnAddress = __restore_rt;
   if (fp)
     frame->context.machine.fpregs = memcpy(fpCopy, fp, fpSize);
   *delivery = (struct Delivery){frame, action.handler, number, mask};

@@ -2,6 +2,7 @@
  * so this one is only recorded there, for deliver.c. */
 #define _GNU_SOURCE
 #include "landing.h"
+#include "sharing.h"
 #include "syscall.h"
 
 /* A signal may arrive between any two of these stores. */
@@ -27,10 +28,11 @@ static int change(stack_t *alternate, stack_t wanted) {
   return 0;
 }
 
-int sigaltstack(const stack_t *wanted, stack_t *old) {
+long __landing_exchange(const stack_t *wanted, stack_t *old) {
   struct Landing *landing = __landing_current();
   if (!landing)
-    return __syscall_ret(-ENOMEM);
+    return -ENOMEM;
+  __sharing_save(landing);
   stack_t current = landing->alternate;
   if (isOnStack(&current, (uintptr_t)&current))
     current.ss_flags |= SS_ONSTACK;
@@ -42,5 +44,9 @@ int sigaltstack(const stack_t *wanted, stack_t *old) {
     result = change(&landing->alternate, *wanted);
   if (old && result == 0)
     *old = current;
-  return __syscall_ret(result);
+  return result;
+}
+
+weak int sigaltstack(const stack_t *wanted, stack_t *old) {
+  return __syscall_ret(__landing_exchange(wanted, old));
 }

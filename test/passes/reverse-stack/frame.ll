@@ -55,10 +55,18 @@ define void @mirrored() nounwind {
 ; A small leaf keeps its locals above its return address and never moves SP.
 ; X64-LABEL: small_leaf:
 ; X64:       # %bb.0:
+; X64-NEXT:  #APP
+; X64-NEXT:  .Ltmp
+; X64-NEXT:  .reloc {{.*}}, BFD_RELOC_NONE, __mvx_needs_mreverse_stack_abi1
+; X64-NEXT:  #NO_APP
 ; X64-NEXT:  movl $1, 8(%rsp)
 ; X64-NEXT:  retq
 ; X86-LABEL: small_leaf:
 ; X86:       # %bb.0:
+; X86-NEXT:  #APP
+; X86-NEXT:  .Ltmp
+; X86-NEXT:  .reloc {{.*}}, BFD_RELOC_NONE, __mvx_needs_mreverse_stack_abi1
+; X86-NEXT:  #NO_APP
 ; X86-NEXT:  movl $1, 4(%esp)
 ; X86-NEXT:  retl
 define void @small_leaf() nounwind {

@@ -54,6 +54,36 @@ TEST(Profile, NamesWhatIsWrong) {
             "p:3: corrupt profile: the file ends in the middle of a record");
 }
 
+TEST(Profile, SkipsARecordCutAtAnyByte) {
+  const std::string Whole = frozen();
+  const std::string Record = Whole.substr(0, Whole.find("mvx-profile", 1));
+  auto CostOf = [](const std::string &Text) {
+    return cantFail(Profile::parse(Text, "p")).costOf(Sanitizer::ASan);
+  };
+  // Cut late in its checksum, a record is known to be whole.
+  const size_t Verified = Record.rfind("end ") + 12;
+  std::minstd_rand Random(1);
+  for (size_t Size = 1; Size != Record.size(); ++Size) {
+    std::string Torn = Record.substr(0, Size);
+    double Kept = Size >= Verified ? CostOf(Record) : 0;
+    EXPECT_EQ(CostOf(Whole + Torn), CostOf(Whole) + Kept) << Torn;
+    EXPECT_EQ(CostOf(Torn + Whole), CostOf(Whole) + Kept) << Torn;
+    Torn += Record.substr(0, Random() % (Size % 2 ? 16 : Verified));
+    EXPECT_EQ(CostOf((Whole + Torn).append(Whole)), 2 * CostOf(Whole) + Kept)
+        << Torn;
+  }
+}
+
+TEST(Profile, ATornRecordExcusesNoDamage) {
+  const std::string Torn = frozen().substr(0, 70);
+  EXPECT_EQ(cantFail(Profile::parse(Torn + frozen(), "p")).Torn, 1U);
+  std::string Altered = frozen();
+  Altered[Altered.find("counts ") + 7] ^= 1;
+  EXPECT_TRUE(StringRef(errorOf(Torn + Altered)).contains("checksum"));
+  EXPECT_NE(errorOf(frozen() + "mvx-profile 1\nrubbish" + frozen()), "");
+  EXPECT_NE(errorOf(frozen() + frozen().substr(70)), "");
+}
+
 TEST(Profile, DamageIsRefusedOrChangesNothing) {
   const std::string Original = frozen();
   double Cost = cantFail(Profile::parse(Original, "p")).costOf(Sanitizer::ASan);

@@ -40,6 +40,10 @@
 #define MVX_MEET_COMMIT 1
 /* Announces the atomic operation that MVX_MEET_COMMIT will end. Returns 0. */
 #define MVX_MEET_BEGIN 2
+/* These start and end the mvx_lock_request at the address: see locks.h. The
+ * first returns a bit for each of its objects that the leader can use. */
+#define MVX_MEET_DELEGATE 3
+#define MVX_MEET_AWAIT 4
 
 /* As futex's fifth argument, which waiting and waking ignore: all variants make
  * this call, and only the leader executes it. Any other futex call is the

@@ -23,6 +23,7 @@
 namespace mvx::monitor {
 
 class Group;
+class LockDelegation;
 class SharedMemory;
 class Slot;
 
@@ -50,6 +51,8 @@ struct Family {
   std::vector<std::shared_ptr<Slot>> FreeSlots;
   /// Null until the process has had a shared mapping.
   std::shared_ptr<SharedMemory> Shared;
+  /// Null until it has used a process-shared lock there.
+  std::shared_ptr<LockDelegation> Locks;
   /// One of its threads has crashed or reports an error, so no other may act.
   bool IsFailing = false;
 

@@ -1,6 +1,7 @@
 //===- Group.cpp - Classifying calls, and meeting to compare them ---------===//
 
 #include "runtime/monitor/Loading.h"
+#include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/monitor/Report.h"
 #include "runtime/monitor/Session.h"
@@ -161,6 +162,8 @@ void Group::onCall(Variant &V) {
     }
     return proceed(V);
   }
+  if (MayPass && Owner->Locks && Owner->Locks->claimCall(V))
+    return arrive(V, Variant::AtCall);
   if (MayPass && (openBuffers(V) || (!concernsShared(V) && passesAlone(V))))
     return proceed(V);
   if (V.Made.Entry && V.Made.Entry->How == Policy::Exec &&
@@ -292,7 +295,9 @@ void Group::meet() {
     raiseAlarm();
   if (Owner->IsFailing && !hasFailed())
     return;
-  if (!agree()) {
+  if (Owner->Locks && Owner->Locks->serveLeader(Members))
+    return proceed(Leader);
+  if (!agree() && !(Owner->Locks && Owner->Locks->isAwaited(Members))) {
     // A thread that has just been killed has no call and no memory to compare.
     if (reconcile() || !std::ranges::all_of(Members, [](const Variant &V) {
           return V.Process.isStillStopped();

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/LayoutPlacer.h"
+#include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Shared.h"
 #include "runtime/monitor/Slot.h"
@@ -153,6 +154,10 @@ void Group::adoptChildren(uint64_t Flags, const std::vector<pid_t> &Children) {
       Owner->Shared && !(Flags & CLONE_VM)
           ? std::make_shared<SharedMemory>(*Owner->Shared, Added.Members)
           : Owner->Shared;
+  Kin->Locks = Owner->Locks && !(Flags & CLONE_VM)
+                   ? Owner->Locks->forChild(Leader.Process.pid(), Added.Leader,
+                                            *Kin->Shared)
+                   : Owner->Locks;
   // A child that suspends its parent and runs in its memory is, to the agent,
   // the same thread going on.
   bool Continues = (Flags & CLONE_VM) && (Flags & CLONE_VFORK);

@@ -1,6 +1,7 @@
 //===- Replicate.cpp - Executing an agreed call, and sharing its results --===//
 
 #include "runtime/monitor/Guard.h"
+#include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"
 #include "runtime/monitor/Report.h"
 #include "runtime/monitor/Session.h"
@@ -55,6 +56,13 @@ void Group::execute() {
     return executeProgram();
   if (Entry->How == Policy::Clone)
     return makeChild();
+  if (Owner->Shared && LockDelegation::isRequest(Leader.Made)) {
+    if (auto Alarm = LockDelegation::compareRequests(Members, *Owner->Shared))
+      Run.stop([&] { return *Alarm; });
+    if (!Owner->Locks)
+      Owner->Locks = std::make_shared<LockDelegation>();
+    return visit(Owner->Locks->perform(Members, *Owner->Shared));
+  }
   if (Entry->How == Policy::Meet)
     return visit(0);
   if (makeEventTables())

@@ -155,7 +155,9 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
 
   if (Entry.has(Opens))
     return openOwnFile(V, From, Leader);
-  if (Entry.has(Closes)) {
+  if (Entry.has(Signals)) {
+    foreseeSignalMask(V);
+  } else if (Entry.has(Closes)) {
     closeOwnFile(V);
   } else if (Entry.has(ReadsLink) && V.namesOwnExecutable(Leader)) {
     V.callOnOriginal();

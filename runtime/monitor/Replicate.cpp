@@ -162,7 +162,7 @@ void Group::onResult(int64_t Value) {
                         Result == -EPIPE || Result == -EFBIG;
   SignalSets Sets;
   if (MayBeSignalled && !isInterruption(Result))
-    Sets = readSignalSets(Leader.Process.pid());
+    Sets = Leader.Home->Faults.setsOf(Leader);
   // A traced process is woken even by signals that it ignores. Calls that never
   // restart, such as epoll_wait, must not fail because of those.
   if (Result == -EINTR && !Entry.has(Closes) &&
@@ -180,8 +180,8 @@ void Group::onResult(int64_t Value) {
   for (Variant &V : Members)
     if (!V.isLeader() && Entry.How == Policy::Once)
       replicateOutputs(V);
-  if (Entry.has(Signals))
-    noteSignalMask();
+  if (Entry.has(Signals) && Entry.How == Policy::Each)
+    Leader.BlockedSignals = Leader.Process.signalMask();
   confirmEvent();
   for (Variant &V : Members)
     translateEvents(V, Result);
@@ -353,6 +353,7 @@ void Group::releaseFollowers(const siginfo_t *Signal) {
       Process.write(Id, Named);
     } else if (Succeeded && Entry.How == Policy::Each) {
       // It executes the call as it stands.
+      foreseeSignalMask(V);
     } else if (Succeeded && Entry.How == Policy::Map) {
       Process.finish(mapInFollower(V));
     } else if (Succeeded && Entry.has(ChangesFolder)) {

@@ -30,6 +30,7 @@ constexpr auto SignalPatience = 50ms;
 /// From this number on, the kernel queues signals instead of merging them.
 constexpr int FirstQueuedSignal = 32;
 constexpr size_t MaxQueuedSignals = 1 << 16;
+constexpr uint64_t BreakpointSize = 1;
 
 /// Those that do not end a process that has no handler.
 constexpr uint64_t Harmless = signalBit(SIGCHLD) | signalBit(SIGCONT) |
@@ -65,21 +66,29 @@ void Group::onSignal(Variant &V, int Signal) {
     return; // It has just been killed.
   if (isFault(Info))
     return onFault(V, Info);
-  if (auto Sent = take(V.Expected, Signal)) {
-    V.Process.setSignalInfo(*Sent);
-    return V.Process.resume(Signal);
-  }
+  if (auto Sent = take(V.Expected, Signal))
+    return enterHandler(V, *Sent);
   if (!V.isLeader())
     return V.Process.resume();
 
   if (Info.si_code == SI_TKILL && Info.si_pid == getpid())
     Info = take(Requeued, Signal).value_or(Info);
+  if (isForcedOut(V, Signal)) {
+    // The fault has merged with it, and comes again when it is out of the way.
+    undoForcedSignal(V, Signal);
+    if (Signal == SIGTRAP)
+      V.Process.jump(V.Process.ip() - BreakpointSize);
+    defer(Info);
+    return V.Process.resume();
+  }
+  if (V.Home->Faults.ignored() & signalBit(Signal))
+    return V.Process.resume();
   onLeadersSignal(Info);
 }
 
 void Group::onLeadersSignal(siginfo_t Info) {
   Tracee &Process = Leader.Process;
-  SignalSets Sets = readSignalSets(Process.pid());
+  SignalSets Sets = Leader.Home->Faults.setsOf(Leader);
   if (uint64_t Bit = signalBit(Info.si_signo); !(Sets.Caught & Bit)) {
     if (!((Sets.Ignored | Harmless) & Bit))
       dropPeekedInput();
@@ -98,8 +107,20 @@ void Group::onLeadersSignal(siginfo_t Info) {
   if (std::exchange(IsProbing, false))
     Process.disarmProbe(Result);
   releaseFollowers(&Info);
-  Process.setSignalInfo(Info);
-  Process.resume(Info.si_signo);
+  enterHandler(Leader, Info);
+}
+
+void Group::enterHandler(Variant &V, const siginfo_t &Info) {
+  std::vector<Variant *> Others;
+  if (ForcedSignals::All & signalBit(Info.si_signo))
+    for (Group *Thread : Owner->Threads)
+      if (Variant &Other = Thread->Members[V.Index];
+          Thread != this && Other.State == Variant::Running &&
+          !(Other.isLeader() && Thread->Phase == Executing)) {
+        Thread->MayHaveTrap = true;
+        Others.push_back(&Other);
+      }
+  V.Home->Faults.enterHandler(V, Info, Others);
 }
 
 void Group::onFault(Variant &V, siginfo_t Info) {
@@ -108,6 +129,7 @@ void Group::onFault(Variant &V, siginfo_t Info) {
   uint64_t Ip = V.Process.ip();
   if (Info.si_signo == SIGSEGV && Info.si_code == SI_KERNEL &&
       V.Process.counterInstructionSize()) {
+    undoForcedSignal(V, SIGSEGV);
     if (V.originOf(Ip) == Origin::Program && !V.IsReporting)
       return arrive(V, Variant::AtCounter);
     V.Process.emulateCounter(__builtin_ia32_rdtsc());
@@ -117,8 +139,8 @@ void Group::onFault(Variant &V, siginfo_t Info) {
   V.LastFault = {Info.si_signo, reinterpret_cast<uint64_t>(Info.si_addr), Ip};
   // A sanitizer's handler will report, and the calls of a program's handler are
   // compared like any others.
-  if (readSignalSets(V.Process.pid()).Caught & signalBit(Info.si_signo))
-    return proceed(V, Info.si_signo);
+  if (V.Home->Faults.admitFault(V, Info))
+    return enterHandler(V, Info);
   if (V.IsReporting)
     return arrive(V, Variant::Reported);
   arrive(V, Variant::Crashed);

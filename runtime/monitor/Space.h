@@ -9,6 +9,7 @@
 #define MVX_MONITOR_SPACE_H
 
 #include "runtime/monitor/Binary.h"
+#include "runtime/monitor/ForcedSignals.h"
 #include "runtime/monitor/Support.h"
 #include "runtime/syscalls/Memory.h"
 
@@ -40,6 +41,8 @@ struct Space {
   std::map<int, int> Views;
   /// The files that run from memory, by the path that the program knows.
   std::map<std::string, std::shared_ptr<Descriptor>> Images;
+
+  ForcedSignals Faults = ForcedSignals(0);
 
   /// Where its struct mvx_process is.
   syscalls::Remote Block;

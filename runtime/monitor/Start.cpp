@@ -47,7 +47,11 @@ void Group::prepare(Variant &V) {
     V.Process.enterNewProgram();
   if (V.Process.abi() != Leader.Process.abi())
     fail(V.name() + " and " + Leader.name() + " have different word sizes");
+  // A follower that starts again may have lost some on the way.
+  uint64_t Ignored =
+      V.Home->Faults.ignored() | readSignalSets(V.Process.pid()).Ignored;
   V.prepareProgram();
+  V.Home->Faults = ForcedSignals(Ignored);
   V.State = Variant::Prepared;
 }
 
@@ -59,8 +63,7 @@ void Group::setUp(Variant &V) {
   tellStandAside(V);
   V.Process.finish(0);
   V.State = Variant::Running;
-  if (V.isLeader())
-    noteSignalMask();
+  V.BlockedSignals = V.Process.signalMask();
 }
 
 void Group::endLineup() {

@@ -10,6 +10,7 @@ add_library(mvx-monitor STATIC
   Glance.cpp Image.cpp Injection.cpp Lineup.cpp Loading.cpp Preload.cpp
   PrivateInput.cpp Seating.cpp Snapshots.cpp Start.cpp Support.cpp Symbolize.cpp
   LockDelegation.cpp
+  ForcedSignals.cpp
   TimeLimit.cpp Tracee.cpp Variant.cpp)
 target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
 target_link_libraries(mvx-monitor PRIVATE mvx-order-images)

@@ -102,6 +102,8 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   Ending.erase(Executed.otherThread());
   Tracee &Process = Lone.insert_or_assign(Pid, Executed).first->second;
   Process.enterNewProgram();
+  if (Before)
+    ignoreSignals(Process, Before->IgnoredFaults);
   std::string Executable = procPath(Pid, "exe");
   std::string CalledAs = nameOfProgram(Process);
   Inheritance Given = Inheritance::of(Pid);

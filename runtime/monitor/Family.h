@@ -39,6 +39,8 @@ struct Family {
     std::array<char, 16> Random = {};
     Cookies SignalValues;
     unsigned QueuedSignals = 0;
+    /// At an exec: ignored signals that the kernel may have forgotten.
+    uint64_t IgnoredFaults = 0;
     /// It has made a call of the leader's, so it cannot start again unseen.
     bool HasActed = false;
   } Common;

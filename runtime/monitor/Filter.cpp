@@ -76,7 +76,7 @@ static void append(Code &To, const Code &More) {
 }
 
 static uint32_t actionOf(const Row &Entry) {
-  if (Entry.has(Packed) || Entry.has(Affinity))
+  if (Entry.has(Packed) || Entry.has(Affinity) || Entry.has(Signals))
     return SECCOMP_RET_TRACE;
   if (Entry.How == Policy::Absent)
     return SECCOMP_RET_ERRNO | ENOSYS;

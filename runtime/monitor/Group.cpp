@@ -27,7 +27,6 @@ constexpr auto CheckInterval = 100ms;
 constexpr size_t MaxMessageSize = 256 << 10;
 
 void Group::setOut() {
-  noteSignalMask();
   Departure = Clock::now();
   updateAttention();
   for (Variant &V : Members)
@@ -177,13 +176,12 @@ void Group::onCall(Variant &V) {
 
 bool Group::passesAlone(Variant &V) {
   const Row &Entry = *V.Made.Entry;
-  // The monitor itself has interrupted one of V's own waits on a futex.
-  if (Entry.Name == "restart_syscall"sv) {
-    V.Process.skip(-EINTR);
+  // One of V's own waits goes on, after an interruption that ran no handler.
+  if (Entry.Name == "restart_syscall"sv)
     return true;
-  }
   switch (Entry.How) {
   case Policy::Private:
+    V.Home->Faults.performAction(V);
     return true;
   case Policy::Absent:
     V.Process.skip(-ENOSYS);

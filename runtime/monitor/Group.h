@@ -161,6 +161,7 @@ private:
   void onSignal(Variant &V, int Signal);
   void onLeadersSignal(siginfo_t Info);
   void onFault(Variant &V, siginfo_t Info);
+  void enterHandler(Variant &V, const siginfo_t &Info);
   void onSuspended();
   void onTrap(Variant &V);
   void readCounter();
@@ -180,7 +181,6 @@ private:
   bool executeShared();
   bool concernsShared(Variant &V);
   void compareTargets();
-  void noteSignalMask();
   void useAlias();
   void landStores();
   bool isQuiet() const;
@@ -224,8 +224,6 @@ private:
   bool IsProbing = false;
   /// Job control has stopped the leader.
   bool Suspended = false;
-  /// The program has blocked SIGSEGV in this thread.
-  bool BlocksFaults = false;
 
   /// The last call may have given a C library the seed for a file name.
   bool MayInventName = false;

@@ -281,6 +281,7 @@ bool Group::recoverAgent(Variant &V) {
     V.Process.jump(Start + Marks.CopyEnd);
   else
     fail("the program unmapped an argument of a call while that was running");
+  undoForcedSignal(V, V.Process.signalInfo().si_signo);
   proceed(V);
   return true;
 }

@@ -179,8 +179,10 @@ void Group::startChild(std::shared_ptr<Slot> Borrowed) {
       V.Process.finish(0);
     }
   }
-  for (Variant &V : Members)
+  for (Variant &V : Members) {
     tellIds(V);
+    V.BlockedSignals = V.Process.signalMask();
+  }
   setOut();
 }
 
@@ -205,6 +207,7 @@ void Group::executeProgram() {
   dropEvents(Process);
   Tracee Survivor(Process, Process, Leader.Process.abi());
   Survivor.noteStatus(Next.Status);
+  Owner->Common.IgnoredFaults = Leader.Home->Faults.ignored();
   Run.onExec(Survivor, &Owner->Common);
 }
 

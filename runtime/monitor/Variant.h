@@ -107,6 +107,8 @@ struct Variant {
   std::optional<Fault> LastFault;
   /// Signals that the monitor has sent, and that are to be delivered.
   std::deque<siginfo_t> Expected;
+  /// Which of ForcedSignals::All the program blocks. Other bits mean nothing.
+  uint64_t BlockedSignals = 0;
 
   /// What its sanitizer has printed, and whether that is about an error.
   std::string Message;

@@ -33,7 +33,7 @@ public:
         Registers(Registers), RuleNumber(RuleNumber),
         Applies(AgentRules[RuleNumber]), Own(Process),
         Data(Own, Applies, Registers), Events(Own, State.EventTable),
-        HasEventTable(State.EventTable),
+        State(State), HasEventTable(State.EventTable),
         SharesDescriptors(State.SharesDescriptors) {}
 
   /// Both return false to decline.
@@ -54,6 +54,7 @@ private:
   void noteTime();
   long execute(const Entry &Posted);
   long registerEvent(const Entry &Posted, int Index);
+  bool mayHaveReadSignals(const Entry &Ended, uint32_t Size) const;
   bool isPrivateFile(uint32_t Fd);
   bool runsAhead();
   bool sharesProcessor() const;
@@ -79,6 +80,7 @@ private:
   OwnMemory Own;
   Codec<OwnMemory> Data;
   EventTable<OwnMemory> Events;
+  const ProcessState &State;
   bool HasEventTable, SharesDescriptors;
 };
 
@@ -203,7 +205,9 @@ long Call::execute(const Entry &Posted) {
   if (int Index = Applies.Event; Index >= 0)
     return registerEvent(Posted, Index);
   int Timeout = Applies.Timeout;
-  bool IsTimed = Timeout >= 0 && int(Registers[Timeout]) > 0;
+  bool IsTimed = Timeout == OnDescriptor
+                     ? peek(State.HasTimeouts)
+                     : Timeout >= 0 && int(Registers[Timeout]) > 0;
   if (IsTimed)
     noteTime();
   // A traced process is woken even by signals that it ignores. The monitor
@@ -213,6 +217,16 @@ long Call::execute(const Entry &Posted) {
     Result = NotMade;
   Leader.WasInterrupted = IsTimed && Result == NotMade;
   return Result;
+}
+
+/// Whether the output looks like that of a signalfd, whose values the monitor
+/// must translate.
+bool Call::mayHaveReadSignals(const Entry &Ended, uint32_t Size) const {
+  constexpr uint32_t RecordSize = 128, SignalCount = 64;
+  return peek(State.HasSignalFiles) && Size != Ended.InputSize &&
+         Ended.Result > 0 && uint32_t(Ended.Result) % RecordSize == 0 &&
+         Own.load(uintptr_t(Calls.bytes(Ended) + Ended.InputSize), 4) - 1 <
+             SignalCount;
 }
 
 bool Call::isPrivateFile(uint32_t Fd) {
@@ -390,10 +404,11 @@ bool Call::lead() {
   uint32_t Size = Data.size();
   Posted.End = Outcome::Declined;
   if (Result != NotMade) {
-    Leader.IsSignalled = peek(Area.attention) & MVX_ATTENTION_SIGNAL;
-    Posted.End = Leader.IsSignalled ? Outcome::Signalled : Outcome::Returned;
     Posted.Result = Result;
     Size = Data.give(Posted);
+    Leader.IsSignalled = (peek(Area.attention) & MVX_ATTENTION_SIGNAL) ||
+                         mayHaveReadSignals(Posted, Size);
+    Posted.End = Leader.IsSignalled ? Outcome::Signalled : Outcome::Returned;
   }
   Leader.Head = nextLine(Start + Size);
   if ((announce(done(Number), Start + Size) ||

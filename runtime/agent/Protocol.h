@@ -91,6 +91,9 @@ enum class FileEffect : uint8_t {
   Describes,
 };
 
+/// As Rule::Timeout: the call's descriptor may have one.
+inline constexpr int16_t OnDescriptor = -2;
+
 struct Rule {
   /// The index of its row in the table.
   uint16_t Row;
@@ -278,6 +281,8 @@ struct ProcessState {
   uint32_t StandsAside;
   /// Another thread may close and open its descriptors.
   uint32_t SharesDescriptors;
+  /// Only the leader's: see monitor/DescriptorHints.h.
+  uint32_t HasTimeouts, HasSignalFiles;
 };
 inline constexpr size_t ProcessStateOffset = 4032;
 static_assert(sizeof(mvx_process) <= ProcessStateOffset);

@@ -11,6 +11,7 @@ add_library(mvx-monitor STATIC
   PrivateInput.cpp Seating.cpp Snapshots.cpp Start.cpp Support.cpp Symbolize.cpp
   LockDelegation.cpp
   ForcedSignals.cpp
+  CallTimeout.cpp DescriptorHints.cpp ForcedSignals.cpp Remainder.cpp SignalPace.cpp
   TimeLimit.cpp Tracee.cpp Variant.cpp)
 target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
 target_link_libraries(mvx-monitor PRIVATE mvx-order-images)

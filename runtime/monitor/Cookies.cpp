@@ -2,6 +2,8 @@
 
 #include "runtime/monitor/Cookies.h"
 
+#include <csignal>
+
 namespace mvx::monitor {
 
 void Cookies::remember(Slot Where, const std::vector<uint64_t> &Values) {
@@ -17,6 +19,28 @@ void Cookies::remember(Slot Where, const std::vector<uint64_t> &Values) {
 uint64_t Cookies::translate(uint64_t LeadersValue, unsigned Variant) const {
   auto Found = ByValue.find(LeadersValue);
   return Found == ByValue.end() ? LeadersValue : Found->second.Values[Variant];
+}
+
+/// More timers or queued signals than this at once are unlikely.
+constexpr unsigned SlotCount = 1 << 16;
+
+void SignalCookies::rememberTimer(uint32_t Id,
+                                  const std::vector<uint64_t> &Values) {
+  Timers.remember({SI_TIMER, Id % SlotCount}, Values);
+}
+
+void SignalCookies::rememberQueued(const std::vector<uint64_t> &Values) {
+  Queued->Values.remember({SI_QUEUE, Queued->Count++ % SlotCount}, Values);
+}
+
+uint64_t SignalCookies::translate(int Code, uint64_t LeadersValue,
+                                  unsigned Variant) const {
+  if (Code == SI_TIMER)
+    return Timers.translate(LeadersValue, Variant);
+  // A process may queue a signal with any negative code but tkill's.
+  return Code < 0 && Code != SI_TKILL && Code != SI_SIGIO
+             ? Queued->Values.translate(LeadersValue, Variant)
+             : LeadersValue;
 }
 
 } // namespace mvx::monitor

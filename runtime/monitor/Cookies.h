@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <vector>
 
 namespace mvx::monitor {
@@ -37,6 +38,25 @@ private:
   };
   std::map<uint64_t, Entry> ByValue;
   std::map<Slot, uint64_t> BySlot;
+};
+
+/// Those of one process. Its copy in a child shares the values of queued
+/// signals, since an address that one sends means something to the other.
+class SignalCookies {
+public:
+  void rememberTimer(uint32_t Id, const std::vector<uint64_t> &Values);
+  void rememberQueued(const std::vector<uint64_t> &Values);
+
+  /// Code is the signal's si_code.
+  uint64_t translate(int Code, uint64_t LeadersValue, unsigned Variant) const;
+
+private:
+  struct Queue {
+    Cookies Values;
+    unsigned Count = 0;
+  };
+  Cookies Timers;
+  std::shared_ptr<Queue> Queued = std::make_shared<Queue>();
 };
 
 } // namespace mvx::monitor

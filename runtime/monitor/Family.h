@@ -37,8 +37,7 @@ struct Family {
     std::optional<FileIdentity> ErrorFile;
     /// The bytes at AT_RANDOM.
     std::array<char, 16> Random = {};
-    Cookies SignalValues;
-    unsigned QueuedSignals = 0;
+    SignalCookies SignalValues;
     /// At an exec: ignored signals that the kernel may have forgotten.
     uint64_t IgnoredFaults = 0;
     /// It has made a call of the leader's, so it cannot start again unseen.

@@ -383,11 +383,13 @@ std::optional<Clock::time_point> Group::processorsDeadline() const {
 }
 
 std::optional<Clock::time_point> Group::lockstepDeadline() const {
+  if (Phase == Executing && !IsRetired)
+    return Expiry.deadline();
   if (Phase != Gathering || Suspended || IsRetired)
     return std::nullopt;
   if (anyHasArrived())
     return LastCheck + CheckInterval;
-  if (!Deferred.empty())
+  if (!Deferred.empty() || Pace.isBehind())
     return DeferredUntil;
   return std::nullopt;
 }
@@ -400,10 +402,12 @@ void Group::onDeadline() {
   if (auto Due = lockstepDeadline(); !Due || Now < *Due)
     return;
 
-  if (anyHasArrived())
+  if (Phase == Executing)
+    Expiry.expire(Leader.Process);
+  else if (anyHasArrived())
     onLongWait(Now);
   else
-    onSignalOverdue(Now);
+    onSignalOverdue();
   checkForDeaths();
 }
 

@@ -17,9 +17,12 @@
 #ifndef MVX_MONITOR_GROUP_H
 #define MVX_MONITOR_GROUP_H
 
+#include "runtime/monitor/CallTimeout.h"
 #include "runtime/monitor/FastPath.h"
 #include "runtime/monitor/Lineup.h"
+#include "runtime/monitor/Remainder.h"
 #include "runtime/monitor/Seating.h"
+#include "runtime/monitor/SignalPace.h"
 
 namespace mvx::monitor {
 
@@ -110,11 +113,14 @@ private:
   void changeArgument(unsigned Index, uint64_t Value);
   void enterCall();
   void restartCall();
+  void awaitRestart();
+  bool continueTransfer(int64_t &Value);
   void onResult(int64_t Value);
   void noteEffects();
   void forgetClosedFiles();
   void rememberCookies();
   void replicateOutputs(Variant &V);
+  void translateSignalFile(int64_t Size);
   void releaseFollowers(const siginfo_t *Signal);
   int64_t mapInFollower(Variant &V);
 
@@ -164,6 +170,8 @@ private:
   void enterHandler(Variant &V, const siginfo_t &Info);
   void onSuspended();
   void onTrap(Variant &V);
+  void noteWakening();
+  uint64_t unseenProgress() const;
   void readCounter();
   void defer(const siginfo_t &Info);
   void requeueDeferred();
@@ -173,7 +181,7 @@ private:
   void visit(int64_t Value);
   bool pause(Variant &V);
   bool areAtLikePoints() const;
-  void onSignalOverdue(Clock::time_point Now);
+  void onSignalOverdue();
 
   // SharedGroup.cpp. Those that return true have dealt with the stop.
   bool onSharedFault(Variant &V, siginfo_t &Info);
@@ -205,6 +213,9 @@ private:
   Clock::time_point CallStart;
   std::optional<unsigned> ChangedArgument;
   int64_t Result = 0;
+  /// What a needless wakening must not change about that call.
+  CallTimeout Expiry;
+  Remainder Rest;
 
   /// When the variants last set out together, and how long the first took.
   Clock::time_point Departure;
@@ -216,6 +227,7 @@ private:
   /// Signals that reached the leader between calls, and were taken from it.
   std::deque<siginfo_t> Deferred;
   Clock::time_point DeferredUntil;
+  SignalPace Pace;
   /// Those that it has been given back.
   std::deque<siginfo_t> Requeued;
   /// The leader may have a signal pending, or a trap that acts like one.

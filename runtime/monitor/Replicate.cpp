@@ -1,5 +1,6 @@
 //===- Replicate.cpp - Executing an agreed call, and sharing its results --===//
 
+#include "runtime/monitor/DescriptorHints.h"
 #include "runtime/monitor/Guard.h"
 #include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"
@@ -13,7 +14,9 @@
 #include <cstring>
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <ranges>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -38,6 +41,10 @@ void Group::execute() {
   if (Entry->has(Affinity))
     Run.releaseProcessors();
 
+  Pace.noteMeeting(Entry, !Deferred.empty());
+  if (Entry->has(Resumes))
+    if (std::optional<siginfo_t> Tick = Pace.takeMissedAtReturn())
+      Deferred.push_back(*Tick);
   // These calls could make a signal that came before them fatal, or lose it.
   if ((Entry->How == Policy::Exit || Entry->How == Policy::Exec ||
        (Entry->How == Policy::Each && !Entry->has(Resumes))) &&
@@ -99,6 +106,10 @@ void Group::restartCall() {
     return makeChild();
   if (Made.Entry->How == Policy::Exec)
     return executeProgram();
+  if (Expiry.learn(Leader, CallStart))
+    return awaitRestart();
+  if (Rest.hasBegun())
+    Rest.aim(Leader.Process);
   nanoseconds Spent = Clock::now() - CallStart;
   if (Leader.Reduced.Oversized)
     changeArgument(*Leader.Reduced.Oversized, Unmapped.Value);
@@ -122,9 +133,45 @@ void Group::restartCall() {
     for (int64_t Field : Limit[0] < 0 ? std::vector<int64_t>(2) : Limit)
       Left.append(reinterpret_cast<char *>(&Field), Time.size() / 2);
     Leader.Process.write(Memory->spare(0), Left);
-    changeArgument(Index, Memory->spare(0).Value);
+    // i386's ipc has the timeout of semtimedop last.
+    bool IsInIpc = Made.Entry->number(Made.CallAbi) == NoNumber;
+    changeArgument(IsInIpc ? MaxArguments - 1 : Index, Memory->spare(0).Value);
   }
   enterCall();
+}
+
+/// The leader has been set back to make its call again.
+void Group::awaitRestart() {
+  Phase = Interrupted;
+  proceed(Leader);
+}
+
+/// Returns true if the leader goes on with a call that was woken for nothing.
+/// Otherwise Value becomes the result of the whole.
+bool Group::continueTransfer(int64_t &Value) {
+  auto WasWokenInVain = [&] {
+    SignalSets Sets = Leader.Home->Faults.setsOf(Leader);
+    return !(Sets.deliverable() & Sets.Caught) &&
+           (Sets.deliverable() || std::exchange(MayHaveTrap, false));
+  };
+  if (Rest.hasBegun()) {
+    bool IsFinished = Rest.count(Leader, Value);
+    bool IsCutShort = Value > 0 || Value == -EINTR || isInterruption(Value);
+    if (Rest.isComplete() ||
+        (!IsFinished && !(IsCutShort && WasWokenInVain()))) {
+      Leader.Process.setResult(Value = Rest.total());
+      MayHaveSignal = true;
+      return false;
+    }
+  } else if (!Remainder::isShort(Leader, Value)) {
+    return false;
+  } else if (!WasWokenInVain() || !Rest.begin(Leader, Value)) {
+    MayHaveSignal = true;
+    return false;
+  }
+  Leader.Process.rewind();
+  awaitRestart();
+  return true;
 }
 
 void Group::answerAll(int64_t Value) {
@@ -150,6 +197,10 @@ void Group::enterCall() {
 
 void Group::onResult(int64_t Value) {
   const Row &Entry = *Leader.Made.Entry;
+  if (int64_t Amended = Expiry.amend(Value); Amended != Value)
+    Leader.Process.setResult(Value = Amended);
+  if (continueTransfer(Value))
+    return;
   Result = Entry.has(Resumes) ? 0 : Value;
   if (auto Index = std::exchange(ChangedArgument, std::nullopt))
     Leader.Process.setArgument(*Index, Leader.Raw.Registers[*Index]);
@@ -164,9 +215,12 @@ void Group::onResult(int64_t Value) {
   if (MayBeSignalled && !isInterruption(Result))
     Sets = Leader.Home->Faults.setsOf(Leader);
   // A traced process is woken even by signals that it ignores. Calls that never
-  // restart, such as epoll_wait, must not fail because of those.
+  // restart, such as epoll_wait, must not fail because of those, nor because of
+  // one that another thread has taken since.
+  bool IsContested = Owner->Threads.size() > 1;
   if (Result == -EINTR && !Entry.has(Closes) &&
-      (Sets.deliverable() || std::exchange(MayHaveTrap, false))) {
+      (Sets.deliverable() || std::exchange(MayHaveTrap, false) ||
+       IsContested)) {
     Result = RestartUnlessHandled;
     Leader.Process.setResult(Result);
     if (!Sets.deliverable())
@@ -182,6 +236,12 @@ void Group::onResult(int64_t Value) {
       replicateOutputs(V);
   if (Entry.has(Signals) && Entry.How == Policy::Each)
     Leader.BlockedSignals = Leader.Process.signalMask();
+  if (Entry.has(Resumes)) {
+    Pace.noteReturn(Members, unseenProgress());
+    if (Pace.isBehind())
+      DeferredUntil = Clock::now() + SignalPace::CatchUpInterval;
+  }
+  translateSignalFile(Result);
   confirmEvent();
   for (Variant &V : Members)
     translateEvents(V, Result);
@@ -190,7 +250,6 @@ void Group::onResult(int64_t Value) {
 
   // Another thread may take a signal that was sent to the whole process. A
   // probe tells, but only after a call that returns to its own instruction.
-  bool IsContested = Owner->Threads.size() > 1;
   if (IsContested && Entry.has(Resumes))
     Sets.Pending = Sets.PendingHere;
   if (isInterruption(Result)) {
@@ -216,6 +275,7 @@ void Group::noteEffects() {
   if (isError(Result))
     return;
   rememberCookies();
+  hintAtNewDescriptors(Leader);
   if (Entry.has(Replaces) && Args[1] == STDERR_FILENO)
     Owner->Common.ErrorFile =
         Outlet{&Leader.Process, Owner->Common.ErrorFile}.afterRedirection();
@@ -244,9 +304,6 @@ void Group::forgetClosedFiles() {
 }
 
 void Group::rememberCookies() {
-  // More queued signals than this, each with a value of its own, are unlikely.
-  constexpr unsigned QueueSize = 1 << 16;
-  enum SlotKind { TimerSlot, QueueSlot };
   const Call &Made = Leader.Made;
   unsigned Word = wordSize(Made.CallAbi);
 
@@ -265,13 +322,10 @@ void Group::rememberCookies() {
       Values.push_back(V.Process.fetchNumber(V.Made.pointer(I) + Cookie->Offset,
                                              Cookie->Size));
     if (Arg.What == Kind::Notification)
-      Owner->Common.SignalValues.remember(
-          {TimerSlot,
-           Leader.Process.fetchNumber(Made.pointer(I + 1), 4) % QueueSize},
-          Values);
+      Owner->Common.SignalValues.rememberTimer(
+          Leader.Process.fetchNumber(Made.pointer(I + 1), 4), Values);
     else
-      Owner->Common.SignalValues.remember(
-          {QueueSlot, Owner->Common.QueuedSignals++ % QueueSize}, Values);
+      Owner->Common.SignalValues.rememberQueued(Values);
   }
 }
 
@@ -291,13 +345,48 @@ void Group::replicateOutputs(Variant &V) {
     if (!Element.cookie() || Element.cookie()->Code != 'c')
       continue;
     auto [Code, Offset, Size] = *Element.cookie();
-    const Cookies &Known = Owner->Common.SignalValues;
-    uint64_t Count = Arg.Length == Count::One ? 1 : Result;
-    for (uint64_t At = Offset; Count--; At += Element.size()) {
-      uint64_t Ours = V.Process.fetchNumber(V.Made.pointer(I) + At, Size);
-      if (uint64_t Theirs = Known.translate(Ours, V.Index); Theirs != Ours)
-        V.Process.storeNumber(V.Made.pointer(I) + At, Theirs, Size);
-    }
+    Remote Info = V.Made.pointer(I);
+    uint64_t Ours = V.Process.fetchNumber(Info + Offset, Size);
+    uint64_t Theirs = Owner->Common.SignalValues.translate(
+        V.Process.fetchNumber(Info + offsetof(siginfo_t, si_code), sizeof(int)),
+        Ours, V.Index);
+    if (Theirs != Ours)
+      V.Process.storeNumber(Info + Offset, Theirs, Size);
+  }
+}
+
+/// All have the leader's results. If these are Size bytes from a signalfd, each
+/// follower gets its own values.
+void Group::translateSignalFile(int64_t Size) {
+  const Row &Entry = *Leader.Made.Entry;
+  if (Size <= 0 || Size % sizeof(signalfd_siginfo) != 0 ||
+      Entry.Args[0].What != Kind::Fd || Entry.Args[1].Flow != Direction::Out ||
+      !isSignalFile(Leader, Leader.Made.Args[0]))
+    return;
+  for (Variant &V : Members | std::views::drop(1)) {
+    std::vector<Extent> Parts = dataOf(V);
+    std::vector<signalfd_siginfo> Records(Size / sizeof(signalfd_siginfo));
+    auto ForEachPart = [&](auto Move) {
+      std::span Left(reinterpret_cast<char *>(Records.data()), Size);
+      for (Extent Part : Parts) {
+        size_t Length = std::min(Part.Size, Left.size());
+        Move(Part.Start, Left.data(), Length);
+        Left = Left.subspan(Length);
+      }
+    };
+    ForEachPart([&](Remote At, char *Bytes, size_t Length) {
+      V.Process.read(At, Bytes, Length);
+    });
+    for (signalfd_siginfo &Info : Records)
+      if (uint64_t Own = Owner->Common.SignalValues.translate(
+              Info.ssi_code, Info.ssi_ptr, V.Index);
+          Own != Info.ssi_ptr) {
+        Info.ssi_ptr = Own;
+        Info.ssi_int = int32_t(Own);
+      }
+    ForEachPart([&](Remote At, char *Bytes, size_t Length) {
+      V.Process.write(At, {Bytes, Length});
+    });
   }
 }
 
@@ -375,6 +464,9 @@ void Group::releaseFollowers(const siginfo_t *Signal) {
     }
     proceed(V);
   }
+  Expiry = {};
+  if (Rest.hasBegun())
+    Rest = {};
   Phase = Gathering;
   Departure = Clock::now();
 }

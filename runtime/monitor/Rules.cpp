@@ -1,6 +1,7 @@
 //===- Rules.cpp - From the table's rows to the agent's rules -------------===//
 
 #include "runtime/agent/Events.h"
+#include "runtime/monitor/CallTimeout.h"
 #include "runtime/monitor/FastPath.h"
 #include "runtime/syscalls/Layout.h"
 
@@ -152,6 +153,8 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
       Made.Operands[RegisterOf[I] + Part] = Next;
   }
   summarize(Made);
+  if (CallTimeout::mayApplyTo(Entry))
+    Made.Timeout = agent::OnDescriptor;
   return Made;
 }
 

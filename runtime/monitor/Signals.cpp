@@ -8,8 +8,8 @@
 //     and get the signal as they leave it.
 //   * It meets the leader between calls. The monitor takes it away, and gives
 //     it back when the leader enters its next call, which is the first case.
-//   * No call comes. After a short wait the monitor pauses every variant
-//     wherever it is, and delivers the signal there.
+//   * No call comes. The monitor pauses every variant wherever it is, and
+//     delivers the signal there. SignalPace.h says when.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,8 +24,8 @@ namespace mvx::monitor {
 
 using namespace std::chrono_literals;
 
-/// How long a signal waits for the program to make a call.
-constexpr auto SignalPatience = 50ms;
+/// When variants that cannot take a signal now are paused again.
+constexpr auto RetryInterval = 5ms;
 
 /// From this number on, the kernel queues signals instead of merging them.
 constexpr int FirstQueuedSignal = 32;
@@ -81,6 +81,7 @@ void Group::onSignal(Variant &V, int Signal) {
     defer(Info);
     return V.Process.resume();
   }
+  noteWakening();
   if (V.Home->Faults.ignored() & signalBit(Signal))
     return V.Process.resume();
   onLeadersSignal(Info);
@@ -111,6 +112,8 @@ void Group::onLeadersSignal(siginfo_t Info) {
 }
 
 void Group::enterHandler(Variant &V, const siginfo_t &Info) {
+  if (V.isLeader())
+    Pace.noteHandler();
   std::vector<Variant *> Others;
   if (ForcedSignals::All & signalBit(Info.si_signo))
     for (Group *Thread : Owner->Threads)
@@ -146,7 +149,29 @@ void Group::onFault(Variant &V, siginfo_t Info) {
   arrive(V, Variant::Crashed);
 }
 
+/// The leader has stopped for a signal or a trap. If that has disturbed a call
+/// of its agent's, the monitor takes the call over.
+void Group::noteWakening() {
+  Tracee &Process = Leader.Process;
+  if (!Leader.Home->Agent.End || Process.ip() != Run.Agent.gate(Process.abi()))
+    return;
+  if (Process.result() > 0) {
+    MayHaveTrap = true;
+    Memory->setAttention(MVX_ATTENTION_SIGNAL, true);
+  } else if (Leader.Home->HasTimeouts) {
+    closeGate();
+  }
+}
+
+uint64_t Group::unseenProgress() const {
+  return (agent::partyOf(Memory->leader()).Progress & ~agent::Away) +
+         Leader.Process.fetchNumber(Memory->thread(0) +
+                                        offsetof(mvx_thread, operations),
+                                    sizeof(uint64_t));
+}
+
 void Group::readCounter() {
+  Pace.noteMeeting(nullptr, !Deferred.empty());
   uint64_t Value = __builtin_ia32_rdtsc();
   if (Run.Settings.Trace)
     Run.trace("rdtsc = " + std::to_string(Value));
@@ -176,41 +201,59 @@ void Group::onTrap(Variant &V) {
     for (Variant &Follower : Members)
       if (Follower.State == Variant::Paused)
         proceed(Follower);
+  if (V.isLeader())
+    noteWakening();
   V.Process.resume();
 }
 
 void Group::defer(const siginfo_t &Info) {
+  Pace.noteProgress(unseenProgress());
   if (Deferred.empty())
-    DeferredUntil = Clock::now() + SignalPatience;
-  enqueue(Deferred, Info);
+    DeferredUntil = Clock::now() + Pace.firstLook();
+  // The kernel queues one signal for each timer, even if they have one number.
+  auto Merged = std::ranges::find_if(Deferred, [&](const siginfo_t &Earlier) {
+    return Earlier.si_signo == Info.si_signo &&
+           (Info.si_code != SI_TIMER || Earlier.si_timerid == Info.si_timerid);
+  });
+  if (Merged == Deferred.end() || (Info.si_signo >= FirstQueuedSignal &&
+                                   Deferred.size() < MaxQueuedSignals))
+    Deferred.push_back(Info);
+  else
+    Pace.noteMerged(Info);
   updateAttention();
 }
 
 void Group::requeueDeferred() {
-  for (const siginfo_t &Info : Deferred) {
+  uint64_t Sent = 0;
+  std::erase_if(Deferred, [&](const siginfo_t &Info) {
+    // The kernel would merge these, so the second waits for the next call.
+    if (Info.si_signo < FirstQueuedSignal && (Sent & signalBit(Info.si_signo)))
+      return false;
+    Sent |= signalBit(Info.si_signo);
     Leader.Process.send(Info.si_signo);
     enqueue(Requeued, Info);
     MayHaveSignal = true;
-  }
-  Deferred.clear();
+    return true;
+  });
   updateAttention();
 }
 
 void Group::expect(Variant &V, siginfo_t Info) {
-  if (Info.si_code == SI_QUEUE || Info.si_code == SI_TIMER)
+  if (!V.isLeader())
     Info.si_ptr = reinterpret_cast<void *>(Owner->Common.SignalValues.translate(
-        reinterpret_cast<uint64_t>(Info.si_ptr), V.Index));
+        Info.si_code, reinterpret_cast<uint64_t>(Info.si_ptr), V.Index));
   WasInventingName |= MayInventName;
   enqueue(V.Expected, Info);
   V.Process.send(Info.si_signo);
 }
 
+static bool expectsNothing(const Variant &V) { return V.Expected.empty(); }
+
 bool Group::canDeliverDeferred() const {
-  return !Deferred.empty() &&
-         std::ranges::all_of(
-             Members, [](const Variant &V) { return V.Expected.empty(); }) &&
-         !(readSignalSets(Leader.Process.pid()).Blocked &
-           signalBit(Deferred.front().si_signo));
+  if (Deferred.empty() || !std::ranges::all_of(Members, expectsNothing))
+    return false;
+  SignalSets Sets = Leader.Home->Faults.setsOf(Leader);
+  return Sets.Caught & ~Sets.Blocked & signalBit(Deferred.front().si_signo);
 }
 
 /// Resumes all variants, which are stopped, into the first deferred signal.
@@ -229,7 +272,14 @@ void Group::deliverDeferred() {
 
 /// Answers the call with Value, and delivers a signal after it.
 void Group::visit(int64_t Value) {
+  Pace.noteMeeting(nullptr, !Deferred.empty());
+  translateSignalFile(Value);
   if (!canDeliverDeferred()) {
+    if (std::exchange(MayHaveTrap, false) &&
+        Remainder::isShort(Leader, Value) && Rest.begin(Leader, Value)) {
+      CallStart = Leader.Home->HasTimeouts ? agentsTime() : Clock::now();
+      return restartCall();
+    }
     // A blocked signal waits in the kernel, where the program can see it.
     requeueDeferred();
     return answerAll(Value);
@@ -279,14 +329,27 @@ bool Group::pause(Variant &V) {
   return V.State == Variant::Paused;
 }
 
-void Group::onSignalOverdue(Clock::time_point Now) {
-  DeferredUntil = Now + SignalPatience;
-  if (std::ranges::all_of(Members, [&](Variant &V) { return pause(V); }) &&
-      canDeliverDeferred()) {
-    if (areAtLikePoints())
+void Group::onSignalOverdue() {
+  auto IsWanted = [&] {
+    Pace.noteProgress(unseenProgress());
+    return !Deferred.empty() || Pace.isBehind();
+  };
+  Clock::duration Wait = RetryInterval;
+  if (IsWanted() &&
+      std::ranges::all_of(Members, [&](Variant &V) { return pause(V); }) &&
+      std::ranges::all_of(Members, expectsNothing) && areAtLikePoints() &&
+      IsWanted())
+    Wait = Pace.look(Members);
+  if (Wait == 0s && (!Deferred.empty() || Pace.isBehind())) {
+    if (Deferred.empty())
+      Deferred.push_back(Pace.takeMissed());
+    if (canDeliverDeferred())
       return deliverDeferred();
-    DeferredUntil = Now + SignalPatience / 10;
+    // It is blocked or has lost its handler, which is the kernel's affair.
+    requeueDeferred();
+    Wait = RetryInterval;
   }
+  DeferredUntil = Clock::now() + Wait;
   for (Variant &V : Members)
     if (V.State == Variant::Paused)
       proceed(V);

@@ -50,7 +50,7 @@ struct Space {
   syscalls::Remote Scratch;
   /// What the agent has been told: see agent::ProcessState.
   uint64_t EventTable = 0;
-  bool AgentStandsAside = false;
+  bool AgentStandsAside = false, HasTimeouts = false, HasSignalFiles = false;
 };
 
 } // namespace mvx::monitor

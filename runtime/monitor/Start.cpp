@@ -1,5 +1,6 @@
 //===- Start.cpp - Leading variants from exec to their first instruction --===//
 
+#include "runtime/monitor/DescriptorHints.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Slot.h"
 
@@ -60,6 +61,8 @@ void Group::setUp(Variant &V) {
   Memory->give(V);
   Memory->bind(V);
   tellIds(V);
+  if (V.isLeader())
+    hintAtInheritedDescriptors(V);
   tellStandAside(V);
   V.Process.finish(0);
   V.State = Variant::Running;

@@ -31,7 +31,21 @@
 
 /* A call that does nothing but meet in the monitor, which delivers signals and
  * writes shared mappings there. Its arguments are an MVX_MEET_* value, an
- * address and a size. It is never interrupted. */
+ * address and a size. It is never interrupted.
+ *
+ * It is made as MVX_MEET_CALL, with MVX_MEET_MARK added to the first argument.
+ * That is getpgid, which the allow lists of containers and service managers
+ * have, for an ID that no process has. MVX_SYS_MEET is a number of its own for
+ * the same call, without the mark. Allow lists lack that. */
+#define MVX_MEET_CALL_X86_64 121
+#define MVX_MEET_CALL_I386 132
+#ifdef __i386__
+#define MVX_MEET_CALL MVX_MEET_CALL_I386
+#else
+#define MVX_MEET_CALL MVX_MEET_CALL_X86_64
+#endif
+#define MVX_MEET_MARK 0x6d767800
+#define MVX_MEET_REASONS 0xff
 #define MVX_SYS_MEET 511
 /* Returns 0. */
 #define MVX_MEET_VISIT 0

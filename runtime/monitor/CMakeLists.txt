@@ -2,6 +2,7 @@ add_library(mvx-monitor STATIC
   LayoutPlacer.cpp LayoutSpace.cpp LayoutStart.cpp
   CallSites.cpp EventData.cpp FastPath.cpp Handover.cpp Rules.cpp
   Exec.cpp Follower.cpp Processes.cpp Session.cpp Slot.cpp Waiter.cpp
+  Host.cpp Lone.cpp Privileges.cpp Relatives.cpp
   Incident.cpp Policy.cpp ReportFile.cpp Supervisor.cpp
   Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
   OwnCalls.cpp ProcFs.cpp Program.cpp Replicate.cpp Report.cpp Signals.cpp

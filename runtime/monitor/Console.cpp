@@ -1,42 +1,126 @@
 //===- Console.cpp - Where reports go -------------------------------------===//
 
 #include "runtime/monitor/Console.h"
+#include "runtime/monitor/ProcFs.h"
+#include "runtime/syscalls/Print.h"
 
+#include <cstdlib>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
 
+using namespace syscalls;
+
+static std::string linkTo(pid_t Pid, int Fd) {
+  return procPath(Pid, "fd/" + std::to_string(Fd));
+}
+
+static Descriptor openToWrite(const std::string &Path) {
+  return Descriptor(
+      open(Path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+}
+
 std::optional<FileIdentity> Outlet::afterRedirection() const {
-  Descriptor Now = Process->borrow(STDERR_FILENO);
-  struct stat Status, Null;
-  bool IsNull = fstat(Now.get(), &Status) == 0 && S_ISCHR(Status.st_mode) &&
-                stat("/dev/null", &Null) == 0 && Status.st_rdev == Null.st_rdev;
-  return IsNull ? File : identify(Now);
+  struct stat Now, Null;
+  if (stat(linkTo(Process->pid(), STDERR_FILENO).c_str(), &Now) != 0 ||
+      (S_ISCHR(Now.st_mode) && stat("/dev/null", &Null) == 0 &&
+       Now.st_rdev == Null.st_rdev))
+    return File;
+  return FileIdentity(Now.st_dev, Now.st_ino);
 }
 
-Console::Console(const Tracee &Root, Descriptor Trace)
-    : Trace(std::move(Trace)) {
-  Descriptor File = Root.borrow(STDERR_FILENO);
-  Original = identify(File);
+std::optional<int> Outlet::find() const {
+  for (int Fd : {STDERR_FILENO, STDOUT_FILENO})
+    if (File && identify(linkTo(Process->pid(), Fd)) == File)
+      return Fd;
+  return std::nullopt;
+}
+
+/// No descriptor if the process has closed the file, or it cannot be had.
+static Descriptor borrow(const Outlet &From) {
+  std::optional<int> Fd = From.find();
+  Descriptor Borrowed = Fd ? From.Process->borrow(*Fd) : Descriptor();
+  return identify(Borrowed) == From.File ? std::move(Borrowed) : Descriptor();
+}
+
+bool mayCloseOutlet(const Call &Made) {
+  const Row &Entry = *Made.Entry;
+  uint32_t Fd = Made.Args[Entry.has(Replaces) ? 1 : 0];
+  if (Entry.has(ClosesRange))
+    return Fd <= STDERR_FILENO;
+  return (Entry.has(Closes) || Entry.has(Replaces)) &&
+         (Fd == STDOUT_FILENO || Fd == STDERR_FILENO);
+}
+
+Console::Console(Descriptor Trace) : Trace(std::move(Trace)) {
   struct stat Status;
-  if (fstat(File.get(), &Status) == 0 && !S_ISFIFO(Status.st_mode) &&
-      !S_ISSOCK(Status.st_mode))
-    Held = std::move(File);
+  if (fstat(STDERR_FILENO, &Status) != 0 ||
+      (fcntl(STDERR_FILENO, F_GETFL) & O_PATH))
+    return;
+  Descriptor File(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  Original = identify(File);
+  if (S_ISFIFO(Status.st_mode))
+    Pipe = Descriptor(
+        open(linkTo(getpid(), STDERR_FILENO).c_str(), O_PATH | O_CLOEXEC));
+  bool HasPeer = S_ISFIFO(Status.st_mode) || S_ISSOCK(Status.st_mode);
+  (HasPeer ? Kept : Lasting) = std::move(File);
 }
 
-void Console::print(std::string_view Text,
-                    const std::vector<Outlet> &Outlets) const {
-  for (const Outlet &Next : Outlets)
-    for (int Fd : {STDERR_FILENO, STDOUT_FILENO}) {
-      Descriptor Borrowed = Next.Process->borrow(Fd);
-      if (Next.File && identify(Borrowed) == Next.File) {
-        writeAll(Borrowed.get(), Text);
+void Console::review(const std::vector<Outlet> &Outlets) {
+  for (const Outlet &Next : Outlets) {
+    if (!Next.File || Next.File == identify(Lasting))
+      continue;
+    if (Next.File != identify(Kept)) {
+      if (Descriptor Borrowed = borrow(Next)) {
+        Kept = std::move(Borrowed);
         return;
       }
+    } else if (Next.find() || !readDescriptorTableSize(Next.Process->pid())) {
+      // A process that has just been killed may yet be the subject of a report.
+      return;
     }
-  if (Held)
-    writeAll(Held.get(), Text);
+  }
+  Kept = Descriptor();
+}
+
+bool Console::write(std::string_view Text,
+                    const std::vector<Outlet> &Outlets) const {
+  auto WriteTo = [&](const Descriptor &File) {
+    return File && writeAll(File.get(), Text);
+  };
+  for (const Outlet &Next : Outlets)
+    if (Next.File &&
+        (Next.File == identify(Kept) ? WriteTo(Kept) : WriteTo(borrow(Next))))
+      return true;
+  return WriteTo(Kept) || WriteTo(Lasting);
+}
+
+void Console::openSpareFile() {
+  const char *Chosen = std::getenv("TMPDIR");
+  for (std::string Path : {Chosen ? Chosen : "", "/tmp", "/dev/shm"}) {
+    if (!Path.starts_with('/'))
+      continue;
+    Path += "/mvx-report-XXXXXX";
+    SpareFile = Descriptor(mkostemp(Path.data(), O_CLOEXEC));
+    if (!SpareFile)
+      continue;
+    writeAll(openToWrite("/dev/tty").get(),
+             "mvx: standard error is closed; see " + escape(Path) + '\n');
+    return;
+  }
+}
+
+void Console::print(std::string_view Text, const std::vector<Outlet> &Outlets) {
+  if (write(Text, Outlets))
+    return;
+  if (!SpareFile)
+    openSpareFile();
+  writeAll(SpareFile.get(), Text);
+  // Its reader is still listening if the pipe has other writers.
+  if (Pipe)
+    writeAll(openToWrite(linkTo(getpid(), Pipe.get())).get(), Text);
 }
 
 void Console::trace(const std::string &Line,
@@ -44,7 +128,7 @@ void Console::trace(const std::string &Line,
   if (Trace)
     writeAll(Trace.get(), Line + '\n');
   else
-    print("mvx: " + Line + '\n', Outlets);
+    write("mvx: " + Line + '\n', Outlets);
 }
 
 } // namespace mvx::monitor

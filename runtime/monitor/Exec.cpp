@@ -9,6 +9,7 @@
 
 #include "runtime/monitor/Glance.h"
 #include "runtime/monitor/Image.h"
+#include "runtime/monitor/Privileges.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Slot.h"
 #include "runtime/syscalls/Layout.h"
@@ -74,6 +75,8 @@ void Session::executeLeader(Tracee &Process, const Program &Source) {
 
   limitStackAsMSanWould(Process.pid(), Source);
   int64_t Result = Process.makeMemoryFile(Empty - Name.size(), true);
+  if (Result == -EACCES)
+    failForMemoryFile(Source);
   if (!isError(Result) && !writeImage(Process.borrow(Result).get(), Source, 0))
     Result = -errno;
   if (!isError(Result))
@@ -106,6 +109,7 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
     ignoreSignals(Process, Before->IgnoredFaults);
   std::string Executable = procPath(Pid, "exe");
   std::string CalledAs = nameOfProgram(Process);
+  refuseIfPrivileged(Executable, CalledAs, Pid);
   Inheritance Given = Inheritance::of(Pid);
 
   std::shared_ptr<const Program> Source =

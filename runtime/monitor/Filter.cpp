@@ -17,7 +17,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/Filter.h"
+#include "runtime/abi/agent.h"
 #include "runtime/monitor/FastPath.h"
+#include "runtime/monitor/Host.h"
 #include "runtime/syscalls/Table.h"
 
 #include <algorithm>
@@ -78,6 +80,9 @@ static void append(Code &To, const Code &More) {
 static uint32_t actionOf(const Row &Entry) {
   if (Entry.has(Packed) || Entry.has(Affinity) || Entry.has(Signals))
     return SECCOMP_RET_TRACE;
+  // An outer filter's error would win over a stop, but does not over a trap.
+  if (Entry.number(Abi::X86_64) == MVX_SYS_MEET && hasOuterFilter())
+    return SECCOMP_RET_TRAP;
   if (Entry.How == Policy::Absent)
     return SECCOMP_RET_ERRNO | ENOSYS;
   return Entry.How == Policy::Private ? SECCOMP_RET_ALLOW : SECCOMP_RET_TRACE;

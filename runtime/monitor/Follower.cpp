@@ -32,8 +32,15 @@ public:
         Folder(open(procPath(Leader, "cwd").c_str(), O_PATH | O_CLOEXEC)),
         Users(readStatusLine(Leader, "Uid")),
         Groups(readStatusLine(Leader, "Gid")) {
-    for (uint64_t Id : readStatusLine(Leader, "Groups"))
-      MoreGroups.push_back(Id);
+    std::vector<uint64_t> More = readStatusLine(Leader, "Groups");
+    MoreGroups.assign(More.begin(), More.end());
+    // The host may forbid even an attempt to change them.
+    static const auto Ours = std::tuple(readStatusLine(getpid(), "Uid"),
+                                        readStatusLine(getpid(), "Gid"),
+                                        readStatusLine(getpid(), "Groups"));
+    HasOtherUsers = Users != std::get<0>(Ours);
+    HasOtherGroups = Groups != std::get<1>(Ours);
+    HasOtherMembership = More != std::get<2>(Ours);
     for (int Resource = 0; Resource != RLIM_NLIMITS; ++Resource)
       if (rlimit Limit;
           Resource != RLIMIT_CPU &&
@@ -48,17 +55,21 @@ public:
     std::ignore = fchdir(Folder.get());
     for (const auto &[Resource, Limit] : Limits)
       setrlimit(Resource, &Limit);
-    setgroups(MoreGroups.size(), MoreGroups.data());
-    if (Users.size() < 3 || Groups.size() < 3 ||
-        setresgid(Groups[0], Groups[1], Groups[2]) != 0 ||
-        setresuid(Users[0], Users[1], Users[2]) != 0)
+    if (Users.size() < 3 || Groups.size() < 3)
       _exit(FailureStatus);
+    if (HasOtherMembership)
+      setgroups(MoreGroups.size(), MoreGroups.data());
+    if (HasOtherGroups && setresgid(Groups[0], Groups[1], Groups[2]) != 0)
+      failWithErrno("setresgid");
+    if (HasOtherUsers && setresuid(Users[0], Users[1], Users[2]) != 0)
+      failWithErrno("setresuid");
   }
 
 private:
   Descriptor Root, Folder;
   std::vector<uint64_t> Users, Groups;
   std::vector<gid_t> MoreGroups;
+  bool HasOtherUsers, HasOtherGroups, HasOtherMembership;
   std::vector<std::pair<__rlimit_resource, rlimit>> Limits;
 };
 
@@ -136,7 +147,8 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
     // The monitor says what is wrong.
     if (!awaitPost(ToMonitor) || !Source.isIntact(Index))
       _exit(FailureStatus);
-    Descriptor Image = loadImage(Source, Index);
+    Descriptor Image = makeImageFile(Source);
+    loadImage(Image, Source, Index);
     if (Filter.empty())
       Filter = buildFilter(nullptr, FreeFd);
     Leaders.enter();

@@ -101,6 +101,10 @@ void Group::checkForDeaths() {
   auto Dead = std::ranges::find_if(Members, HasEnded);
   if (Dead == Members.end())
     return;
+  // The host's seccomp filter kills each variant at the same call.
+  if (Dead->Process.end()->SignalNumber == SIGSYS && !HasEnded(Leader) &&
+      Waited < 1s)
+    return;
   haltLeader();
   // The leader's parent learns from the kernel how it ended.
   if (HasEnded(Leader))

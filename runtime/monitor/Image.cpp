@@ -5,6 +5,7 @@
 #include "runtime/container/ElfFile.h"
 #include "runtime/monitor/Variant.h"
 #include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
 
 #include <algorithm>
 #include <elf.h>
@@ -84,8 +85,9 @@ Plan planImage(const Program &Source, unsigned Index) {
 
 /// The program's file in V, unless it has since been moved or put out of reach.
 int64_t openProgram(Variant &V) {
-  int64_t Fd = V.Process.inject(
-      "open", {V.stage(V.Source.RealPath), O_RDONLY | O_NONBLOCK | O_NOCTTY});
+  int64_t Fd = V.Process.inject("openat",
+                                {uint64_t(AT_FDCWD), V.stage(V.Source.RealPath),
+                                 O_RDONLY | O_NONBLOCK | O_NOCTTY});
   if (isError(Fd) ||
       identify(procPath(V.Process.pid(), "fd/" + std::to_string(Fd))) ==
           V.Source.Busy)
@@ -106,13 +108,26 @@ bool writeImage(int Fd, const Program &Source, unsigned Index) {
                      Skipped);
 }
 
-Descriptor loadImage(const Program &Source, unsigned Index) {
+void failForMemoryFile(const Program &Source) {
+  fail("cannot run " + syscalls::escape(Source.CalledAs) +
+       ": the host does not let memfd_create make an executable file (see "
+       "vm.memfd_noexec)");
+}
+
+Descriptor makeImageFile(const Program &Source) {
   if (!Source.Manifest)
     return Descriptor();
   Descriptor File = aboveStandard(makeEmptyMemoryFile(Source.RealPath));
-  if (!File || !writeImage(File.get(), Source, Index))
-    failWithErrno("cannot put " + Source.RealPath + " in memory");
+  if (!File && errno == EACCES)
+    failForMemoryFile(Source);
+  if (!File)
+    failWithErrno("cannot create a memory file with memfd_create");
   return File;
+}
+
+void loadImage(const Descriptor &File, const Program &Source, unsigned Index) {
+  if (File && !writeImage(File.get(), Source, Index))
+    failWithErrno("cannot put " + Source.RealPath + " in memory");
 }
 
 void completeImage(Variant &V) {

@@ -22,8 +22,13 @@ struct Variant;
 /// Fills an empty memory file with what exec needs of a variant.
 bool writeImage(int Fd, const Program &Source, unsigned Index);
 
-/// Such a file, or nothing if the variant is a file of its own.
-Descriptor loadImage(const Program &Source, unsigned Index);
+/// Such a file, still empty, or nothing if the variants are files of their own.
+Descriptor makeImageFile(const Program &Source);
+/// Fills that, if there is one.
+void loadImage(const Descriptor &File, const Program &Source, unsigned Index);
+
+/// For a memfd_create that has failed with EACCES.
+[[noreturn]] void failForMemoryFile(const Program &Source);
 
 /// Injects calls that fill the holes.
 void completeImage(Variant &V);

@@ -1,6 +1,5 @@
 //===- Injection.cpp - Making a tracee work for the monitor ---------------===//
 
-#include "runtime/abi/agent.h"
 #include "runtime/monitor/LayoutPlacer.h"
 #include "runtime/monitor/Ptrace.h"
 #include "runtime/syscalls/Outputs.h"
@@ -53,7 +52,7 @@ uint64_t Tracee::callSite() const {
 void Tracee::runToCall() {
   blockSignals();
   Registers Values = *SavedRegisters;
-  Values.rax = MVX_SYS_MEET;
+  Values.rax = MeetingCalls[unsigned(OwnAbi)];
   Values.orig_rax = NoCall;
   Values.rip = callSite();
   setRegisters(Values);
@@ -128,7 +127,7 @@ int64_t Tracee::injectAsIs(uint64_t Number, const Arguments &Args) {
     setRegisters(Values);
     return runToResult();
   }
-  Values.rsp = MVX_SYS_MEET;
+  Values.rsp = MeetingCalls[unsigned(OwnAbi)];
   setRegisters(Values);
   runToNextCall();
   return Ended ? -ESRCH : asResult(registers().rsp);

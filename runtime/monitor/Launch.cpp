@@ -5,14 +5,16 @@
 //          |- follower 1
 //          `- follower 2 ...
 //
-// The monitor is cloned without an exit signal, which hides it from wait(). The
-// leader waits on a socket until it is traced. Then it installs the filter and
-// executes its program.
+// The monitor is cloned without an exit signal, which hides it from wait(),
+// unless that asks for such children too: see Relatives.h. The leader waits on
+// a socket until it is traced. Then it installs the filter and executes its
+// program.
 //
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/Launch.h"
 #include "runtime/monitor/Filter.h"
+#include "runtime/monitor/Host.h"
 #include "runtime/monitor/Image.h"
 #include "runtime/monitor/Loading.h"
 #include "runtime/monitor/Policy.h"
@@ -99,6 +101,8 @@ void letGo() {
 } // namespace
 
 void launch(const Program &Source, const Options &Settings, char **Argv) {
+  if (hasOuterFilter() && Source.isI386())
+    requireOfHost(Purpose::RunningI386);
   limitStackAsMSanWould(getpid(), Source);
   Descriptor Trace;
   if (!Settings.TraceFile.empty()) {
@@ -112,6 +116,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   std::optional<int> FreeFd;
   if (Agent.isOn())
     FreeFd = firstFreeAfterExec();
+  Descriptor Image = makeImageFile(Source);
   auto [ToMonitor, ToLeader] = makeChannel();
   SignalSets Sets = readSignalSets(getpid());
   Inheritance Given{getpid(), stringsAt(Argv), stringsAt(environ), Sets.Blocked,
@@ -123,7 +128,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   sigprocmask(SIG_SETMASK, &All, &UsersMask);
   pid_t Monitor = syscall(SYS_clone, 0, 0, 0, 0, 0);
   if (Monitor < 0)
-    failWithErrno("cannot create a process");
+    failWithErrno("cannot create a process with clone");
   if (Monitor == 0) {
     ToMonitor = Descriptor();
     becomeMonitor(Source, Settings, Agent, Given, FreeFd, std::move(ToLeader),
@@ -134,7 +139,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   prctl(PR_SET_PTRACER, Monitor);
   sendAway(Monitor);
   post(ToMonitor);
-  Descriptor Image = loadImage(Source, 0);
+  loadImage(Image, Source, 0);
   std::vector<sock_filter> Filter = buildFilter(&Agent, FreeFd);
   await(ToMonitor);
   sigprocmask(SIG_SETMASK, &UsersMask, nullptr);

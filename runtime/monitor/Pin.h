@@ -3,6 +3,8 @@
 #ifndef MVX_MONITOR_PIN_H
 #define MVX_MONITOR_PIN_H
 
+#include "runtime/monitor/Host.h"
+
 #include <sched.h>
 #include <utility>
 
@@ -16,6 +18,8 @@ public:
 
   Pin() = default;
   Pin(pid_t Which, unsigned Processor, Side Where) {
+    if (!hostAllows("sched_getaffinity") || !hostAllows("sched_setaffinity"))
+      return;
     sched_getaffinity(Which, sizeof(Own), &Own);
     CPU_SET(Processor, &Given);
     CPU_AND(&Given, &Given, &Own);

@@ -1,6 +1,7 @@
 //===- Policy.cpp - What follows an alarm or a failure --------------------===//
 
 #include "runtime/monitor/Policy.h"
+#include "runtime/monitor/Host.h"
 #include "runtime/monitor/Supervisor.h"
 
 #include <csignal>
@@ -14,17 +15,20 @@ static std::optional<ReportFile> Report;
 static int ToSupervisor = -1;
 
 void enactPolicy(const Options &Settings, const std::string &Program) {
-  ReportFile Fresh(Settings.ReportFile, Program);
+  ReportFile &Fresh = Report.emplace(Settings.ReportFile, Program);
+  if (Fresh.isWanted())
+    requireOfHost(Purpose::Reporting);
   if (auto Problem = Fresh.write())
     fail(*Problem);
-  if (Settings.OnAlarm == AlarmAction::Restart)
-    ToSupervisor = supervise(Fresh);
-  else
-    Report = std::move(Fresh);
   setFailureHandler([](const Incident &Why) {
     writeAll(STDERR_FILENO, recordIncident(Why));
     _exit(FailureStatus);
   });
+  requireOfHost(Purpose::Monitoring);
+  if (Settings.OnAlarm == AlarmAction::Restart) {
+    requireOfHost(Purpose::Restarting);
+    ToSupervisor = supervise(Fresh);
+  }
 }
 
 int attachMonitor() {
@@ -49,7 +53,7 @@ std::string recordIncident(const Incident &What) {
     fcntl(ToSupervisor, F_SETFL, 0);
     writeAll(ToSupervisor,
              (What.isAlarm() ? AlarmMark : FailureMark) + What.json() + '\n');
-  } else if (Report) {
+  } else if (Report && Report->isWanted()) {
     Report->add(What.isAlarm(), What.json());
     if (auto Problem = Report->write())
       Text += "mvx: error: " + *Problem + '\n';

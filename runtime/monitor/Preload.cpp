@@ -22,6 +22,19 @@ static void openAs(Variant &V, const std::string &Path,
   V.Process.finish(Fd);
 }
 
+/// Whether glibc's malloc reads this file at another point in each variant, or
+/// only in some. It can do without.
+static bool isOnlyForMalloc(const Variant &V, std::string_view Path) {
+  // When it first shrinks a thread's heap.
+  if (Path == "/proc/sys/vm/overcommit_memory")
+    return true;
+  // For the tunable glibc.malloc.hugetlb, unless a sanitizer has replaced it.
+  bool MayBeReplaced =
+      !V.Source.Manifest || !V.Source.Manifest->Distribute.empty();
+  return MayBeReplaced &&
+         (Path.starts_with("/sys/kernel/mm/") || Path == "/proc/meminfo");
+}
+
 bool hasInheritedMark(const Variant &V) {
   const Call &Made = V.Made;
   const Range &Library =
@@ -38,9 +51,7 @@ bool performPreloadCall(Variant &V, Origin From) {
   if (!Path)
     return false;
 
-  // malloc reads this when it first shrinks a thread's heap, which happens at
-  // another point in each variant. It can do without.
-  if (Entry.has(Opens) && *Path == "/proc/sys/vm/overcommit_memory" &&
+  if (Entry.has(Opens) && isOnlyForMalloc(V, *Path) &&
       V.Home->Libc.contains(V.Made.Args[PathIndex])) {
     V.Process.skip(-ENOENT);
     return true;

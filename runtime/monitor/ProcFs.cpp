@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -65,6 +66,53 @@ std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label) {
        std::isdigit(At[std::strspn(At, " \t")]);)
     Values.push_back(std::strtoull(At, &At, 10));
   return Values;
+}
+
+static std::vector<pid_t> numbersInFolder(const std::string &Path) {
+  std::vector<pid_t> Numbers;
+  std::error_code Ignored;
+  for (std::filesystem::directory_iterator At(Path, Ignored), End; At != End;
+       At.increment(Ignored))
+    if (long Id = std::strtol(At->path().filename().c_str(), nullptr, 10))
+      Numbers.push_back(Id);
+  return Numbers;
+}
+
+/// A field of /proc/PID/stat, counted from 1, that comes after the name.
+static std::optional<int> readStatField(pid_t Pid, unsigned Number) {
+  std::string Text = readAll(openToRead(procPath(Pid, "stat")).get());
+  size_t At = Text.rfind(')');
+  for (unsigned Field = 2; Field != Number && At != Text.npos; ++Field)
+    At = Text.find(' ', At + 1);
+  if (At == Text.npos)
+    return std::nullopt;
+  return std::strtol(&Text[At], nullptr, 10);
+}
+
+std::vector<pid_t> readThreads(pid_t Process) {
+  return numbersInFolder(procPath(Process, "task"));
+}
+
+std::vector<pid_t> readChildren(pid_t Process, pid_t Thread) {
+  constexpr unsigned ParentField = 4;
+  std::vector<pid_t> Children;
+  if (Descriptor List = openToRead(
+          procPath(Process, "task/" + std::to_string(Thread) + "/children"))) {
+    std::string Text = readAll(List.get());
+    for (char *At = Text.data(); pid_t Child = std::strtol(At, &At, 10);)
+      Children.push_back(Child);
+    return Children;
+  }
+  // A kernel may be built without that list. Those of all threads must do then.
+  for (pid_t Any : numbersInFolder("/proc"))
+    if (readStatField(Any, ParentField) == Process)
+      Children.push_back(Any);
+  return Children;
+}
+
+std::optional<int> readExitSignal(pid_t Process) {
+  constexpr unsigned ExitSignalField = 38;
+  return readStatField(Process, ExitSignalField);
 }
 
 RunTimes readRunTimes(pid_t Pid) {

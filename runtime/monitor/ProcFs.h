@@ -41,6 +41,14 @@ SignalSets readSignalSets(pid_t Pid);
 /// The numbers in a line of /proc/PID/status, such as "Uid".
 std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label);
 
+std::vector<pid_t> readThreads(pid_t Process);
+
+/// The children that one thread of a process has made, dead or alive.
+std::vector<pid_t> readChildren(pid_t Process, pid_t Thread);
+
+/// The signal that a process sends its parent when it ends, unless it is gone.
+std::optional<int> readExitSignal(pid_t Process);
+
 /// Whether a thread is asleep in the kernel.
 bool isSleeping(pid_t Pid);
 

@@ -5,9 +5,11 @@
 #include "runtime/container/Container.h"
 #include "runtime/container/ElfFile.h"
 #include "runtime/monitor/Glance.h"
+#include "runtime/monitor/Privileges.h"
 #include "runtime/monitor/ProcFs.h"
 #include "runtime/syscalls/Print.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -90,6 +92,7 @@ Program Program::fromExecutables(const std::vector<std::string> &Names) {
       fail(escape(Name) + ": not found on PATH");
     if (access(Path.c_str(), X_OK) != 0)
       failWithErrno("cannot run " + escape(Name));
+    refuseIfPrivileged(Path, Name, getpid());
     MappedFile File = mapIfContainer(Path);
     if (auto Records = container::readContainer(File.bytes());
         Records && !Records->empty())
@@ -112,6 +115,14 @@ bool Program::hasVariants(const std::string &Path) {
   auto Records = readRecords(File.bytes());
   return !Records || (!Records->empty() &&
                       Records->front().Manifest.Kind == abi::FileKind::Program);
+}
+
+bool Program::isI386() const {
+  if (Manifest)
+    return Manifest->Architecture == "i386";
+  char Start[EI_NIDENT] = {};
+  return read(openToRead(Members.front().Path).get(), Start, EI_NIDENT) > 0 &&
+         Start[EI_CLASS] == ELFCLASS32;
 }
 
 bool Program::isIntact(unsigned Index) const {

@@ -41,6 +41,8 @@ struct Program {
   /// Whether a file is a program that mvx-cc linked, whole or not.
   static bool hasVariants(const std::string &Path);
 
+  bool isI386() const;
+
   /// Whether a variant's image matches its checksum. Only the leader's is known
   /// to: each follower checks its own.
   bool isIntact(unsigned Index) const;

@@ -3,6 +3,7 @@
 #ifndef MVX_MONITOR_PTRACE_H
 #define MVX_MONITOR_PTRACE_H
 
+#include "runtime/abi/agent.h"
 #include "runtime/monitor/Tracee.h"
 #include "runtime/syscalls/Print.h"
 
@@ -27,6 +28,10 @@ inline constexpr unsigned CallInstructionSize = 2;
 
 /// As a call's number, makes the kernel execute nothing and restart nothing.
 inline constexpr uint64_t NoCall = -1;
+
+/// A call that the filter stops whatever its arguments, and that does nothing.
+inline constexpr uint64_t MeetingCalls[2] = {MVX_MEET_CALL_X86_64,
+                                             MVX_MEET_CALL_I386};
 
 template <typename A = long, typename D = long>
 long request(__ptrace_request What, pid_t Pid, A Address = 0, D Data = 0) {

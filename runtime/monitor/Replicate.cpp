@@ -4,6 +4,7 @@
 #include "runtime/monitor/Guard.h"
 #include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"
+#include "runtime/monitor/Relatives.h"
 #include "runtime/monitor/Report.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Slot.h"
@@ -88,6 +89,8 @@ void Group::execute() {
 
   if (Leader.namesOwnExecutable(Owner->pid()))
     return onResult(Leader.callOnOriginal());
+  if (auto Set = setLimitOfAllVariants(Leader.Process, Leader.Made, Run))
+    return onResult(*Set);
   registerEvent();
   CallStart = Clock::now();
   enterCall();
@@ -187,6 +190,7 @@ void Group::answerAll(int64_t Value) {
 
 void Group::enterCall() {
   useAlias();
+  hideMonitorFromWait(Leader.Process, Leader.Made);
   if (std::optional<int64_t> Placed = Leader.Process.executePlaced())
     return onResult(*Placed);
   requeueDeferred();
@@ -231,6 +235,8 @@ void Group::onResult(int64_t Value) {
     Run.trace(printOutcome(Leader.Made, Leader.Reduced, Result));
   noteEffects();
   forgetClosedFiles();
+  if (mayCloseOutlet(Leader.Made))
+    Run.reviewConsole();
   for (Variant &V : Members)
     if (!V.isLeader() && Entry.How == Policy::Once)
       replicateOutputs(V);
@@ -258,7 +264,7 @@ void Group::onResult(int64_t Value) {
     Phase = Completing;
     IsProbing = IsContested && !Entry.has(Resumes);
     if (IsProbing)
-      Leader.Process.armProbe(MVX_SYS_MEET);
+      Leader.Process.armProbe();
   } else {
     releaseFollowers(nullptr);
   }

@@ -42,7 +42,7 @@ std::string ReportFile::json() const {
 }
 
 std::optional<std::string> ReportFile::write() const {
-  if (Path.empty())
+  if (!isWanted())
     return std::nullopt;
   std::string Problem = "cannot write the report " + syscalls::escape(Path);
   struct stat Old;

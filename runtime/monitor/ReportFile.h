@@ -24,6 +24,8 @@ public:
   /// With an empty Path, nothing is written.
   ReportFile(std::string Path, std::string Program);
 
+  bool isWanted() const { return !Path.empty(); }
+
   void add(bool IsAlarm, std::string Json);
   void noteRestart() { ++Restarts; }
   void noteGivingUp() { GaveUp = true; }

@@ -12,14 +12,15 @@ namespace mvx::monitor {
 Session::Session(const Tracee &Root, const Options &Settings,
                  const FastPath &Agent, Descriptor Trace)
     : Settings(Settings), Agent(Agent), Followers(Agent), RootPid(Root.pid()),
-      Output(Root, std::move(Trace)) {
+      Output(std::move(Trace)) {
   Lone.emplace(RootPid, Root);
 }
 
 void Session::serve() {
   for (;;) {
     Current = nullptr;
-    Groups.remove_if([](const Group &Next) { return Next.IsRetired; });
+    if (Groups.remove_if([](const Group &Next) { return Next.IsRetired; }))
+      reviewConsole();
     // Such a thread's parent was killed as it made it.
     if (Groups.empty() && Lone.empty() && Ending.empty())
       for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
@@ -47,6 +48,9 @@ void Session::dispatch(Event Next) {
     Current->onStatus(Next.Pid, Next.Status);
   } else if (auto Alone = Lone.find(Next.Pid); Alone != Lone.end()) {
     onLoneStop(Alone->second, Alone->second.noteStatus(Next.Status));
+    if (Why.Kind == Stop::End || Why.Kind == Stop::Exec ||
+        Why.Kind == Stop::Boundary)
+      reviewConsole();
   } else if (Why.Kind == Stop::End) {
     Unclaimed.erase(Next.Pid);
     Ending.erase(Next.Pid);
@@ -70,6 +74,8 @@ void Session::onLoneStop(Tracee &Process, Stop Why) {
   case Stop::End:
     Lone.erase(Process.pid());
     return;
+  case Stop::Call:
+    return onLoneCall(Process);
   case Stop::Signal:
     return Process.resume(Why.SignalNumber);
   case Stop::Suspended:
@@ -132,6 +138,24 @@ std::vector<Outlet> Session::outlets() {
     for (const auto &[Pid, Process] : Lone)
       Found.push_back({&Process, Output.original()});
   return Found;
+}
+
+void Session::reviewConsole() {
+  std::vector<Outlet> All = outlets();
+  for (const Group &Next : Groups)
+    if (Next.isLive())
+      All.push_back({&Next.Leader.Process, Next.Owner->Common.ErrorFile});
+  for (const auto &[Pid, Process] : Lone)
+    All.push_back({&Process, Output.original()});
+  Output.review(All);
+}
+
+std::vector<pid_t> Session::followersOf(pid_t Id) const {
+  for (const Group &Next : Groups)
+    if (!Next.IsRetired &&
+        (Next.Leader.Process.pid() == Id || Next.Owner->pid() == Id))
+      return {Next.Owner->Pids.begin() + 1, Next.Owner->Pids.end()};
+  return {};
 }
 
 void Session::print(std::string_view Text) { Output.print(Text, outlets()); }

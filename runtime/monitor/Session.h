@@ -49,6 +49,11 @@ public:
 
   void print(std::string_view Text);
   void trace(const std::string &Line);
+  /// A process may have closed its standard error.
+  void reviewConsole();
+
+  /// The other variants of the process that has this thread or process ID.
+  std::vector<pid_t> followersOf(pid_t Id) const;
 
   Group &addGroup(const std::shared_ptr<Family> &Owner, Variants Members);
   void retire(Group &Ended);
@@ -69,6 +74,9 @@ private:
   void claim(pid_t Pid);
   std::vector<Outlet> outlets();
   void exitWith(Tracee &Process, uint64_t Spare, int Status);
+
+  // Lone.cpp
+  void onLoneCall(Tracee &Process);
 
   // Exec.cpp
   bool isAllowed(pid_t Pid, const std::string &CalledAs) const;

@@ -61,8 +61,9 @@ Slot::Slot(Variants &Members, const std::function<void(Variant &)> &Prepare)
     int64_t Reader =
         Prepare && !Owner.isLeader()
             ? Leader.Process.inject(
-                  "open",
-                  {Leader.stage("/proc/thread-self/fd/" + std::to_string(Fd)),
+                  "openat",
+                  {uint64_t(AT_FDCWD),
+                   Leader.stage("/proc/thread-self/fd/" + std::to_string(Fd)),
                    O_RDONLY | O_CLOEXEC})
             : -1;
     if (isError(Reader)) {

@@ -1,6 +1,7 @@
 //===- Support.cpp - Descriptors, files and failure -----------------------===//
 
 #include "runtime/monitor/Support.h"
+#include "runtime/monitor/Host.h"
 #include "runtime/monitor/Incident.h"
 
 #include <algorithm>
@@ -88,7 +89,8 @@ void closeAllBut(std::vector<int> Kept) {
   std::ranges::sort(Kept);
   unsigned First = STDERR_FILENO + 1;
   auto CloseUpTo = [&](unsigned Last) {
-    if (First > Last || close_range(First, Last, 0) == 0)
+    if (First > Last ||
+        (hostAllows("close_range") && close_range(First, Last, 0) == 0))
       return;
     for (unsigned Limit = getdtablesize(); First <= Last && First < Limit;)
       close(First++);

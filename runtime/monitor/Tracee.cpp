@@ -1,6 +1,7 @@
 //===- Tracee.cpp - One traced process ------------------------------------===//
 
 #include "runtime/monitor/Tracee.h"
+#include "runtime/monitor/Host.h"
 #include "runtime/monitor/ProcFs.h"
 #include "runtime/monitor/Ptrace.h"
 #include "runtime/monitor/Waiter.h"
@@ -111,14 +112,16 @@ void Tracee::patch(Remote At, std::string_view Code) {
 Descriptor Tracee::borrow(int Fd) const {
   // Before Linux 6.9 only a main thread has a pidfd, and it may have exited.
   constexpr int ForThread = O_EXCL;
-  Descriptor PidFd(
-      syscall(SYS_pidfd_open, Pid, Pid == ProcessId ? 0 : ForThread));
-  bool IsExact = bool(PidFd);
-  if (!IsExact)
-    PidFd = Descriptor(syscall(SYS_pidfd_open, ProcessId, 0));
-  Descriptor Copy(syscall(SYS_pidfd_getfd, PidFd.get(), Fd, 0));
-  if (Copy || (IsExact && errno == EBADF))
-    return Copy;
+  if (hostAllows("pidfd_open") && hostAllows("pidfd_getfd")) {
+    Descriptor PidFd(
+        syscall(SYS_pidfd_open, Pid, Pid == ProcessId ? 0 : ForThread));
+    bool IsExact = bool(PidFd);
+    if (!IsExact)
+      PidFd = Descriptor(syscall(SYS_pidfd_open, ProcessId, 0));
+    Descriptor Copy(syscall(SYS_pidfd_getfd, PidFd.get(), Fd, 0));
+    if (Copy || (IsExact && errno == EBADF))
+      return Copy;
+  }
   // Containers often forbid pidfd_getfd. Opening the file again, in the same
   // mode, serves for all but sockets.
   std::string Info =
@@ -126,7 +129,7 @@ Descriptor Tracee::borrow(int Fd) const {
   constexpr std::string_view Label = "flags:";
   size_t At = Info.find(Label);
   if (At == Info.npos)
-    return Copy;
+    return Descriptor();
   int Mode = std::strtol(&Info[At + Label.size()], nullptr, 8) & O_ACCMODE;
   return Descriptor(open(procPath(Pid, "fd/" + std::to_string(Fd)).c_str(),
                          Mode | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
@@ -140,7 +143,25 @@ Stop Tracee::noteStatus(int Status) {
     MayBeSuspended = false;
   if (!Stopped)
     Ended = Why;
+  if (auto Before = std::exchange(ChangedArgument, std::nullopt))
+    setArgument(Before->first, Before->second);
+  if (Why.Kind == Stop::Signal && Why.SignalNumber == SIGSYS &&
+      redirectMeeting())
+    return wait();
   return Why;
+}
+
+/// If the filter has trapped MVX_SYS_MEET, resumes with the marked call.
+bool Tracee::redirectMeeting() {
+  constexpr int FromSeccomp = 1;
+  siginfo_t Info = signalInfo();
+  if (Info.si_code != FromSeccomp || Info.si_syscall != MVX_SYS_MEET)
+    return false;
+  setArgument(0, registers().*ArgumentRegisters[unsigned(OwnAbi)][0] +
+                     MVX_MEET_MARK);
+  armProbe();
+  resume();
+  return true;
 }
 
 bool Tracee::isStillStopped() const { return Stopped && registers().cs != 0; }
@@ -233,6 +254,12 @@ void Tracee::setArgument(unsigned Index, uint64_t Value) {
   setRegisters(Values);
 }
 
+void Tracee::changeArgumentForCall(unsigned Index, uint64_t Value) {
+  ChangedArgument.emplace(
+      Index, registers().*ArgumentRegisters[unsigned(OwnAbi)][Index]);
+  setArgument(Index, Value);
+}
+
 void Tracee::setArguments(const Arguments &Args) {
   Registers Values = registers();
   loadCall(Values, Values.rax, Args);
@@ -247,8 +274,8 @@ void Tracee::jump(uint64_t Address) {
   request(PTRACE_POKEUSER, Pid, offsetof(Registers, rip), Address);
 }
 
-void Tracee::armProbe(uint64_t Number) {
-  setNumber(Number);
+void Tracee::armProbe() {
+  setNumber(MeetingCalls[unsigned(OwnAbi)]);
   rewind();
 }
 

@@ -117,6 +117,8 @@ public:
   /// The call is not executed now, but made again after any signal handler.
   void rewind();
   void setArgument(unsigned Index, uint64_t Value);
+  /// The same, until the next stop.
+  void changeArgumentForCall(unsigned Index, uint64_t Value);
   void setArguments(const Arguments &Values);
   void setNumber(uint64_t Number);
   /// Executes the call, which must not block, and stops at its Boundary.
@@ -171,8 +173,8 @@ public:
   // At a Boundary, or at the Signal that follows it.
   int64_t result() const;
   void setResult(int64_t Result);
-  /// Makes it enter call Number before any other instruction, or undoes that.
-  void armProbe(uint64_t Number);
+  /// Makes it stop at a Call before any other instruction, or undoes that.
+  void armProbe();
   void disarmProbe(int64_t Result);
   /// Whether the kernel has yet to decide between EINTR and a restart.
   bool isInInterruptedCall() const;
@@ -204,6 +206,7 @@ public:
   bool IsFollower = false;
 
 private:
+  bool redirectMeeting();
   bool isForPlaces(uint64_t Number) const;
   size_t readHidden(Remote From, char *To, size_t Size) const;
   user_regs_struct registers() const;
@@ -223,6 +226,8 @@ private:
   Abi OwnAbi;
   bool Stopped = false, AtCall = false, Interrupting = false;
   std::optional<Stop> Ended;
+  /// The index and value of an argument that the next stop puts back.
+  std::optional<std::pair<unsigned, uint64_t>> ChangedArgument;
 
   // What finish() puts back.
   std::optional<user_regs_struct> SavedRegisters;

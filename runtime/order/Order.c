@@ -78,7 +78,8 @@ static void setBusy(struct mvx_thread *self, bool busy) {
 }
 
 static long meet(long why, const volatile void *address, size_t size) {
-  return __mvx_syscall(MVX_SYS_MEET, why, (long)address, (long)size, 0, 0, 0);
+  return __mvx_syscall(MVX_MEET_CALL, MVX_MEET_MARK + why, (long)address,
+                       (long)size, 0, 0, 0);
 }
 
 bool __mvx_order_applies(void) {

@@ -1,6 +1,7 @@
 //===- Record.cpp - A call, reduced to what it means ----------------------===//
 
 #include "runtime/syscalls/Record.h"
+#include "runtime/abi/agent.h"
 #include "runtime/syscalls/Layout.h"
 
 #include <algorithm>
@@ -435,6 +436,8 @@ Call decode(Abi Which, uint64_t Number, const Arguments &Registers,
     if (What == Kind::Wide && Which == Abi::I386)
       Made.Args[I] |= Values[Next++] << 32;
   }
+  if (Made.Entry->How == Policy::Meet)
+    Made.Args[0] &= MVX_MEET_REASONS;
   return Made;
 }
 

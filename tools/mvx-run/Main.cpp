@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/Launch.h"
 #include "runtime/monitor/Policy.h"
+#include "runtime/monitor/Privileges.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
@@ -52,6 +53,7 @@ static Program findVariants(const Options &Settings) {
   Program Found = Program::fromContainer(Path, Path);
   if (access(Path.c_str(), X_OK) != 0)
     failWithErrno("cannot run " + mvx::syscalls::escape(Path));
+  refuseIfPrivileged(Path, Path, getpid());
   return Found;
 }
 

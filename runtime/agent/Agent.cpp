@@ -58,9 +58,6 @@ private:
   bool isPrivateFile(uint32_t Fd);
   bool runsAhead();
   bool sharesProcessor() const;
-  bool peeks() const;
-  long peekInput();
-  void takePeekedInput();
   void noteDescriptors(const Entry &Ended);
   bool isReviewDue(uint32_t Number);
   void prefetch(const Party &Self) const;
@@ -252,27 +249,6 @@ bool Call::sharesProcessor() const {
   return false;
 }
 
-/// Worth its second call only where waiting takes two context switches.
-bool Call::peeks() const {
-  return Applies.CanPeek && !Private.PeekedSize && !SharesDescriptors &&
-         Registers[2] && Private.Connections.contains(Registers[0]) &&
-         sharesProcessor();
-}
-
-long Call::peekInput() {
-  long Result = gateCall(CallReceive, Words[1], Words[2], Words[3], Peek);
-  Private.PeekedFd = Words[1];
-  Private.PeekedSize = Result > 0 ? Result : 0;
-  return Result;
-}
-
-/// All have agreed on a call, and so on those before it.
-void Call::takePeekedInput() {
-  if (Private.PeekedSize)
-    gateCall(CallReceive, Private.PeekedFd, 0, Private.PeekedSize, Discard);
-  Private.PeekedSize = 0;
-}
-
 void Call::noteDescriptors(const Entry &Ended) {
   long Result = Ended.Result;
   uint32_t Fd = Registers[0];
@@ -293,16 +269,11 @@ void Call::noteDescriptors(const Entry &Ended) {
       Private.setFile(
           Fd, isUnchangedByReading(Calls.bytes(Ended) + Ended.InputSize));
     break;
-  case FileEffect::Accepts:
-    Private.Connections.set(Result, IsNew && isPlainTcp(Result));
-    break;
   case FileEffect::Copies:
     Private.setFile(Result, isPrivateFile(Fd));
-    Private.Connections.set(Fd, false);
     break;
   case FileEffect::Closes:
     Private.setFile(Fd, false);
-    Private.Connections.set(Fd, false);
     break;
   case FileEffect::Alters:
     Private.forget(Fd);
@@ -379,7 +350,7 @@ bool Call::lead() {
   Entry &Posted = Calls.entry(Number);
   Posted.RuleNumber = RuleNumber;
   Posted.Start = Start;
-  bool Peeks = peeks(), IsAhead = Peeks || runsAhead();
+  bool IsAhead = runsAhead();
   Posted.IsAhead = IsAhead;
   if (!Data.post(Posted, Calls.bytes(Posted)))
     return false;
@@ -396,11 +367,8 @@ bool Call::lead() {
   if (MayRun && !IsAhead) {
     Leader.Slowest = done(Number - 1);
     Leader.Tail = Start;
-    takePeekedInput();
   }
-  long Result = NotMade;
-  if (MayRun)
-    Result = Peeks ? peekInput() : execute(Posted);
+  long Result = MayRun ? execute(Posted) : NotMade;
   uint32_t Size = Data.size();
   Posted.End = Outcome::Declined;
   if (Result != NotMade) {

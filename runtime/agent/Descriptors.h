@@ -1,13 +1,9 @@
 //===- Descriptors.h - Input that nobody else can notice --------*- C++ -*-===//
 //
-// Taking input has an effect outside, so strict lockstep waits before it. There
-// are two ways round that, for descriptors that no other thread or process has:
-//
-//   * Nobody can tell that a folder, a regular file or a device such as
-//     /dev/urandom is read or closed, if the process has opened it itself, to
-//     read, and holds no lock.
-//   * Input can be looked at without being taken from a TCP connection. It is
-//     taken when the followers have caught up.
+// Taking input has an effect outside, so strict lockstep waits before it. But
+// nobody can tell that a folder, a regular file or a device such as
+// /dev/urandom is read or closed, if the process has opened it itself, to read,
+// holds no lock, and shares the descriptor with no other thread or process.
 //
 // The leader's agent notes such descriptors as it opens them. The monitor
 // forgets each that it sees in a call, and all at a call that can pass them on.
@@ -51,10 +47,6 @@ struct PrivateDescriptors {
   /// These are among them if they are of the right type. Most programs soon ask
   /// for that themselves.
   DescriptorSet Candidates;
-  /// None of these blocks.
-  DescriptorSet Connections;
-  /// Input that the program has seen, and that is still to be taken.
-  uint32_t PeekedFd, PeekedSize;
   /// Closing any file may release a lock of the process.
   uint32_t HasLocked;
 
@@ -63,7 +55,6 @@ struct PrivateDescriptors {
   void forget(uint32_t Fd) {
     if (Files.contains(Fd) || Candidates.contains(Fd))
       forgetFiles();
-    Connections.set(Fd, false);
   }
 
   void setFile(uint32_t Fd, bool IsPrivate) {
@@ -75,15 +66,7 @@ struct PrivateDescriptors {
     Files.clear();
     Candidates.clear();
   }
-
-  void forgetAll() {
-    forgetFiles();
-    Connections.clear();
-  }
 };
-
-/// Flags of recv: MSG_PEEK, and MSG_TRUNC | MSG_DONTWAIT.
-inline constexpr unsigned long Peek = 0x2, Discard = 0x60;
 
 } // namespace mvx::agent
 

@@ -23,8 +23,6 @@ inline constexpr bool Is64Bit = sizeof(long) == 8;
 inline constexpr long CallFutex = Is64Bit ? 202 : 240,
                       CallYield = Is64Bit ? 24 : 158,
                       CallClock = Is64Bit ? 228 : 265,
-                      CallReceive = Is64Bit ? 45 : 371,
-                      CallGetOption = Is64Bit ? 55 : 365,
                       CallStat = Is64Bit ? 5 : 197;
 inline constexpr long Interrupted = -4, TimedOut = -110;
 
@@ -143,17 +141,6 @@ inline bool isUnchangedByReading(const char *Status) {
            Which == URandom;
   // A file of /proc, which may be a stream of messages, has the size 0.
   return (Field(Mode, 4) & Type) == Regular && Field(Size, 8);
-}
-
-/// A connection can inherit an offset for peeking from its listener.
-inline bool isPlainTcp(long Fd) {
-  constexpr int SocketLevel = 1, Protocol = 38, PeekOffset = 42, Tcp = 6;
-  auto Option = [&](int Name) {
-    int Value = -1, Size = sizeof(Value);
-    gateCall(CallGetOption, Fd, SocketLevel, Name, &Value, &Size);
-    return Value;
-  };
-  return Option(Protocol) == Tcp && Option(PeekOffset) < 0;
 }
 
 struct Time {

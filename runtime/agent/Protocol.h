@@ -83,7 +83,6 @@ enum class FileEffect : uint8_t {
   None,
   OpensFolder,
   OpensFile,
-  Accepts,
   Copies,
   Closes,
   Alters,
@@ -103,7 +102,6 @@ struct Rule {
   /// It has had its effect even if it fails with EINTR.
   bool IsFinal;
   FileEffect Effect;
-  bool CanPeek;
 
   // These and Masks follow from Operands, and spare each call a search.
   /// A bit for each register that holds a pointer, or one to output.

@@ -118,7 +118,6 @@ void Group::onFollowersDeath(const Variant &V) {
     raiseAlarm();
   Run.print(
       describeNote(V, "reached the limit on processor time (see ulimit -t)\n"));
-  dropPeekedInput();
   Leader.Process.kill();
   Run.retire(*Owner);
 }
@@ -310,7 +309,6 @@ void Group::meet() {
   }
   Waited = 0s;
   if (Leader.State == Variant::Crashed) {
-    dropPeekedInput();
     Run.retire(*Owner);
     return Leader.Process.resume(Leader.LastFault->Signal);
   }

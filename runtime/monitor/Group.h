@@ -152,8 +152,6 @@ private:
   // PrivateInput.cpp
   agent::PrivateDescriptors &privateDescriptors() const;
   void forgetDescriptors();
-  bool takePeekedInput();
-  void dropPeekedInput();
 
   // Processes.cpp
   void makeChild();

@@ -35,8 +35,6 @@ void Group::execute() {
     return;
   }
 
-  if (takePeekedInput())
-    return;
   forgetDescriptors();
   reviewProcessors();
   if (Entry->has(Affinity))

@@ -85,8 +85,6 @@ static Pace paceOf(const Row &Entry, Lockstep Mode) {
 static FileEffect effectOf(const Row &Entry) {
   if (Entry.has(Opens))
     return Entry.has(Query) ? FileEffect::OpensFolder : FileEffect::OpensFile;
-  if (Entry.has(Accepts))
-    return FileEffect::Accepts;
   if (Entry.has(Copies))
     return FileEffect::Copies;
   if (Entry.has(Describes))
@@ -127,7 +125,6 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
   Made.Row = &Entry - allRows().data();
   Made.How = paceOf(Entry, Mode);
   Made.Effect = effectOf(Entry);
-  Made.CanPeek = Entry.has(Peekable) && Made.How != Pace::RunAhead;
   Made.IsFinal = Entry.has(Closes);
   if (Made.How == Pace::Decline)
     return Made;

@@ -32,12 +32,6 @@ constexpr int FirstQueuedSignal = 32;
 constexpr size_t MaxQueuedSignals = 1 << 16;
 constexpr uint64_t BreakpointSize = 1;
 
-/// Those that do not end a process that has no handler.
-constexpr uint64_t Harmless = signalBit(SIGCHLD) | signalBit(SIGCONT) |
-                              signalBit(SIGSTOP) | signalBit(SIGTSTP) |
-                              signalBit(SIGTTIN) | signalBit(SIGTTOU) |
-                              signalBit(SIGURG) | signalBit(SIGWINCH);
-
 static bool isFault(const siginfo_t &Info) {
   constexpr uint64_t Faults = signalBit(SIGSEGV) | signalBit(SIGBUS) |
                               signalBit(SIGFPE) | signalBit(SIGILL) |
@@ -90,11 +84,8 @@ void Group::onSignal(Variant &V, int Signal) {
 void Group::onLeadersSignal(siginfo_t Info) {
   Tracee &Process = Leader.Process;
   SignalSets Sets = Leader.Home->Faults.setsOf(Leader);
-  if (uint64_t Bit = signalBit(Info.si_signo); !(Sets.Caught & Bit)) {
-    if (!((Sets.Ignored | Harmless) & Bit))
-      dropPeekedInput();
+  if (!(Sets.Caught & signalBit(Info.si_signo)))
     return Process.resume(Info.si_signo);
-  }
 
   bool IsInCall = Phase == Completing ||
                   (Phase == Interrupted && Process.isInInterruptedCall());

@@ -101,13 +101,9 @@ enum Trait : uint32_t {
   /// Shows or sets a thread's processors, which the monitor must have released.
   Affinity = 1 << 23,
 
-  // These five are for agent/Descriptors.h.
+  // These three are for agent/Descriptors.h.
   /// Changes what it means to read or close its descriptor.
   Alters = 1 << 19,
-  /// Returns a connection that does not block.
-  Accepts = 1 << 20,
-  /// On a connection, it is recv with no flags.
-  Peekable = 1 << 21,
   /// Takes a lock that closing any descriptor of the file releases.
   Locks = 1 << 22,
   /// Fills a struct stat, for its descriptor unless it has a path.

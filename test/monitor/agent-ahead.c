@@ -26,14 +26,15 @@
 // RUN: cat %t.in | (%exits 86 %{two} pipe /dev/stdin; cat) | grep -x abcdef
 // RUN: cat %t.in | (%exits 86 %{two} described /dev/stdin %s; cat) | grep -x abcdef
 
-// The agent peeks only if the variants share a processor.
+// Input is taken from a connection when the program reads it, even where
+// waiting costs most.
 // DEFINE: %{shared} = %S/Inputs/on-one-processor
 // RUN: %{shared} %{two} connection && %{shared} %{two32} connection
 // RUN: %{shared} %t.stack connection && %{shared} %t.stack32 connection
 // RUN: %{shared} %{two} signals && %{shared} %t.stack32 signals
 
-// A fatal signal after a peek does not reset the connection.
-// RUN: %{shared} %{two} killed
+// So a fatal signal after a read does not reset the connection.
+// RUN: %{shared} %{two} killed && %{shared} %t.stack32 killed
 
 // A follower that is far behind, but on its way, is not late.
 // RUN: mvx-run --timeout 1 --variant %t --variant %t.1 -- behind %s
@@ -134,33 +135,9 @@ static void expectBytes(int Fd, int Count) {
     EXPECT(Bytes[I] == NextGot++);
 }
 
-/// What the kernel holds for Server, by calls on which the leader runs ahead.
-static long queued(int Table) {
-  static char Text[16 << 20];
-  char Start[64];
-  sprintf(Start, ":%04X 0100007F:%04X 01 ", portOf(Server), portOf(Client));
-  size_t Size = 0;
-  for (ssize_t Got; (Got = pread(Table, Text + Size, 4096, Size)) > 0;)
-    EXPECT((Size += Got) < sizeof(Text) - 4096);
-  Text[Size] = 0;
-  const char *Line = strstr(Text, Start);
-  return Line ? strtol(strchr(Line + strlen(Start), ':') + 1, NULL, 16) : -1;
-}
-
 static void useConnection(void) {
-  int Table = open("/proc/net/tcp", O_RDONLY), Left, Peeks = 0;
+  int Left;
   connectToSelf();
-  // A visit to the monitor can come at any call, and ends a peek.
-  for (int Try = 0; Try != 5 && !Peeks; ++Try) {
-    sendBytes(3);
-    expectBytes(Server, 3);
-    Peeks = queued(Table) == 3;
-  }
-  // On i386, glibc accepts through socketcall, which is the monitor's affair.
-#if defined(__x86_64__) || defined(__dietlibc__)
-  EXPECT(Peeks);
-#endif
-
   sendBytes(20);
   expectBytes(Server, 1);
   EXPECT(ioctl(Server, FIONREAD, &Left) == 0 && Left == 19);
@@ -184,15 +161,6 @@ static void useConnection(void) {
   NextGot += 3;
   expectBytes(Server, 3);
 
-  // The program's own peeks can have an offset, since Linux 6.9.
-  connectToSelf();
-  int Zero = 0;
-  setsockopt(Server, SOL_SOCKET, 42 /* SO_PEEK_OFF */, &Zero, sizeof(Zero));
-  sendBytes(8);
-  EXPECT(recv(Server, &Left, 4, MSG_PEEK) == 4);
-  expectBytes(Server, 5);
-  expectBytes(Server, 3);
-
   // Unread input would turn the close into a reset.
   connectToSelf();
   sendBytes(2);
@@ -200,7 +168,8 @@ static void useConnection(void) {
   EXPECT(close(Server) == 0 && read(Client, &Left, 1) == 0);
 }
 
-static void dieAfterReading(void) {
+/// The child makes no call after its read. Its timer sends the Signal.
+static void dieAfterReading(int Signal) {
   int Status;
   struct sockaddr_in Address;
   int Listener = listenAt(&Address);
@@ -208,15 +177,21 @@ static void dieAfterReading(void) {
   if (Child == 0) {
     struct pollfd Ready = {accept4(Listener, NULL, NULL, SOCK_NONBLOCK),
                            POLLIN};
-    struct itimerval Soon = {{0, 0}, {0, 200000}};
-    EXPECT(poll(&Ready, 1, -1) == 1 && !setitimer(ITIMER_VIRTUAL, &Soon, NULL));
+    struct sigevent Event = {.sigev_notify = SIGEV_SIGNAL,
+                             .sigev_signo = Signal};
+    struct itimerspec Soon = {{0, 0}, {0, 200000000}};
+    int Timer;
+    EXPECT(
+        !syscall(SYS_timer_create, CLOCK_PROCESS_CPUTIME_ID, &Event, &Timer));
+    EXPECT(poll(&Ready, 1, -1) == 1);
+    EXPECT(!syscall(SYS_timer_settime, Timer, 0, &Soon, NULL));
     EXPECT(read(Ready.fd, &Status, 1) == 1);
     for (;;)
       lag();
   }
   connectTo(&Address);
   EXPECT(write(Client, "", 1) == 1 && waitpid(Child, &Status, 0) == Child);
-  EXPECT(WTERMSIG(Status) == SIGVTALRM && read(Client, &Status, 1) == 0);
+  EXPECT(WTERMSIG(Status) == Signal && read(Client, &Status, 1) == 0);
 }
 
 /// In all, the follower sleeps for longer than the timeout.
@@ -283,7 +258,8 @@ int main(int Argc, char **Argv) {
   } else if (!strcmp(Case, "signals")) {
     useConnectionUnderSignals();
   } else if (!strcmp(Case, "killed")) {
-    dieAfterReading();
+    dieAfterReading(SIGTERM);
+    dieAfterReading(SIGKILL);
   } else if (!strcmp(Case, "behind")) {
     fallBehind();
   } else if (!strcmp(Case, "library")) {

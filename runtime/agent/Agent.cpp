@@ -34,7 +34,7 @@ public:
         Applies(AgentRules[RuleNumber]), Own(Process),
         Data(Own, Applies, Registers), Events(Own, State.EventTable),
         State(State), HasEventTable(State.EventTable),
-        SharesDescriptors(State.SharesDescriptors) {}
+        SharesDescriptors(State.SharesDescriptors), HasShadow(State.HasShadow) {}
 
   /// Both return false to decline.
   bool lead();
@@ -44,6 +44,8 @@ private:
   Party &follower(unsigned Index) const {
     return partyOf(*at<mvx_follower_area>(Thread.followers[Index]));
   }
+  bool needsChecks() const { return Applies.Pointers && Leader.NeedsChecks; }
+  bool measure();
   bool awaitFollowers(uint32_t Goal);
   bool followersHave(uint32_t Goal) const;
   void lookAtLeader(Party &Self) const;
@@ -78,13 +80,21 @@ private:
   Codec<OwnMemory> Data;
   EventTable<OwnMemory> Events;
   const ProcessState &State;
-  bool HasEventTable, SharesDescriptors;
+  bool HasEventTable, SharesDescriptors, HasShadow;
 };
 
 constexpr uint32_t NoAttention = 0, LineSize = 64;
 
 constexpr uint32_t nextLine(uint32_t Offset) {
   return (Offset + LineSize - 1) / LineSize * LineSize;
+}
+
+/// Of the walks over the call's memory, only this one looks at the shadow.
+bool Call::measure() {
+  Own.HeedsShadow = HasShadow;
+  bool IsForAgent = Data.measure();
+  Own.HeedsShadow = false;
+  return IsForAgent;
 }
 
 bool Call::awaitFollowers(uint32_t Goal) {
@@ -234,7 +244,7 @@ bool Call::isPrivateFile(uint32_t Fd) {
 }
 
 bool Call::runsAhead() {
-  if (Applies.Effect == FileEffect::Closes && Private.HasLocked)
+  if (needsChecks() || (Applies.Effect == FileEffect::Closes && Private.HasLocked))
     return false;
   return Applies.How == Pace::RunAhead ||
          (Applies.How == Pace::RunAheadIfPrivate && !SharesDescriptors &&
@@ -344,7 +354,7 @@ bool Call::finish(const Entry &Ended) {
 bool Call::lead() {
   constexpr uint32_t CallsPerTime = 64;
   uint32_t Number = Leader.Number, Start;
-  if (peek(Area.attention) || isReviewDue(Number) || !Data.measure() ||
+  if (peek(Area.attention) || isReviewDue(Number) || !measure() ||
       !makeRoom(Number, Start))
     return false;
   Entry &Posted = Calls.entry(Number);
@@ -400,13 +410,13 @@ bool Call::follow() {
   // The leader's choice counts, but one that is sure to decline need not be
   // waited for.
   uint32_t Number = Self.Number;
-  if (!Data.measure())
+  if (!measure())
     return false;
   holdBack(Self, done(Number));
   if (!awaitLeader(Self, posted(Number), Patience::Bounded))
     return false;
   // To look at a call before it is done would take its lines from the leader.
-  if (Applies.How == Pace::RunAhead)
+  if (Applies.How == Pace::RunAhead && !needsChecks())
     awaitLeader(Self, done(Number), Patience::Bounded);
   Entry &Posted = Calls.entry(Number);
   prefetch(Self);

@@ -4,6 +4,7 @@
 #define MVX_AGENT_MACHINE_H
 
 #include "runtime/agent/Protocol.h"
+#include "runtime/agent/Shadow.h"
 
 // In Entry.S.
 extern "C" {
@@ -94,8 +95,14 @@ public:
       if (Address < Process.shared[I].end &&
           Process.shared[I].start < Address + Size)
         return false;
-    return true;
+    if (!HeedsShadow)
+      return true;
+    const char *Shadow = at<char>(shadowOf(uintptr_t(Address), wordSize()));
+    return countAddressable(Shadow, Address, Size) == Size;
   }
+
+  /// Memory that ASan has poisoned is not usable either.
+  bool HeedsShadow = false;
 
 private:
   const mvx_process &Process;

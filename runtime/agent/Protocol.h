@@ -229,6 +229,9 @@ struct Party {
   uint32_t Filled;
   alignas(64) uint32_t IsAsleep;
   uint32_t Processor;
+  /// Only the leader's, and set by the monitor: only a follower can check the
+  /// buffers of a call, so the leader must not run ahead with any.
+  uint32_t NeedsChecks;
 
   // No other variant reads these. Some processors give a line away when another
   // reads it, so an agent never reads back what it has announced.
@@ -281,6 +284,8 @@ struct ProcessState {
   uint32_t SharesDescriptors;
   /// Only the leader's: see monitor/DescriptorHints.h.
   uint32_t HasTimeouts, HasSignalFiles;
+  /// It has ASan's shadow memory: see Shadow.h.
+  uint32_t HasShadow;
 };
 inline constexpr size_t ProcessStateOffset = 4032;
 static_assert(sizeof(mvx_process) <= ProcessStateOffset);

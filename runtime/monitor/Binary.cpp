@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <elf.h>
+#include <map>
 
 namespace mvx::monitor {
 
@@ -81,20 +82,50 @@ static void visitFunctions(std::string_view File, uint32_t Type, Visitor Visit,
   }
 }
 
+/// A runtime has weak definitions of these, which do nothing.
+constexpr std::string_view HookNames[] = {
+    "__asan_on_error", "__ubsan_on_report", "__sanitizer_on_print"};
+
+static bool registersCallback(SymbolName Name) {
+  return Name.is("__sanitizer_set_death_callback") ||
+         Name.is("__asan_set_death_callback") ||
+         Name.is("__msan_set_death_callback") ||
+         Name.is("__asan_set_error_report_callback");
+}
+
 static RuntimeCode findRuntime(std::string_view File) {
   RuntimeCode Found;
+  std::map<std::string_view, Range> Hooks;
+  auto AddHook = [&](SymbolName Name, Range Code) {
+    for (std::string_view Hook : HookNames)
+      if (Name.is(Hook))
+        Hooks[Hook] = Code;
+  };
   auto Add = [&](SymbolName Name, Range Code) {
-    if (!isLandmark(Name))
-      return;
-    Found.Whole = {Found.Whole.End ? std::min(Found.Whole.Start, Code.Start)
-                                   : Code.Start,
-                   std::max(Found.Whole.End, Code.End)};
     if (isInterceptor(Name))
       Found.Interceptors.push_back(Code);
+    else if (Name.is("__asan_report_error"))
+      Found.AsanReport = Code;
+    else if (Name.is("__msan_check_mem_is_initialized"))
+      Found.MsanCheck = Code;
+    else if (registersCallback(Name))
+      Found.Hooks.push_back(Code);
+    else
+      AddHook(Name, Code);
+    if (isLandmark(Name))
+      Found.Whole = {Found.Whole.End ? std::min(Found.Whole.Start, Code.Start)
+                                     : Code.Start,
+                     std::max(Found.Whole.End, Code.End)};
   };
   visitFunctions(File, SHT_DYNSYM, Add);
+  // -fvisibility=hidden keeps a program's hook out of that table.
   if (!Found.Whole.End)
     visitFunctions(File, SHT_SYMTAB, Add);
+  else if (Hooks.size() != std::size(HookNames) - !Found.AsanReport.End)
+    visitFunctions(File, SHT_SYMTAB, AddHook);
+  for (auto [Name, Code] : Hooks)
+    if (Code.End - Code.Start > 1)
+      Found.Hooks.push_back(Code);
   return Found;
 }
 
@@ -124,6 +155,9 @@ KnownCode KnownCode::movedBy(uint64_t Bias) const {
   KnownCode Moved = *this;
   Move(Moved.Runtime.Whole);
   std::ranges::for_each(Moved.Runtime.Interceptors, Move);
+  std::ranges::for_each(Moved.Runtime.Hooks, Move);
+  Move(Moved.Runtime.AsanReport);
+  Move(Moved.Runtime.MsanCheck);
   Move(Moved.RandomDevice);
   return Moved;
 }
@@ -135,6 +169,17 @@ std::string functionAt(std::string_view File, uint64_t Address) {
     if (Code.contains(Address) && Name.text() > Found)
       Found = Name.text();
   });
+  return Found;
+}
+
+std::string interceptedAt(std::string_view File, uint64_t Address) {
+  constexpr std::string_view Mark = "interceptor_";
+  std::string Found;
+  for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
+    visitFunctions(File, Type, [&](SymbolName Name, Range Code) {
+      if (Code.contains(Address) && isInterceptor(Name))
+        Found = Name.text().substr(Name.text().find(Mark) + Mark.size());
+    });
   return Found;
 }
 

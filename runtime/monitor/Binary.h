@@ -16,6 +16,12 @@ struct RuntimeCode {
   Range Whole;
   /// The functions that make the program's calls on its behalf.
   std::vector<Range> Interceptors;
+  /// __asan_report_error and __msan_check_mem_is_initialized. Each also tells
+  /// that there is that sanitizer's shadow memory.
+  Range AsanReport, MsanCheck;
+  /// The functions by which the program's code could run during a report: its
+  /// own hooks, and those that register its callbacks.
+  std::vector<Range> Hooks;
 };
 
 /// What the monitor looks for among an ELF file's symbols.
@@ -45,6 +51,9 @@ uint64_t entryPoint(std::string_view File);
 
 /// The name of the function at one of an ELF file's own addresses, or empty.
 std::string functionAt(std::string_view File, uint64_t Address);
+
+/// The function that a sanitizer's interceptor there stands for, or empty.
+std::string interceptedAt(std::string_view File, uint64_t Address);
 
 /// Whether an ELF file has bytes for one of its own addresses.
 bool isLoaded(std::string_view File, uint64_t Address);

@@ -1,4 +1,5 @@
 add_library(mvx-monitor STATIC
+  BufferCheck.cpp Divert.cpp
   LayoutPlacer.cpp LayoutSpace.cpp LayoutStart.cpp
   CallSites.cpp EventData.cpp FastPath.cpp Handover.cpp Rules.cpp
   Exec.cpp Follower.cpp Processes.cpp Session.cpp Slot.cpp Waiter.cpp

@@ -1,5 +1,6 @@
 //===- Group.cpp - Classifying calls, and meeting to compare them ---------===//
 
+#include "runtime/monitor/BufferCheck.h"
 #include "runtime/monitor/Loading.h"
 #include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"
@@ -166,13 +167,17 @@ void Group::onCall(Variant &V) {
   }
   if (MayPass && Owner->Locks && Owner->Locks->claimCall(V))
     return arrive(V, Variant::AtCall);
+  if (MayPass && !V.IsReporting && divertBadCall(V)) {
+    startReport(V);
+    return proceed(V);
+  }
   if (MayPass && (openBuffers(V) || (!concernsShared(V) && passesAlone(V))))
     return proceed(V);
   if (V.Made.Entry && V.Made.Entry->How == Policy::Exec &&
       !Owner->Common.HasActed && V.originOfCall() == Origin::Runtime)
     return restartProgram(V);
   if (V.IsReporting)
-    return arrive(V, Variant::Reported);
+    return failCallOfHook(V) ? proceed(V) : arrive(V, Variant::Reported);
   relayMessage(V);
   arrive(V, Variant::AtCall);
 }
@@ -235,17 +240,20 @@ bool Group::takeMessage(Variant &V) {
   V.Message += V.Process.fetch(
       V.Made.pointer(1), std::min(Size, MaxMessageSize - V.Message.size()));
   V.Process.skip(std::min(Size, MaxTransfer));
-  if (!V.IsReporting && isErrorReport(V.Message)) {
-    V.IsReporting = true;
-    V.Process.storeNumber(Memory->thread(V.Index) + offsetof(mvx_thread, alone),
-                          1, sizeof(uint32_t));
-    noteFailure();
-  }
+  if (!V.IsReporting && isErrorReport(V.Message))
+    startReport(V);
   if (V.Message.size() == MaxMessageSize && V.IsReporting)
     raiseAlarm();
   if (V.Message.size() == MaxMessageSize)
     relayMessage(V);
   return true;
+}
+
+void Group::startReport(Variant &V) {
+  V.IsReporting = true;
+  V.Process.storeNumber(Memory->thread(V.Index) + offsetof(mvx_thread, alone),
+                        1, sizeof(uint32_t));
+  noteFailure();
 }
 
 /// Passes on what a sanitizer printed without finding an error.

@@ -79,6 +79,7 @@ private:
   void onCall(Variant &V);
   bool passesAlone(Variant &V);
   bool takeMessage(Variant &V);
+  void startReport(Variant &V);
   void relayMessage(Variant &V);
   void arrive(Variant &V, Variant::StateKind State);
   void meet();

@@ -120,6 +120,7 @@ void Group::alarmOverPostedCall(const Entry &Posted) {
     Leader.Made = decode(Which, Called->number(Which), Registers, Input);
     Leader.Reduced = reduce(Leader.Made, Input);
     Leader.State = Variant::AtCall;
+    Leader.HasRunAhead = true;
   }
   raiseAlarm();
 }
@@ -292,9 +293,17 @@ void Group::tellIds(Variant &V) {
   V.Process.write(Memory->thread(V.Index) + ThreadStateOffset, bytesOf(Ids));
 }
 
+static bool hasShadow(const Variant &V) {
+  return V.Home->Runtime.AsanReport.End;
+}
+
 /// The monitor must see V's calls while it has files of its own, and the next
-/// after a sanitizer's warning, to print that in its place.
+/// after a sanitizer's warning, to print that in its place. Any variant may have
+/// loaded ASan since it last stopped.
 void Group::tellStandAside(Variant &V) {
+  if (Run.Agent.isOn() && !hasShadow(Leader) &&
+      std::ranges::any_of(Members, hasShadow))
+    partyOf(Memory->leader()).NeedsChecks = 1;
   Space &Home = *V.Home;
   bool IsNeeded =
       V.Process.FreeFd || !Home.Views.empty() || !V.Message.empty() ||

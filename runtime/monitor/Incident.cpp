@@ -45,7 +45,9 @@ std::string Incident::text() const {
   }
   for (const std::string &Note : Notes)
     Text += "mvx: " + Note + '\n';
-  return Text + "mvx: stopped all variants before their next output\n";
+  return Text + (MayHaveActed
+                     ? "mvx: stopped all variants\n"
+                     : "mvx: stopped all variants before their next output\n");
 }
 
 std::string jsonString(std::string_view Text) {

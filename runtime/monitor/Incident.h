@@ -73,6 +73,8 @@ struct Incident {
   std::vector<Quotation> Messages = {};
   /// Further whole lines.
   std::vector<std::string> Notes = {};
+  /// The error itself may have reached the outside.
+  bool MayHaveActed = false;
 
   bool isAlarm() const { return Kind < Refusal; }
   /// What the program then exits with.

@@ -95,7 +95,7 @@ void prepareLibrary(Variant &V, const OwnFile &File, uint64_t Start) {
         Place->Segment.contains(Function.Start))
       V.redirectRandomDevice(Function);
   } else if (!V.Home->Runtime.Whole.End) {
-    V.Home->Runtime = Code().Runtime;
+    V.adoptRuntime(Code().Runtime);
   }
 }
 

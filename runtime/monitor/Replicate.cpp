@@ -1,6 +1,7 @@
 //===- Replicate.cpp - Executing an agreed call, and sharing its results --===//
 
 #include "runtime/monitor/DescriptorHints.h"
+#include "runtime/monitor/BufferCheck.h"
 #include "runtime/monitor/Guard.h"
 #include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"
@@ -247,8 +248,10 @@ void Group::onResult(int64_t Value) {
   }
   translateSignalFile(Result);
   confirmEvent();
-  for (Variant &V : Members)
+  for (Variant &V : Members) {
     translateEvents(V, Result);
+    markOutputsInitialized(V, Result);
+  }
   closeAfterCall();
   refreshShared();
 

@@ -83,10 +83,21 @@ bool isInStep(const Variant &A, const Variant &B) {
 bool isErrorReport(std::string_view Message) {
   for (const char *Mark :
        {"ERROR: ", "FATAL: ", "runtime error:", "WARNING: MemorySanitizer: ",
-        "CHECK failed", "DEADLYSIGNAL", "Uninitialized bytes in "})
+        "CHECK failed", "DEADLYSIGNAL", "Uninitialized bytes in ",
+        "================================"})
     if (Message.find(Mark) != Message.npos)
       return true;
   return false;
+}
+
+bool failCallOfHook(Variant &V) {
+  constexpr unsigned MostCalls = 4096;
+  if (V.Message.find("SUMMARY: ") != std::string::npos || !V.Made.Entry ||
+      V.Made.Entry->How == Policy::Exit || V.Made.Entry->has(Resumes) ||
+      V.originOfCall() != Origin::Program || ++V.FailedCalls > MostCalls)
+    return false;
+  V.Process.skip(-EIO);
+  return true;
 }
 
 /// Whether it is about a fatal signal, rather than a check that failed.
@@ -130,6 +141,9 @@ static std::string describeFault(const Variant &V) {
 }
 
 static std::string describeState(const Variant &V) {
+  if (V.BadArgument)
+    return "reports an error in argument " +
+           std::to_string(*V.BadArgument + 1) + " of " + V.BadCall;
   if (V.IsReporting)
     return isCrashReport(V.Message) ? "reports a crash" : "reports an error";
   if (V.Process.end())
@@ -214,6 +228,51 @@ static std::string_view findPhrase(std::string_view Text,
   return Text.substr(At, Text.find(End, At + Start.size()) - At);
 }
 
+/// The address of a frame in the first stack of V's report, or 0.
+static uint64_t frameOf(const Variant &V, unsigned Number) {
+  std::string Label = '#' + std::to_string(Number) + ' ';
+  size_t At = V.Message.find(Label);
+  return At < V.Message.find("\n\n", V.Message.find("#0 "))
+             ? std::strtoull(&V.Message[At + Label.size()], nullptr, 16)
+             : 0;
+}
+
+/// The interceptor that has found V's error, if one has. It may have no name.
+static std::optional<std::string> findInterceptor(const Variant &V) {
+  const RuntimeCode &Runtime = V.Home->Runtime;
+  for (unsigned I = 0; Runtime.Whole.contains(frameOf(V, I)); ++I) {
+    uint64_t Address = frameOf(V, I);
+    if (MappedFile File; std::ranges::any_of(
+            Runtime.Interceptors,
+            [&](const Range &Code) { return Code.contains(Address); }))
+      return interceptedAt(V.executable(File, MappedFile::LeavesEmpty),
+                           Address - V.Home->Bias);
+  }
+  return std::nullopt;
+}
+
+/// Most interceptors check a function's memory only when it has returned. These
+/// check first, or have no effect outside.
+static bool isHarmless(std::string_view Function) {
+  for (const char *Start : {"mem", "str", "wcs", "wmem", "bc", "bzero", "ato",
+                            "malloc", "calloc", "realloc", "puts", "fputs"})
+    if (Function.starts_with(Start))
+      return true;
+  return Function.ends_with("free") || Function.ends_with("printf");
+}
+
+static void noteLateChecks(Incident &What, const Variant &V) {
+  if (V.BadArgument || isCrashReport(V.Message))
+    return;
+  std::optional<std::string> Function = findInterceptor(V);
+  if (!Function || isHarmless(*Function))
+    return;
+  What.Notes = {"the sanitizer may have checked " +
+                (Function->empty() ? "this function" : escape(*Function)) +
+                " only after it had run, and had its effect"};
+  What.MayHaveActed = true;
+}
+
 /// One variant for each kind of report. Checks in the program come before the
 /// interceptors, which all variants have, and which therefore also catch what
 /// follows from an earlier error. Crashes count only if there is nothing else.
@@ -221,15 +280,11 @@ static std::vector<const Variant *>
 chooseReports(const std::deque<Variant> &Members) {
   enum RankKind { Check, Interceptor, Crash, Unfinished };
   auto Rank = [](const Variant *V) {
-    constexpr std::string_view Top = "#0 ";
-    size_t At = V->Message.find(Top);
     if (V->State != Variant::Reported)
       return Unfinished;
     if (isCrashReport(V->Message))
       return Crash;
-    return At != std::string::npos &&
-                   V->Home->Runtime.Whole.contains(
-                       std::strtoull(&V->Message[At + Top.size()], nullptr, 16))
+    return V->BadArgument || V->Home->Runtime.Whole.contains(frameOf(*V, 0))
                ? Interceptor
                : Check;
   };
@@ -269,9 +324,11 @@ Incident describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
   if (!Reporters.empty()) {
     What.Kind = Incident::Sanitizer;
     What.Headline = "a sanitizer found an error in " + Reporters[0]->name();
-    for (const Variant *V : Reporters)
+    for (const Variant *V : Reporters) {
       What.Messages.push_back(
           {V->Index, indent("", symbolizeMessage(*V, V->Message))});
+      noteLateChecks(What, *V);
+    }
   } else if (const Variant *Dead = FirstThat([](const Variant &V) {
                return V.Process.end().has_value();
              })) {
@@ -303,6 +360,9 @@ Incident describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
     if (BothCall)
       What.Found = describeDifference(Leader, *Other);
   }
+  if (Leader.HasRunAhead)
+    What.Notes.emplace_back("variant 0 had already executed this call, which "
+                            "is no output, and perhaps more such calls");
   return What;
 }
 

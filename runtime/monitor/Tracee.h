@@ -121,6 +121,8 @@ public:
   void changeArgumentForCall(unsigned Index, uint64_t Value);
   void setArguments(const Arguments &Values);
   void setNumber(uint64_t Number);
+  /// The call is dropped, and the process runs a Function that does not return.
+  void divert(uint64_t Function, const Arguments &Values);
   /// Executes the call, which must not block, and stops at its Boundary.
   int64_t execute();
   /// Does so if the call is one for Places, and returns its result.

@@ -82,7 +82,7 @@ void Variant::prepareProgram() {
   completeImage(*this);
   KnownCode Code = Source.Manifest ? Source.codeOf(Index).movedBy(Home->Bias)
                                    : KnownCode::of(Image).movedBy(Home->Bias);
-  Home->Runtime = std::move(Code.Runtime);
+  adoptRuntime(std::move(Code.Runtime));
   redirectRandomDevice(Code.RandomDevice);
   if (Source.Manifest)
     Home->Images[Source.RealPath] = std::make_shared<Descriptor>(
@@ -95,6 +95,18 @@ std::string_view Variant::executable(MappedFile &Keeper,
     return Source.Members[Index].Image;
   Keeper = MappedFile(openToRead(procPath(Process.pid(), "exe")), Which);
   return Keeper.bytes();
+}
+
+void Variant::adoptRuntime(RuntimeCode Code) {
+  // A hook would run in this variant alone, where none of its calls can have an
+  // effect. It could only keep the report from being printed.
+  for (Range Hook : Code.Hooks)
+    Process.patch({Hook.Start}, "\xc3");
+  if (Code.AsanReport.End)
+    Process.storeNumber(Home->Block + agent::ProcessStateOffset +
+                            offsetof(agent::ProcessState, HasShadow),
+                        1, sizeof(uint32_t));
+  Home->Runtime = std::move(Code);
 }
 
 void Variant::redirectRandomDevice(Range Function) {

@@ -70,6 +70,9 @@ struct Variant {
   Origin originOf(uint64_t Address) const;
   Origin originOfCall() const;
 
+  /// Takes note of a sanitizer's runtime, or of a program's hooks for one.
+  void adoptRuntime(RuntimeCode Code);
+
   /// Makes that function of std::random_device ask the kernel. It would use
   /// rdseed, which cannot be trapped.
   void redirectRandomDevice(Range Function);
@@ -113,6 +116,13 @@ struct Variant {
   /// What its sanitizer has printed, and whether that is about an error.
   std::string Message;
   bool IsReporting = false;
+  /// What it reports on, if the monitor found the error: see BufferCheck.h.
+  std::optional<unsigned> BadArgument;
+  std::string BadCall;
+  /// How many of the program's calls have failed since the report began.
+  unsigned FailedCalls = 0;
+  /// The leader has already executed its latest call, without the others.
+  bool HasRunAhead = false;
   /// Its processor time when another variant was seen to have failed.
   std::optional<Seconds> TimeAtError;
 

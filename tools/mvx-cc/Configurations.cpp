@@ -331,6 +331,8 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
     Out.push_back("-Wl,-z,undefs");
   else if (Traits.Sanitizer != "ubsan")
     Out.push_back(Support + Traits.Sanitizer + ".o");
+  if (Kind == FileKind::Program && Traits.Sanitizer != "ubsan")
+    Out.push_back(Support + Traits.Sanitizer + "-output.o");
   if (Kind == FileKind::Program && Traits.Sanitizer == "asan")
     Out.push_back(Support + "creation.o");
   if (Kind == FileKind::Program && Traits.Sanitizer == "asan" &&

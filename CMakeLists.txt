@@ -8,6 +8,7 @@ project(mvx VERSION 0.1.0 LANGUAGES C CXX)
 include(MvxLLVM)
 include(MvxTargets)
 include(MvxFetch)
+include(MvxZydis)
 
 add_subdirectory(llvm-passes)
 add_subdirectory(runtime)

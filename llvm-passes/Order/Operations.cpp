@@ -9,10 +9,12 @@
 #include "llvm-passes/Order/Operations.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/Support/Regex.h"
 
 using namespace llvm;
@@ -21,6 +23,21 @@ namespace mvx::order {
 
 static Operation access(Instruction &I, Value *Address, Type *Operand) {
   return {&I, Address, I.getDataLayout().getTypeStoreSize(Operand)};
+}
+
+static Operation barrier(Instruction &I) {
+  return {.At = &I, .Kind = Operation::Barrier};
+}
+
+static bool mayBeShared(const Value *Address) {
+  return Address->getType()->getPointerAddressSpace() == 0 &&
+         !isa<AllocaInst, GlobalVariable>(getUnderlyingObject(Address));
+}
+
+bool mayStoreToShared(const Instruction &I) {
+  if (const auto *Store = dyn_cast<StoreInst>(&I))
+    return mayBeShared(Store->getPointerOperand());
+  return I.mayWriteToMemory() && !isa<LoadInst>(I) && !I.isLifetimeStartOrEnd();
 }
 
 /// __atomic_load(size, address, ...), __atomic_fetch_add_8(address, ...), ...
@@ -74,6 +91,10 @@ static std::optional<Operation> classifyAssembly(CallInst &Call,
   if (!HasPrefix && !Exchange.match(Text, &Match)) {
     if (Text.contains_insensitive("mfence"))
       return Operation{&Call};
+    if (Text.contains_insensitive("sfence") ||
+        (Text.trim().empty() && Call.arg_empty() &&
+         Asm.getConstraintString().contains("~{memory}")))
+      return barrier(Call);
     return std::nullopt;
   }
 
@@ -115,14 +136,26 @@ std::optional<Operation> classify(Instruction &I, bool VolatileToo) {
   if (auto *Call = dyn_cast<CallInst>(&I)) {
     if (auto *Asm = dyn_cast<InlineAsm>(Call->getCalledOperand()))
       return classifyAssembly(*Call, *Asm);
+    if (is_contained({Intrinsic::x86_sse_sfence, Intrinsic::x86_sse2_mfence},
+                     Call->getIntrinsicID()))
+      return barrier(I);
     Function *Callee = Call->getCalledFunction();
     if (Callee && !Call->isMustTailCall())
       return classifyLibraryCall(*Call, Callee->getName());
     return std::nullopt;
   }
   if (I.isAtomic() ? getAtomicSyncScopeID(&I) == SyncScope::SingleThread
-                   : !(VolatileToo && I.isVolatile()))
-    return std::nullopt;
+                   : !(VolatileToo && I.isVolatile())) {
+    if (isa<FenceInst>(I))
+      return barrier(I);
+    auto *Store = dyn_cast<StoreInst>(&I);
+    if (!Store || !Store->isVolatile() || !mayStoreToShared(I))
+      return std::nullopt;
+    Operation Found = access(I, Store->getPointerOperand(),
+                             Store->getValueOperand()->getType());
+    Found.Kind = Operation::VolatileStore;
+    return Found;
+  }
 
   if (auto *Load = dyn_cast<LoadInst>(&I)) {
     if (Load->getOrdering() == AtomicOrdering::Monotonic)

@@ -21,7 +21,12 @@ struct Operation {
   uint64_t Size = 0;
   /// A buffer of that size which the operation both reads and overwrites.
   llvm::Value *Expected = nullptr;
+  /// The latter two are not atomic, but order stores to shared memory.
+  enum { Atomic, Barrier, VolatileStore } Kind = Atomic;
 };
+
+/// Whether I may store where another process can see it.
+bool mayStoreToShared(const llvm::Instruction &I);
 
 std::optional<Operation> classify(llvm::Instruction &I, bool VolatileToo);
 

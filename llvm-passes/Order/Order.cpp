@@ -74,6 +74,7 @@ public:
 class Bracketer {
 public:
   explicit Bracketer(Module &M);
+  void trackRuns(Function &F);
   void bracket(const Operation &Op);
 
 private:
@@ -81,6 +82,7 @@ private:
   void share(GlobalObject &Object);
   Value *weakFunction(StringRef Name, Type *Result, ArrayRef<Type *> Types);
   void defineBegin();
+  Value *sizeOf(const Operation &Op, Builder &Build);
 
   Module &M;
   LLVMContext &Context;
@@ -88,6 +90,8 @@ private:
   IntegerType *Int, *Word;
   GlobalVariable *Switch, *Unknown, *Off;
   Function *Begin;
+  /// For each function with volatile stores: MVX_ORDER_IN_RUN, or 0.
+  DenseMap<Function *, AllocaInst *> Runs;
 };
 
 } // namespace
@@ -200,6 +204,35 @@ void Bracketer::defineBegin() {
   Build.CreateRet(ConstantPointerNull::get(Ptr));
 }
 
+void Bracketer::trackRuns(Function &F) {
+  AllocaInst *&Run = Runs[&F];
+  if (Run)
+    return;
+  SmallVector<Instruction *> Writers;
+  for (Instruction &I : instructions(F))
+    if (mayStoreToShared(I) && !I.isEHPad())
+      Writers.push_back(&I);
+  Builder Build(&F.getEntryBlock());
+  Build.SetInsertPoint(F.getEntryBlock().begin());
+  Run = Build.CreateAlloca(Word, nullptr, "order.run");
+  Build.SetInsertPoint(F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  Build.CreateStore(ConstantInt::get(Word, 0), Run);
+  for (Instruction *Writer : Writers) {
+    bool IsVolatile = isa<StoreInst>(Writer) && Writer->isVolatile();
+    Build.SetInsertPoint(IsVolatile ? Writer->getNextNode() : Writer);
+    Build.CreateStore(ConstantInt::get(Word, IsVolatile ? MVX_ORDER_IN_RUN : 0),
+                      Run);
+  }
+}
+
+Value *Bracketer::sizeOf(const Operation &Op, Builder &Build) {
+  if (Op.Kind == Operation::VolatileStore)
+    return Build.CreateOr(Build.CreateLoad(Word, Runs[Op.At->getFunction()]),
+                          Op.Size | MVX_ORDER_VOLATILE);
+  return ConstantInt::get(
+      Word, Op.Kind == Operation::Barrier ? MVX_ORDER_BARRIER : Op.Size);
+}
+
 void Bracketer::bracket(const Operation &Op) {
   BasicBlock *Head = Op.At->getParent();
   BasicBlock *Body = Head->splitBasicBlock(Op.At, "order.operate");
@@ -227,7 +260,7 @@ void Bracketer::bracket(const Operation &Op) {
   Value *Address = Op.Address ? Op.Address : Null;
   Value *Opened = Build.call(Ptr, Begin,
                              {Build.CreateAddrSpaceCast(Address, Ptr),
-                              ConstantInt::get(Word, Op.Size)});
+                              sizeOf(Op, Build)});
   Build.CreateBr(Body);
 
   Build.SetInsertPoint(Op.At);
@@ -258,11 +291,15 @@ struct OrderPass : PassInfoMixin<OrderPass> {
     for (Function &F : M)
       if (!F.hasFnAttribute(Attribute::Naked))
         for (Instruction &I : instructions(F))
-          if (std::optional<Operation> Found = classify(I, OrderVolatile))
+          if (std::optional<Operation> Found = classify(I, OrderVolatile);
+              Found && (!OrderVolatile || Found->Kind == Operation::Atomic))
             Operations.push_back(*Found);
     if (Operations.empty())
       return PreservedAnalyses::all();
     Bracketer Rewriter(M);
+    for (const Operation &Op : Operations)
+      if (Op.Kind == Operation::VolatileStore)
+        Rewriter.trackRuns(*Op.At->getFunction());
     for (const Operation &Op : Operations)
       Rewriter.bracket(Op);
     return PreservedAnalyses::none();

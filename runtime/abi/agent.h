@@ -58,6 +58,9 @@
  * first returns a bit for each of its objects that the leader can use. */
 #define MVX_MEET_DELEGATE 3
 #define MVX_MEET_AWAIT 4
+/* MVX_MEET_COMMIT for a volatile store. More may follow it unannounced, each at
+ * the end of the last. */
+#define MVX_MEET_COMMIT_VOLATILE 8
 
 /* As futex's fifth argument, which waiting and waking ignore: all variants make
  * this call, and only the leader executes it. Any other futex call is the
@@ -129,7 +132,10 @@ struct mvx_thread {
 struct mvx_leader_area {
   /* Written by the monitor. */
   uint32_t attention;
-  uint32_t unused[15];
+  /* Set for good, while all variants of the thread are stopped, once the process
+   * can store to a shared mapping. */
+  uint32_t orders_barriers;
+  uint32_t unused[14];
   uint64_t order[56];
   uint64_t calls[448];
   unsigned char order_ring[MVX_ORDER_RING_SIZE];

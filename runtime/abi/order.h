@@ -8,7 +8,11 @@
  *     } while (end && end());
  *
  * A fence has a null address. A size of 0 stands for a relaxed load, which need
- * not see the latest value in a shared mapping. */
+ * not see the latest value in a shared mapping.
+ *
+ * Volatile stores and compiler barriers are bracketed too, with one of the
+ * MVX_ORDER_* bits in the size. They matter only for shared mappings, where
+ * other processes must see stores in the program's order. */
 #ifndef MVX_ABI_ORDER_H
 #define MVX_ABI_ORDER_H
 
@@ -22,6 +26,11 @@
 /* Objects hold a copy of the code that finds order_begin. Its symbols start
  * with this, so that a later version can be linked beside it. */
 #define MVX_ORDER_SYMBOL_PREFIX "__mvx_order1_"
+
+#define MVX_ORDER_BARRIER (1U << 30)
+#define MVX_ORDER_VOLATILE (1U << 29)
+/* With the latter: the last store of any kind was a volatile one too. */
+#define MVX_ORDER_IN_RUN (1U << 28)
 
 /* Returns 1 if the operation must be repeated, and otherwise 0. */
 typedef int mvx_order_end(void);

@@ -162,6 +162,18 @@ KnownCode KnownCode::movedBy(uint64_t Bias) const {
   return Moved;
 }
 
+std::vector<Range> functionsOf(std::string_view File) {
+  std::vector<Range> Found;
+  for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
+    visitFunctions(File, Type,
+                   [&](SymbolName, Range Code) { Found.push_back(Code); });
+  std::ranges::sort(Found, {}, &Range::Start);
+  for (size_t I = 1; I < Found.size(); ++I)
+    if (Found[I - 1].Start == Found[I - 1].End)
+      Found[I - 1].End = Found[I].Start;
+  return Found;
+}
+
 std::string functionAt(std::string_view File, uint64_t Address) {
   std::string Found;
   visitFunctions(File, SHT_SYMTAB, [&](SymbolName Name, Range Code) {

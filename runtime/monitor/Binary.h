@@ -55,6 +55,10 @@ std::string functionAt(std::string_view File, uint64_t Address);
 /// The function that a sanitizer's interceptor there stands for, or empty.
 std::string interceptedAt(std::string_view File, uint64_t Address);
 
+/// The functions that an ELF file names, at its own addresses. One without a
+/// size reaches up to the next.
+std::vector<Range> functionsOf(std::string_view File);
+
 /// Whether an ELF file has bytes for one of its own addresses.
 bool isLoaded(std::string_view File, uint64_t Address);
 

@@ -8,6 +8,8 @@ add_library(mvx-monitor STATIC
   Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
   OwnCalls.cpp ProcFs.cpp Program.cpp Replicate.cpp Report.cpp Signals.cpp
   Guard.cpp Shared.cpp SharedCalls.cpp SharedFilter.cpp SharedGroup.cpp SharedMirror.cpp
+  Atomic.cpp AtomicSearch.cpp Epilogue.cpp SharedAtomics.cpp SharedIndex.cpp
+  Tripwires.cpp
   SharedObject.cpp SharedRegions.cpp SharedReport.cpp
   Glance.cpp Image.cpp Injection.cpp Lineup.cpp Loading.cpp Preload.cpp
   PrivateInput.cpp Seating.cpp Snapshots.cpp Start.cpp Support.cpp Symbolize.cpp
@@ -16,7 +18,7 @@ add_library(mvx-monitor STATIC
   CallTimeout.cpp DescriptorHints.cpp ForcedSignals.cpp Remainder.cpp SignalPace.cpp
   TimeLimit.cpp Tracee.cpp Variant.cpp)
 target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
-target_link_libraries(mvx-monitor PRIVATE mvx-order-images)
+target_link_libraries(mvx-monitor PRIVATE mvx-order-images mvx-zydis)
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
 

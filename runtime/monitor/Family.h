@@ -15,6 +15,7 @@
 
 #include "runtime/monitor/Console.h"
 #include "runtime/monitor/Cookies.h"
+#include "runtime/monitor/Epilogue.h"
 #include "runtime/monitor/Program.h"
 
 #include <array>
@@ -56,6 +57,8 @@ struct Family {
   std::shared_ptr<LockDelegation> Locks;
   /// One of its threads has crashed or reports an error, so no other may act.
   bool IsFailing = false;
+  /// It is ending, and only its followers still run.
+  std::optional<Epilogue> End;
 
   pid_t pid() const { return Pids.front(); }
 };

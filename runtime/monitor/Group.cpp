@@ -28,6 +28,7 @@ constexpr auto CheckInterval = 100ms;
 constexpr size_t MaxMessageSize = 256 << 10;
 
 void Group::setOut() {
+  announceSharing();
   Departure = Clock::now();
   updateAttention();
   for (Variant &V : Members)
@@ -60,6 +61,8 @@ void Group::onStatus(pid_t Pid, int Status) {
 }
 
 void Group::onStop(Variant &V, Stop Why) {
+  if (Owner->End && V.isLeader())
+    return;
   if (V.State == Variant::BeforeExec || V.State == Variant::AtExec)
     return stepToExec(V, Why);
   // Loaders make calls and read the time stamp counter. All else that can
@@ -100,7 +103,7 @@ void Group::checkForDeaths() {
     return;
   }
   auto Dead = std::ranges::find_if(Members, HasEnded);
-  if (Dead == Members.end())
+  if (Dead == Members.end() || Owner->End)
     return;
   // The host's seccomp filter kills each variant at the same call.
   if (Dead->Process.end()->SignalNumber == SIGSYS && !HasEnded(Leader) &&
@@ -109,7 +112,7 @@ void Group::checkForDeaths() {
   haltLeader();
   // The leader's parent learns from the kernel how it ended.
   if (HasEnded(Leader))
-    Run.retire(*Owner);
+    endProcess();
   else
     onFollowersDeath(*Dead);
 }
@@ -120,7 +123,8 @@ void Group::onFollowersDeath(const Variant &V) {
   Run.print(
       describeNote(V, "reached the limit on processor time (see ulimit -t)\n"));
   Leader.Process.kill();
-  Run.retire(*Owner);
+  Leader.Process.wait();
+  endProcess();
 }
 
 void Group::proceed(Variant &V, int Signal) {
@@ -300,6 +304,8 @@ bool Group::agree() const {
 }
 
 void Group::meet() {
+  if (passFences() || Owner->End)
+    return;
   if (anyIsReporting())
     raiseAlarm();
   if (Owner->IsFailing && !hasFailed())
@@ -317,8 +323,9 @@ void Group::meet() {
   }
   Waited = 0s;
   if (Leader.State == Variant::Crashed) {
-    Run.retire(*Owner);
-    return Leader.Process.resume(Leader.LastFault->Signal);
+    if (Owner->Shared)
+      landStores();
+    return endProcess();
   }
   for (Variant &V : Members) {
     V.LastFault.reset();
@@ -326,6 +333,8 @@ void Group::meet() {
   }
   if (Leader.State == Variant::AtCounter)
     readCounter();
+  else if (Leader.State == Variant::AtAtomic)
+    executeAtomic();
   else if (!resumeAgentsCall())
     execute();
 }
@@ -381,6 +390,8 @@ void Group::adoptLeadersName(Variant &V) {
 }
 
 std::optional<Clock::time_point> Group::deadline() const {
+  if (Owner->End)
+    return Owner->End->deadline();
   std::optional<Clock::time_point> First;
   for (auto Due : {lockstepDeadline(), sharedDeadline(), processorsDeadline()})
     if (Due && (!First || *Due < *First))
@@ -405,7 +416,12 @@ std::optional<Clock::time_point> Group::lockstepDeadline() const {
 }
 
 void Group::onDeadline() {
-  onSharedDeadline();
+  if (Owner->End) {
+    if (!IsRetired && &Owner->End->Closer == this)
+      endProcess();
+    return;
+  }
+  lookAtShared();
   Clock::time_point Now = Clock::now();
   if (auto Due = processorsDeadline(); Due && Now >= *Due)
     releaseProcessors();
@@ -466,7 +482,7 @@ void Group::onLongWait(Clock::time_point Now) {
 
   // A stopped thread gets no signals, and does not join in the suspension of
   // its process, but Ctrl-C and Ctrl-Z must work.
-  if (Leader.State == Variant::AtCall || Leader.State == Variant::AtCounter) {
+  if (Leader.hasArrived() && Leader.State < Variant::Crashed) {
     SignalSets Sets = readSignalSets(Leader.Process.pid());
     if ((Sets.deliverable() & ~Sets.Caught) ||
         std::ranges::any_of(Owner->Threads, &Group::Suspended)) {

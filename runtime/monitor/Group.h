@@ -161,6 +161,7 @@ private:
   void leaveClone(Variant &V);
   void executeProgram();
   void exit();
+  void endProcess();
 
   // Signals.cpp
   void onSignal(Variant &V, int Signal);
@@ -172,6 +173,7 @@ private:
   void noteWakening();
   uint64_t unseenProgress() const;
   void readCounter();
+  void leaveInstruction();
   void defer(const siginfo_t &Info);
   void requeueDeferred();
   void expect(Variant &V, siginfo_t Info);
@@ -193,14 +195,19 @@ private:
   bool isQuiet() const;
   bool isFinal(const Dispute &Found);
   void raiseAlarmIf(const std::optional<Dispute> &Found);
-  void meetForAtomic(const Piece &Operand);
   void refreshShared();
-  void closeAfterCall();
-  bool takesTurns() const;
+  void announceSharing();
+  void hideAttachments();
   void updateSharedAttention();
   std::optional<Clock::time_point> sharedDeadline() const;
-  void onSharedDeadline();
   void lookAtShared();
+
+  // SharedAtomics.cpp
+  void meetForAtomic(const Piece &Operand);
+  bool isBracketed(const Variant &V) const;
+  bool onAtomicInstruction(Variant &V, bool IsAtPage);
+  bool passFences();
+  void executeAtomic();
 
   Session &Run;
   std::optional<Lineup> Starting;

@@ -33,6 +33,7 @@ std::vector<Mapping> readMappings(pid_t Pid) {
     Next.Start = std::strtoull(At, &At, 16);
     Next.End = std::strtoull(At + 1, &At, 16);
     Next.Accessible = std::strncmp(At + 1, "---", 3) != 0;
+    Next.Executable = At[3] == 'x';
     Next.Shared = At[4] == 's';
     Next.Offset = std::strtoull(At + 5, &At, 16);
     Next.Inode = std::strtoull(std::strchr(At + 1, ' '), &At, 10);

@@ -19,7 +19,7 @@ std::string procPath(pid_t Pid, const std::string &Name);
 std::string readProcFile(pid_t Pid, const char *Name);
 
 struct Mapping : Range {
-  bool Accessible = false, Shared = false;
+  bool Accessible = false, Executable = false, Shared = false;
   uint64_t Offset = 0, Inode = 0;
   std::string Path;
 };

@@ -214,21 +214,34 @@ void Group::executeProgram() {
 void Group::exit() {
   if (Run.Settings.Trace)
     Run.trace(printCall(Leader.Reduced));
-  if (Leader.Made.Entry->Name == "exit_group"sv || Owner->Threads.size() == 1) {
-    // Somebody waits for the leader, so the others must not be in its way.
-    endLineup();
-    Processors.release();
-    std::vector<Pin> Pins;
-    for (Variant &V : Members)
-      Pins.emplace_back(V.Process.pid(), sched_getcpu(),
-                        V.isLeader() ? Pin::There : Pin::Elsewhere);
-    Leader.Process.resume();
-    return Run.retire(*Owner);
-  }
+  if (Leader.Made.Entry->Name == "exit_group"sv || Owner->Threads.size() == 1)
+    return endProcess();
   Phase = Exiting;
   std::erase(Owner->Threads, this);
   for (Variant &V : Members)
     proceed(V);
+}
+
+/// The leader has been killed, or all variants are at an exit or a crash. This
+/// is called again until the epilogue is over.
+void Group::endProcess() {
+  endLineup();
+  Epilogue &End = Owner->End ? *Owner->End : Owner->End.emplace(*this);
+  if (!End.isOver())
+    return;
+  if (Group *Thread = End.findObjection())
+    Thread->raiseAlarm();
+
+  // Somebody waits for the leader, so the others must not be in its way.
+  Processors.release();
+  std::vector<Pin> Pins;
+  for (Variant &V : Members)
+    Pins.emplace_back(V.Process.pid(), sched_getcpu(),
+                      V.isLeader() ? Pin::There : Pin::Elsewhere);
+  Run.retire(*Owner);
+  if (!Leader.Process.end())
+    Leader.Process.resume(
+        Leader.State == Variant::Crashed ? Leader.LastFault->Signal : 0);
 }
 
 } // namespace mvx::monitor

@@ -31,6 +31,8 @@ void Group::execute() {
   const Row *Entry = Leader.Made.Entry;
   if (!Entry || Entry->How == Policy::Refuse ||
       Leader.Made.CallAbi != Leader.Process.abi()) {
+    if (Owner->Shared)
+      landStores();
     if (Leader.Process.isStillStopped())
       refuse(describeRefusal(Leader));
     return;
@@ -233,6 +235,7 @@ void Group::onResult(int64_t Value) {
   if (Run.Settings.Trace)
     Run.trace(printOutcome(Leader.Made, Leader.Reduced, Result));
   noteEffects();
+  hideAttachments();
   forgetClosedFiles();
   if (mayCloseOutlet(Leader.Made))
     Run.reviewConsole();
@@ -252,7 +255,6 @@ void Group::onResult(int64_t Value) {
     translateEvents(V, Result);
     markOutputsInitialized(V, Result);
   }
-  closeAfterCall();
   refreshShared();
 
   // Another thread may take a signal that was sent to the whole process. A

@@ -153,6 +153,7 @@ static std::string describeState(const Variant &V) {
   std::string Text =
       V.State == Variant::AtCall      ? "calls " + printCall(V.Reduced)
       : V.State == Variant::AtCounter ? "reads the time stamp counter"
+      : V.State == Variant::AtAtomic  ? "changes shared memory atomically"
                                       : "has made no further call";
   if (V.State == Variant::AtCall && V.Made.CallAbi != V.Process.abi())
     Text += " through another architecture's interface";
@@ -170,6 +171,7 @@ static const char *nameOfState(const Variant &V) {
   return V.State == Variant::Crashed     ? "crashed"
          : V.State == Variant::AtCall    ? "call"
          : V.State == Variant::AtCounter ? "counter"
+         : V.State == Variant::AtAtomic  ? "store"
                                          : "running";
 }
 
@@ -330,7 +332,7 @@ Incident describeAlarm(const std::deque<Variant> &Members, Seconds Waited) {
       noteLateChecks(What, *V);
     }
   } else if (const Variant *Dead = FirstThat([](const Variant &V) {
-               return V.Process.end().has_value();
+               return V.Process.end() && !V.isLeader();
              })) {
     What.Kind = Incident::Killed;
     What.Headline = Dead->name() + " was killed";

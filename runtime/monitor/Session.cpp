@@ -2,8 +2,10 @@
 
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Policy.h"
+#include "runtime/monitor/Shared.h"
 
 #include <algorithm>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +16,7 @@ Session::Session(const Tracee &Root, const Options &Settings,
     : Settings(Settings), Agent(Agent), Followers(Agent), RootPid(Root.pid()),
       Output(std::move(Trace)) {
   Lone.emplace(RootPid, Root);
+  detainKilled([this](pid_t Pid) { return ByThread.contains(Pid); });
 }
 
 void Session::serve() {
@@ -104,6 +107,7 @@ Group &Session::addGroup(const std::shared_ptr<Family> &Owner,
 void Session::retire(Group &Ended) {
   Ended.IsRetired = true;
   std::erase(Ended.Owner->Threads, &Ended);
+  dismiss(Ended.Leader.Process.pid());
   for (Variant &V : Ended.Members)
     if (auto Found = ByThread.find(V.Process.pid());
         Found != ByThread.end() && Found->second == &Ended)
@@ -111,6 +115,9 @@ void Session::retire(Group &Ended) {
 }
 
 void Session::retire(Family &Ended) {
+  // After vfork, the memory is another process's too.
+  if (Ended.Shared.use_count() == 1 && !Ended.Threads.empty())
+    Ended.Shared->land(Ended.Threads.front()->Members, true);
   if (Current && Current->Owner.get() == &Ended &&
       !Current->Leader.Process.end())
     Ending.insert(Current->Leader.Process.pid());
@@ -194,7 +201,9 @@ static void awaitEnd(pid_t Pid) {
   siginfo_t Info;
   while (waitid(P_PID, Pid, &Info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
          Clock::now() < Due)
-    if (waitpid(-1, nullptr, WNOHANG | __WALL) <= 0)
+    if (pid_t Any = waitpid(-1, nullptr, WNOHANG | __WALL); Any > 0)
+      ptrace(PTRACE_CONT, Any, 0L, 0L); // It may have stopped as it exits.
+    else
       usleep(1000);
 }
 
@@ -235,6 +244,7 @@ void Session::stop(const std::function<Incident()> &Describe) {
   for (auto &[Pid, Thread] : Processes)
     if (!Inner.contains(Pid))
       exitWith(*Thread.first, Thread.second, Status);
+  dismissAll();
   if (Settings.OnAlarm == AlarmAction::Restart)
     for (auto &[Pid, Thread] : Processes)
       awaitEnd(Pid);

@@ -99,6 +99,20 @@ SharedObject::Outcome SharedObject::replace(unsigned Layer, uint64_t Offset,
   return Survived ? Result : Failed;
 }
 
+bool SharedObject::write(unsigned Layer, std::span<const Store> Stores) const {
+  return survives([&] {
+    for (auto [Offset, Mask, Value] : Stores) {
+      std::atomic_ref Word(*reinterpret_cast<uint64_t *>(at(Offset, Layer)));
+      if (Mask == UINT64_MAX)
+        Word.store(Value, std::memory_order_release);
+      else
+        for (uint64_t Seen = Word;
+             !Word.compare_exchange_weak(Seen, (Seen & ~Mask) | (Value & Mask));)
+          continue;
+    }
+  });
+}
+
 bool SharedObject::makeWritable() {
   IsWritable = IsWritable ||
                mprotect(at(Begin), end() - Begin, PROT_READ | PROT_WRITE) == 0;

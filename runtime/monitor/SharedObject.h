@@ -62,6 +62,13 @@ struct SharedObject {
   Outcome replace(unsigned Layer, uint64_t Offset, uint64_t Mask, uint64_t New,
                   uint64_t Checked = 0, uint64_t Old = 0) const;
 
+  /// The bits in Mask of the word at Offset.
+  struct Store {
+    uint64_t Offset, Mask, Value;
+  };
+  /// Makes them in their order. They lie in one page.
+  bool write(unsigned Layer, std::span<const Store> Stores) const;
+
   /// Fails, and sets errno, if the file was not opened for writing.
   bool makeWritable();
   /// The same object from Offset on, which may reach further. Null on failure.

@@ -168,6 +168,11 @@ void Group::readCounter() {
     Run.trace("rdtsc = " + std::to_string(Value));
   for (Variant &V : Members)
     V.Process.emulateCounter(Value);
+  leaveInstruction();
+}
+
+/// The monitor has executed an instruction for all variants.
+void Group::leaveInstruction() {
   if (canDeliverDeferred())
     return deliverDeferred();
   Departure = Clock::now();
@@ -300,7 +305,7 @@ bool Group::areAtLikePoints() const {
 
 /// Returns false if something else happens first, such as V's arrival.
 bool Group::pause(Variant &V) {
-  if (V.State == Variant::Cloning || V.State == Variant::AtPage)
+  if (V.State == Variant::Cloning)
     return false;
   MayHaveTrap = true;
   V.Process.interrupt();
@@ -312,7 +317,7 @@ bool Group::pause(Variant &V) {
       break;
     }
     onStop(V, Why);
-    if (Why.Kind == Stop::End || V.State == Variant::AtPage || IsRetired ||
+    if (Why.Kind == Stop::End || IsRetired ||
         Phase != Gathering || Suspended || anyIsReporting() || anyHasArrived())
       break;
   }

@@ -13,6 +13,7 @@ void Group::start(bool IsFirstProgram) {
     Starting.emplace(Members, [this](Variant &V) { setUp(V); });
   for (Variant &V : Members)
     V.State = V.isLeader() ? Variant::AtExec : Variant::BeforeExec;
+  Leader.Process.stopAtExit();
   prepare(Leader);
   Memory = std::make_shared<Slot>(Members, [this](Variant &V) { prepare(V); });
   if (Starting) {

@@ -46,10 +46,16 @@ Stop::Stop(int Status) : Kind(End), SignalNumber(0) {
   }
 }
 
+constexpr long Options = PTRACE_O_EXITKILL | PTRACE_O_TRACESECCOMP |
+                         PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD |
+                         PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                         PTRACE_O_TRACECLONE;
+
+void Tracee::stopAtExit() {
+  request(PTRACE_SETOPTIONS, Pid, 0L, Options | PTRACE_O_TRACEEXIT);
+}
+
 Tracee Tracee::seize(pid_t Pid) {
-  long Options = PTRACE_O_EXITKILL | PTRACE_O_TRACESECCOMP |
-                 PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD |
-                 PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
   if (ptrace(PTRACE_SEIZE, Pid, 0L, Options) != 0)
     failWithErrno("cannot trace the program (is a debugger attached, or is "
                   "ptrace forbidden here?)");
@@ -164,7 +170,12 @@ bool Tracee::redirectMeeting() {
   return true;
 }
 
-bool Tracee::isStillStopped() const { return Stopped && registers().cs != 0; }
+bool Tracee::isStillStopped() const {
+  if (!Stopped)
+    return false;
+  siginfo_t Info = signalInfo();
+  return Info.si_signo && Info.si_code != (SIGTRAP | PTRACE_EVENT_EXIT << 8);
+}
 
 Stop Tracee::wait() {
   if (Ended)

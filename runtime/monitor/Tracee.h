@@ -90,6 +90,9 @@ public:
   /// A descriptor of the monitor's for the same open file as the tracee's Fd.
   Descriptor borrow(int Fd) const;
 
+  /// It and all that it makes will stop as they exit: see Waiter.h.
+  void stopAtExit();
+
   /// Takes note of a status that waitpid returned for this process.
   Stop noteStatus(int Status);
   Stop wait();
@@ -191,6 +194,8 @@ public:
   siginfo_t signalInfo() const;
   void setSignalInfo(const siginfo_t &Info);
 
+  user_regs_struct registers() const;
+  void setRegisters(const user_regs_struct &Registers);
   uint64_t ip() const { return registers().rip; }
   void jump(uint64_t Address);
   uint64_t sp() const { return registers().rsp; }
@@ -211,8 +216,6 @@ private:
   bool redirectMeeting();
   bool isForPlaces(uint64_t Number) const;
   size_t readHidden(Remote From, char *To, size_t Size) const;
-  user_regs_struct registers() const;
-  void setRegisters(const user_regs_struct &Registers);
   void loadCall(user_regs_struct &Registers, uint64_t Number,
                 const Arguments &Values) const;
   void blockSignals();

@@ -39,11 +39,12 @@ struct Variant {
     Paused,
     /// On its way out of a call that has made a child.
     Cloning,
-    /// At a fault on a shared page, until it is the process's turn.
-    AtPage,
     // The rest wait for the other variants to do the same.
     AtCall,
     AtCounter,
+    /// At an instruction that concerns shared memory: see Tripwires.h.
+    AtAtomic,
+    AtFence,
     Crashed,
     /// Its sanitizer has finished a report.
     Reported,

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <csignal>
 #include <deque>
+#include <set>
+#include <sys/ptrace.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -76,7 +78,15 @@ std::optional<Event> receiveUnderTimeLimit(int Flags) {
   }
 }
 
-std::optional<Event> receive(int Flags = 0) {
+std::function<bool(pid_t)> ShouldDetain;
+std::set<pid_t> Detained;
+
+Timer &bell() {
+  static Timer Bell;
+  return Bell;
+}
+
+std::optional<Event> receiveAny(int Flags) {
   if (hasTimeLimit())
     return receiveUnderTimeLimit(Flags);
   Event Next;
@@ -84,7 +94,36 @@ std::optional<Event> receive(int Flags = 0) {
   return Next.Pid > 0 ? std::optional(Next) : std::nullopt;
 }
 
+std::optional<Event> receive(int Flags = 0) {
+  for (;;) {
+    std::optional<Event> Next = receiveAny(Flags);
+    if (!Next || Next->Status >> 16 != PTRACE_EVENT_EXIT)
+      return Next;
+    unsigned long Status = 0;
+    ptrace(PTRACE_GETEVENTMSG, Next->Pid, 0L, &Status);
+    if (WIFSIGNALED(Status) && ShouldDetain && ShouldDetain(Next->Pid)) {
+      Detained.insert(Next->Pid);
+      return Event{Next->Pid, int(Status)};
+    }
+    ptrace(PTRACE_CONT, Next->Pid, 0L, 0L);
+  }
+}
+
 } // namespace
+
+void detainKilled(std::function<bool(pid_t)> IsWanted) {
+  ShouldDetain = std::move(IsWanted);
+}
+
+void dismiss(pid_t Pid) {
+  if (Detained.erase(Pid))
+    ptrace(PTRACE_CONT, Pid, 0L, 0L);
+}
+
+void dismissAll() {
+  while (!Detained.empty())
+    dismiss(*Detained.begin());
+}
 
 Event awaitEvent(const std::function<bool(const Event &)> &IsWanted) {
   if (auto Found = std::ranges::find_if(kept(), IsWanted);
@@ -93,7 +132,15 @@ Event awaitEvent(const std::function<bool(const Event &)> &IsWanted) {
     kept().erase(Found);
     return Next;
   }
+  // The kernel may skip a main thread's last stop, and reports its end only
+  // after the other threads'.
+  Clock::time_point Due = Clock::now() + std::chrono::seconds(2);
   for (;;) {
+    if (!Detained.empty()) {
+      bell().ringBy(Due);
+      if (Clock::now() >= Due)
+        dismissAll();
+    }
     std::optional<Event> Next = receive();
     if (!Next && errno != EINTR)
       failWithErrno("cannot wait for a variant");
@@ -105,7 +152,7 @@ Event awaitEvent(const std::function<bool(const Event &)> &IsWanted) {
 }
 
 std::optional<Event> nextEvent(std::optional<Clock::time_point> Due) {
-  static Timer Bell;
+  Timer &Bell = bell();
   static unsigned Served = 0;
   // waitpid prefers some tracees to others, and busy ones could starve the
   // rest. So now and then, all that are ready get a turn.

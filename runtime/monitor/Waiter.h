@@ -26,6 +26,13 @@ Event awaitEvent(const std::function<bool(const Event &)> &IsWanted);
 /// Any event, or nothing if Due has passed. Exits when no tracee is left.
 std::optional<Event> nextEvent(std::optional<Clock::time_point> Due);
 
+/// A thread that a signal kills can stop once more, before it lets go of its
+/// memory and files and before its parent is told. If IsWanted says so, it stays
+/// there until it is dismissed, and its end is reported early.
+void detainKilled(std::function<bool(pid_t)> IsWanted);
+void dismiss(pid_t Pid);
+void dismissAll();
+
 /// Makes an event happen again, or forgets those that are kept for a thread.
 void repeatEvent(Event Again);
 void dropEvents(pid_t Pid);

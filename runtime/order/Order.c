@@ -35,7 +35,11 @@ struct State {
   struct Clock *clock;
   /// The open bracket's operand, if that is in a shared mapping.
   const volatile void *shared;
-  size_t sharedSize;
+  unsigned sharedSize;
+  /// How to commit it.
+  unsigned ending;
+  /// The bytes of the last volatile store.
+  uintptr_t runStart, runEnd;
   unsigned relaxedLoads;
   /// The addresses of the program's own latest operations.
   unsigned nextRecent;
@@ -222,7 +226,9 @@ static int endBracket(void) {
   struct mvx_thread *self = thisThread();
   struct State *state = stateOf(self);
   bool again = state->shared &&
-               meet(MVX_MEET_COMMIT, state->shared, state->sharedSize) == 1;
+               meet(state->ending, state->shared, state->sharedSize) == 1;
+  if (again)
+    state->runStart = state->runEnd = 0;
   tick(state->clock);
   finishOperation(self);
   return again;
@@ -244,13 +250,44 @@ mvx_order_end *__mvx_order_begin(const volatile void *address, size_t size) {
   state->clock = clock;
   state->shared = shared ? address : 0;
   state->sharedSize = size;
+  state->ending = MVX_MEET_COMMIT;
   if (shared)
     meet(MVX_MEET_BEGIN, address, size);
   return endBracket;
 }
 
+/// A volatile store to a shared mapping is made like an atomic one, so that all
+/// earlier stores land before it. In a loop that fills an array, or keeps
+/// storing to one word, that is needed only once.
+static mvx_order_end *beginVolatile(const volatile void *address, size_t size,
+                                    bool isInRun) {
+  struct State *state = stateOf(thisThread());
+  uintptr_t start = (uintptr_t)address;
+  if (!isShared(address)) {
+    if (!isInRun)
+      state->runStart = state->runEnd = 0;
+    return 0;
+  }
+  bool continues =
+      isInRun && (start == state->runStart || start == state->runEnd);
+  state->runStart = start;
+  state->runEnd = start + size;
+  mvx_order_end *end = continues ? 0 : __mvx_order_begin(address, size);
+  if (end)
+    state->ending = MVX_MEET_COMMIT_VOLATILE;
+  return end;
+}
+
 static mvx_order_end *beginForProgram(const volatile void *address,
                                       size_t size) {
+  if (size & MVX_ORDER_VOLATILE)
+    return beginVolatile(address, size % MVX_ORDER_IN_RUN,
+                         size & MVX_ORDER_IN_RUN);
+  if (size & MVX_ORDER_BARRIER) {
+    if (leaderArea(thisThread())->orders_barriers)
+      __mvx_order_agree(0);
+    return 0;
+  }
   struct State *state = stateOf(thisThread());
   enum { Count = sizeof state->recent / sizeof *state->recent };
   state->recent[state->nextRecent++ % Count] = (uintptr_t)address;

@@ -1,22 +1,18 @@
 add_library(mvx-monitor STATIC
-  BufferCheck.cpp Divert.cpp
-  LayoutPlacer.cpp LayoutSpace.cpp LayoutStart.cpp
-  CallSites.cpp EventData.cpp FastPath.cpp Handover.cpp Rules.cpp
-  Exec.cpp Follower.cpp Processes.cpp Session.cpp Slot.cpp Waiter.cpp
-  Host.cpp Lone.cpp Privileges.cpp Relatives.cpp
-  Incident.cpp Policy.cpp ReportFile.cpp Supervisor.cpp
-  Binary.cpp Console.cpp Cookies.cpp Filter.cpp Group.cpp Launch.cpp Options.cpp
-  OwnCalls.cpp ProcFs.cpp Program.cpp Replicate.cpp Report.cpp Signals.cpp
-  Guard.cpp Shared.cpp SharedCalls.cpp SharedFilter.cpp SharedGroup.cpp SharedMirror.cpp
-  Atomic.cpp AtomicSearch.cpp Epilogue.cpp SharedAtomics.cpp SharedIndex.cpp
-  Tripwires.cpp
-  SharedObject.cpp SharedRegions.cpp SharedReport.cpp
-  Glance.cpp Image.cpp Injection.cpp Lineup.cpp Loading.cpp Preload.cpp
-  PrivateInput.cpp Seating.cpp Snapshots.cpp Start.cpp Support.cpp Symbolize.cpp
-  LockDelegation.cpp
-  ForcedSignals.cpp
-  CallTimeout.cpp DescriptorHints.cpp ForcedSignals.cpp Remainder.cpp SignalPace.cpp
-  TimeLimit.cpp Tracee.cpp Variant.cpp)
+  Atomic.cpp AtomicSearch.cpp Binary.cpp BufferCheck.cpp CallSites.cpp
+  CallTimeout.cpp Console.cpp Cookies.cpp DescriptorHints.cpp Divert.cpp
+  Epilogue.cpp EventData.cpp Exec.cpp FastPath.cpp Filter.cpp Follower.cpp
+  ForcedSignals.cpp Glance.cpp Group.cpp Guard.cpp Handover.cpp Host.cpp
+  Image.cpp Incident.cpp Injection.cpp Launch.cpp LayoutPlacer.cpp
+  LayoutSpace.cpp LayoutStart.cpp Lineup.cpp Loading.cpp LockDelegation.cpp
+  Lone.cpp Options.cpp OwnCalls.cpp Policy.cpp Preload.cpp PrivateInput.cpp
+  Privileges.cpp ProcFs.cpp Processes.cpp Program.cpp Relatives.cpp
+  Remainder.cpp Replicate.cpp Report.cpp ReportFile.cpp Rules.cpp Seating.cpp
+  Session.cpp Shared.cpp SharedAtomics.cpp SharedCalls.cpp SharedFilter.cpp
+  SharedGroup.cpp SharedIndex.cpp SharedMirror.cpp SharedObject.cpp
+  SharedRegions.cpp SharedReport.cpp SignalPace.cpp Signals.cpp Slot.cpp
+  Snapshots.cpp Start.cpp Supervisor.cpp Support.cpp Symbolize.cpp TimeLimit.cpp
+  Tracee.cpp Tripwires.cpp Variant.cpp Waiter.cpp)
 target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
 target_link_libraries(mvx-monitor PRIVATE mvx-order-images mvx-zydis)
 target_compile_definitions(mvx-monitor PRIVATE

@@ -263,7 +263,7 @@ static mvx_order_end *beginVolatile(const volatile void *address, size_t size,
                                     bool isInRun) {
   struct State *state = stateOf(thisThread());
   uintptr_t start = (uintptr_t)address;
-  if (!isShared(address)) {
+  if (!isInSharedMapping(address)) {
     if (!isInRun)
       state->runStart = state->runEnd = 0;
     return 0;

@@ -84,8 +84,9 @@ void Group::onSignal(Variant &V, int Signal) {
 void Group::onLeadersSignal(siginfo_t Info) {
   Tracee &Process = Leader.Process;
   SignalSets Sets = Leader.Home->Faults.setsOf(Leader);
+  // The alarm that is coming ends the process anyway, and with its reason.
   if (!(Sets.Caught & signalBit(Info.si_signo)))
-    return Process.resume(Info.si_signo);
+    return Process.resume(Leader.IsReporting ? 0 : Info.si_signo);
 
   bool IsInCall = Phase == Completing ||
                   (Phase == Interrupted && Process.isInInterruptedCall());

@@ -1,3 +1,3 @@
-mvx_add_unit_test(Monitor SOURCES AgentTest.cpp MonitorTest.cpp PolicyTest.cpp
-  SeatingTest.cpp SharedTest.cpp
+mvx_add_unit_test(Monitor SOURCES AgentTest.cpp AtomicTest.cpp MonitorTest.cpp
+  PolicyTest.cpp SeatingTest.cpp SharedTest.cpp
   LIBRARIES mvx-monitor)

@@ -34,8 +34,17 @@ struct Shared : testing::Test {
     for (const OwnMapping &Copy : Copies.Copies)
       *Copy.at(At) = Byte;
   }
-  Mirror::Changes inspect(Range Offsets = Everything) const {
-    return Copies.inspect([](unsigned, uint64_t) { return true; }, Offsets);
+  static bool isAddress(unsigned, uint64_t) { return true; }
+  void land(bool IsFinal = false) {
+    Mirror::Landing How{isAddress, IsFinal};
+    Copies.land(How);
+    How.finish();
+  }
+  void refresh() {
+    bool IsCutShort = false;
+    std::vector<Mirror::Update> News = Copies.fetch(IsCutShort);
+    for (unsigned V = 0; V != Count; ++V)
+      Copies.apply(V, News);
   }
   static std::string textOf(const OwnMapping &Bytes) {
     return {Bytes.at(0), Size};
@@ -50,24 +59,35 @@ TEST_F(Shared, LandsAgreedBytesAndNoOthers) {
   std::mt19937 Next(Seed);
   std::string Expected(Size, '\0');
   for (int Round = 0; Round != 300; ++Round) {
-    // Neighbouring bytes: the variants', another process's, and one variant's.
-    uint64_t Ours = Next() % (Size - 2), Theirs = Ours + 1, Odd = Ours + 2;
+    // Neighbouring bytes: the variants', another process's, and, in the next
+    // half of a word, one variant's.
+    uint64_t Ours = Next() % (Size - 4), Theirs = Ours + 1, Odd = Ours + 4;
     storeInAll(Ours, Expected[Ours] = Next());
     *Object->at(Theirs) = Expected[Theirs] = Next();
     char &Lone = *Copies.Copies[Next() % Count].at(Odd);
     char Bit = 1 << Next() % 8;
     Lone ^= Bit;
 
-    Mirror::Changes Found = inspect();
-    ASSERT_EQ(Found.First.value_or(Mirror::Difference()).Offset, Odd);
-    ASSERT_FALSE(Copies.land(Found));
-    ASSERT_TRUE(Copies.refresh());
+    ASSERT_EQ(Copies.findDifference(isAddress, Everything)
+                  .value_or(Mirror::Difference())
+                  .Offset,
+              Odd);
+    land();
+    refresh();
     ASSERT_TRUE(textOf(Object->Layers[0]) == Expected);
     Lone ^= Bit;
     for (const OwnMapping &Copy : Copies.Copies)
       ASSERT_TRUE(textOf(Copy) == Expected);
   }
-  EXPECT_FALSE(Copies.HasCollided);
+}
+
+TEST_F(Shared, NeverMixesTwoValuesOfOneVariable) {
+  storeInAll(0, 1);
+  *Copies.Copies[0].at(1) = 2;
+  land();
+  EXPECT_EQ(std::string(Object->at(0), 2), std::string(2, '\0'));
+  land(true);
+  EXPECT_EQ(std::string(Object->at(0), 2), "\1\2");
 }
 
 TEST_F(Shared, KeepsAPageWhileAStoreWaits) {
@@ -85,12 +105,13 @@ TEST_F(Shared, CommitsOnlyWhatNobodyElseHasChanged) {
     *Object->at(11) += IsContested;
     ++*Object->at(12);
     // Another thread's meeting leaves the operand alone.
-    EXPECT_TRUE(inspect().Agreed.empty());
-    Copies.refresh();
+    land();
+    EXPECT_EQ(*Object->at(4), 0);
+    refresh();
 
     Copies.Held.clear();
-    EXPECT_EQ(Copies.commit(Operand, inspect(Operand)), !IsContested);
-    Copies.refresh();
+    EXPECT_EQ(Copies.commit(Operand, isAddress), !IsContested);
+    refresh();
     EXPECT_EQ(*Object->at(4), IsContested ? 0 : 7);
     for (const OwnMapping &Copy : Copies.Copies)
       EXPECT_TRUE(textOf(Copy) == textOf(Object->Layers[0]));

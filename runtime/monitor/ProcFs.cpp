@@ -36,7 +36,8 @@ std::vector<Mapping> readMappings(pid_t Pid) {
     Next.Executable = At[3] == 'x';
     Next.Shared = At[4] == 's';
     Next.Offset = std::strtoull(At + 5, &At, 16);
-    Next.Inode = std::strtoull(std::strchr(At + 1, ' '), &At, 10);
+    Next.Device.assign(At + 1, std::strchr(At + 1, ' '));
+    Next.Inode = std::strtoull(At + 1 + Next.Device.size(), &At, 10);
     Next.Path.assign(At + std::strspn(At, " "), End);
   }
   return Mappings;

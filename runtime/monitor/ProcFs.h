@@ -21,7 +21,7 @@ std::string readProcFile(pid_t Pid, const char *Name);
 struct Mapping : Range {
   bool Accessible = false, Executable = false, Shared = false;
   uint64_t Offset = 0, Inode = 0;
-  std::string Path;
+  std::string Device, Path;
 };
 
 std::vector<Mapping> readMappings(pid_t Pid);

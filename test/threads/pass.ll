@@ -63,10 +63,25 @@ define void @assembly(ptr %flag, ptr %p) {
   ret void
 }
 
+; These only order stores to shared memory, as the sizes' high bits say.
+; CHECK-LABEL: @ordering(
+; CHECK: call ptr @__mvx_order1_begin(ptr null, i64 1073741824)
+; CHECK: call ptr @__mvx_order1_begin(ptr null, i64 1073741824)
+; CHECK: [[SIZE:%.*]] = or i64 %{{.*}}, 536870916
+; CHECK: call ptr @__mvx_order1_begin(ptr %p, i64 [[SIZE]])
+define void @ordering(ptr %p) {
+  fence syncscope("singlethread") seq_cst
+  call void asm sideeffect "", "~{memory}"()
+  store volatile i32 1, ptr %p
+  ret void
+}
+
+@global = global i32 0
+
 ; CHECK-LABEL: @none(
 define void @none(ptr %p) {
   load volatile i32, ptr %p
-  fence syncscope("singlethread") seq_cst
+  store volatile i32 1, ptr @global
   call i1 @__atomic_is_lock_free(i64 8, ptr %p)
   call i64 asm "xchgq %rbx, $0; cpuid; xchgq %rbx, $0", "=r,r"(ptr %p)
   call void asm "# a clock or a lockstep", "r"(ptr %p)

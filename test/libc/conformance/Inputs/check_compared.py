@@ -1,4 +1,4 @@
-"""check_compared.py SOURCE FOLDER [FLAG...]: SOURCE uses all of diet libc's.
+"""check_compared.py SOURCE FOLDER: SOURCE uses all of diet libc's.
 
 Excepted are helpers, which no header declares and another of its files uses.
 """
@@ -16,7 +16,7 @@ def symbols(option: str, *objects: Path) -> set[str]:
 
 
 def main() -> None:
-    source, folder, *flags = sys.argv[1:]
+    source, folder = sys.argv[1:]
     build = Path(shutil.which("mvx-clang") or "").resolve().parent.parent
     headers = (build / "lib/mvx/diet/include").glob("*.h")
     declared = set(re.findall(r"\w+", "".join(h.read_text("latin-1") for h in headers)))
@@ -32,7 +32,7 @@ def main() -> None:
             and "/libc-port/diet/" in obj.with_suffix(".c").read_text()
         ]
         test = Path(folder, "compared.o")
-        compiler = ["mvx-clang", "--libc=diet", size, "-fno-builtin", *flags]
+        compiler = ["mvx-clang", "--libc=diet", size, "-fno-builtin", "-w"]
         subprocess.check_call([*compiler, "-c", source, "-o", test])
         helpers = symbols("--undefined-only", *objects) - declared
         missing |= symbols("--defined-only", *objects) - helpers

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 
 #define RESTORER 0x04000000
+#define UNSUPPORTED 0x400
 
 struct KernelAction {
   void (*handler)(int);
@@ -58,6 +59,11 @@ static void testRawHandlers(void) {
   EXPECT(signal(SIGUSR1, second) == first);
   EXPECT(rawAction(SIGUSR1, &old, &old) == 0 && old.handler == second);
   expectHandler(1);
+
+  // A program finds out which flags exist by seeing which the kernel keeps.
+  wanted.flags |= UNSUPPORTED;
+  EXPECT(rawAction(SIGUSR1, &wanted, NULL) == 0);
+  EXPECT(rawAction(SIGUSR1, NULL, &old) == 0 && old.flags == RESTORER);
 
   EXPECT(rawAction(SIGKILL, &wanted, NULL) == -1 && errno == EINVAL);
   EXPECT(rawAction(65, &wanted, NULL) == -1 && errno == EINVAL);

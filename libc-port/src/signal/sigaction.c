@@ -82,7 +82,8 @@ static void unwrap(struct k_sigaction *kernel) {
   const struct Action *action = (void *)kernel->restorer;
   if (wrapped)
     kernel->handler = (void *)action->handler;
-  kernel->flags = action->flags;
+  /* The kernel has cleared the flags that it does not know. */
+  kernel->flags &= action->flags;
   kernel->restorer = action->restorer;
   memcpy(kernel->mask, &action->mask, sizeof action->mask);
 }

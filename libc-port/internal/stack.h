@@ -72,6 +72,10 @@ hidden int __stack_map(struct MappedStack *result, size_t size, size_t guard);
 /* The size that RLIMIT_STACK gave the main stack. */
 hidden size_t __stack_main_size(void);
 
+/* Called when the program has set RLIMIT_STACK, which the kernel applies only
+ * to a downward stack. */
+hidden void __stack_follow_limit(unsigned long long limit);
+
 /* Records the main thread's stack, and returns the SP at which to use it, or
  * null to stay on the kernel's. */
 hidden char *__stack_init_main(void *kernelSp);

@@ -1,7 +1,9 @@
 // The main stack follows RLIMIT_STACK, and running out of it is SIGSEGV.
 // RUN: %flavours %s %t
 // RUN: (ulimit -s 1024 && %on-each %t 800)
-// RUN: (ulimit -s 1024 && %on-each --status 139 %t 1200)
+// RUN: (ulimit -s 1024 && %on-each --status 139 %t 9000)
+// With limited address space, an upward stack has no slack.
+// RUN: (ulimit -s 1024 && ulimit -v 400000 && %on-each --status 139 %t 1200)
 // RUN: (ulimit -s 1024 && %on-each --status 139 %t leap)
 // RUN: (ulimit -s "$(ulimit -Hs)" && %on-each %t 7000)
 // Limited address space costs guard, not stack.

@@ -15,7 +15,8 @@ add_library(mvx-passes MODULE
   ReverseStack/UnwindTables.cpp
   X86/Assembly.cpp
   X86/AssemblyScan.cpp
-  X86/Machine.cpp)
+  X86/Machine.cpp
+  X86/SignalCalls.cpp)
 target_link_libraries(mvx-passes PRIVATE mvx-llvm-headers)
 set_target_properties(mvx-passes PROPERTIES
   PREFIX ""

@@ -9,6 +9,7 @@
 #include "llvm-passes/ReverseStack/Diagnostics.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Assembly.h"
+#include "llvm-passes/X86/SignalCalls.h"
 #include "runtime/abi/upward.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
@@ -159,6 +160,8 @@ void markUpward(Module &M) {
   if (M.getNamedValue(BitcodeSymbol))
     return;
   checkModule(M);
+  for (Function &F : M)
+    x86::guardSignalCalls(F);
 
   // What MVX_UPWARD_OBJECT is in assembly.
   Type *Int32 = Type::getInt32Ty(M.getContext());

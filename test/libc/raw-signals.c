@@ -111,7 +111,7 @@ static void expectUnchanged(pid_t child) {
 }
 
 static void testChildren(void) {
-  pid_t child = vfork(); // NOLINT(*vfork)
+  pid_t child = vfork(); // NOLINT(*vfork,bugprone-unsafe-functions)
   if (child == 0)
     _exit(changeEverything(NULL)); // NOLINT(*Vfork)
   expectUnchanged(child);

@@ -22,7 +22,9 @@ def symbols(option: str, *objects: Path) -> set[str]:
 def declarations(folder: Path) -> list[Node]:
     headers = sorted([*INCLUDE.glob("*.h"), *INCLUDE.glob("sys/*.h")])
     source = folder / "all.c"
-    source.write_text("".join(f"#include <{h.relative_to(INCLUDE)}>\n" for h in headers))
+    source.write_text(
+        "".join(f"#include <{h.relative_to(INCLUDE)}>\n" for h in headers)
+    )
     command = ["mvx-clang", "--libc=diet", "-m32", "-D_GNU_SOURCE", "-D_TIME_BITS=64"]
     command += ["-w", "-fsyntax-only", "-Xclang", "-ast-dump=json", str(source)]
     nodes: list[Node] = json.loads(subprocess.check_output(command))["inner"]

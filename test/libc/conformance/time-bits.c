@@ -61,6 +61,7 @@ static void files(void) {
   utime("file", &(struct utimbuf){1, Late + 2});
   SHOW(stat("file", &Status) ? -1 : Status.st_mtime);
   nftw("file", visit, 1, 0);
+  // NOLINTNEXTLINE(bugprone-command-processor)
   SHOW(system("touch -d @3000000000 file"));
   SHOW(stat("file", &Status) ? errno : Status.st_mtime);
 

@@ -62,7 +62,7 @@ TEST(Profile, SkipsARecordCutAtAnyByte) {
   };
   // Cut late in its checksum, a record is known to be whole.
   const size_t Verified = Record.rfind("end ") + 12;
-  std::minstd_rand Random(1);
+  std::minstd_rand Random(1); // NOLINT(bugprone-random-generator-seed)
   for (size_t Size = 1; Size != Record.size(); ++Size) {
     std::string Torn = Record.substr(0, Size);
     double Kept = Size >= Verified ? CostOf(Record) : 0;

@@ -70,8 +70,8 @@ static void strings(void) {
   free(Copy);
   printf(" %ld", at(strcat(A, B), A));
   printf(" %zu ", strlcpy(B, A, Size));
-  bcopy(A + 2, A + Size / 2, Size);
-  bzero(A + 1, Size / 4);
+  bcopy(A + 2, A + Size / 2, Size); // NOLINT(bugprone-unsafe-functions)
+  bzero(A + 1, Size / 4);           // NOLINT(bugprone-unsafe-functions)
   explicit_bzero(B + 2, Size / 3);
   dump(A, sizeof A), dump(B, sizeof B);
 }
@@ -97,7 +97,7 @@ static void numbers(void) {
   }
   const char Sorted[] = "bbbdffffhjj";
   for (size_t Count = 0; Count < sizeof Sorted; ++Count)
-    for (char Key = 'a'; Key < 'l'; ++Key)
+    for (char Key = 'a'; Key != 'l'; ++Key)
       printf("%ld ", at(bsearch(&Key, Sorted, Count, 1, compare), Sorted));
 }
 

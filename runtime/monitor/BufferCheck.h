@@ -9,8 +9,9 @@
 //
 // MSan's holds only for what instrumented code has written, and not for the C
 // library's own buffers. So it counts only in a call whose arguments come
-// straight from the program. support/Output.c has the other calls that send
-// the program's data.
+// straight from the program, and only for data: a name may be one that the
+// library has made, as nftw does. support/Output.c has the other calls that
+// send the program's data.
 //
 //===----------------------------------------------------------------------===//
 

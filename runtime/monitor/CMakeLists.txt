@@ -2,8 +2,8 @@ add_library(mvx-monitor STATIC
   Atomic.cpp AtomicSearch.cpp Binary.cpp BufferCheck.cpp CallSites.cpp
   CallTimeout.cpp Console.cpp Cookies.cpp DescriptorHints.cpp Divert.cpp
   Epilogue.cpp EventData.cpp Exec.cpp FastPath.cpp Filter.cpp Follower.cpp
-  ForcedSignals.cpp Glance.cpp Group.cpp Guard.cpp Handover.cpp Host.cpp
-  Image.cpp Incident.cpp Injection.cpp Launch.cpp LayoutPlacer.cpp
+  ForcedSignals.cpp Glance.cpp Group.cpp Guard.cpp Handover.cpp Hooks.cpp
+  Host.cpp Image.cpp Incident.cpp Injection.cpp Launch.cpp LayoutPlacer.cpp
   LayoutSpace.cpp LayoutStart.cpp Lineup.cpp Loading.cpp LockDelegation.cpp
   Lone.cpp Options.cpp OwnCalls.cpp Policy.cpp Preload.cpp PrivateInput.cpp
   Privileges.cpp ProcFs.cpp Processes.cpp Program.cpp Relatives.cpp

@@ -1,6 +1,7 @@
 //===- Group.cpp - Classifying calls, and meeting to compare them ---------===//
 
 #include "runtime/monitor/BufferCheck.h"
+#include "runtime/monitor/Hooks.h"
 #include "runtime/monitor/Loading.h"
 #include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"

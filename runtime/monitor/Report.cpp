@@ -90,16 +90,6 @@ bool isErrorReport(std::string_view Message) {
   return false;
 }
 
-bool failCallOfHook(Variant &V) {
-  constexpr unsigned MostCalls = 4096;
-  if (V.Message.find("SUMMARY: ") != std::string::npos || !V.Made.Entry ||
-      V.Made.Entry->How == Policy::Exit || V.Made.Entry->has(Resumes) ||
-      V.originOfCall() != Origin::Program || ++V.FailedCalls > MostCalls)
-    return false;
-  V.Process.skip(-EIO);
-  return true;
-}
-
 /// Whether it is about a fatal signal, rather than a check that failed.
 static bool isCrashReport(std::string_view Message) {
   return Message.find("DEADLYSIGNAL") != Message.npos;
@@ -241,6 +231,11 @@ static uint64_t frameOf(const Variant &V, unsigned Number) {
 
 /// The interceptor that has found V's error, if one has. It may have no name.
 static std::optional<std::string> findInterceptor(const Variant &V) {
+  // MSan names it, and leaves it out of the stack.
+  constexpr std::string_view Mark = "Uninitialized bytes in ";
+  if (std::string_view Phrase = findPhrase(V.Message, Mark, " ");
+      !Phrase.empty())
+    return std::string(Phrase.substr(Mark.size()));
   const RuntimeCode &Runtime = V.Home->Runtime;
   for (unsigned I = 0; Runtime.Whole.contains(frameOf(V, I)); ++I) {
     uint64_t Address = frameOf(V, I);
@@ -257,7 +252,7 @@ static std::optional<std::string> findInterceptor(const Variant &V) {
 /// check first, or have no effect outside.
 static bool isHarmless(std::string_view Function) {
   for (const char *Start : {"mem", "str", "wcs", "wmem", "bc", "bzero", "ato",
-                            "malloc", "calloc", "realloc", "puts", "fputs"})
+                            "malloc", "calloc", "realloc", "puts", "fputs", "__msan_"})
     if (Function.starts_with(Start))
       return true;
   return Function.ends_with("free") || Function.ends_with("printf");

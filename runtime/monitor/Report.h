@@ -15,11 +15,6 @@ bool isInStep(const Variant &A, const Variant &B);
 /// Whether what a sanitizer has printed so far begins the report of an error.
 bool isErrorReport(std::string_view Message);
 
-/// V is at a call of the program's while it reports. If the report has more to
-/// come, this is a hook that has no symbol: makes the call fail, and returns
-/// true.
-bool failCallOfHook(Variant &V);
-
 /// The whole report for an alarm.
 Incident describeAlarm(const std::deque<Variant> &Members, Seconds Waited);
 

@@ -3,6 +3,7 @@
 #include "runtime/monitor/Variant.h"
 #include "runtime/abi/agent.h"
 #include "runtime/monitor/FastPath.h"
+#include "runtime/monitor/Hooks.h"
 #include "runtime/monitor/Image.h"
 #include "runtime/monitor/LayoutStart.h"
 #include "runtime/monitor/Loading.h"
@@ -98,10 +99,7 @@ std::string_view Variant::executable(MappedFile &Keeper,
 }
 
 void Variant::adoptRuntime(RuntimeCode Code) {
-  // A hook would run in this variant alone, where none of its calls can have an
-  // effect. It could only keep the report from being printed.
-  for (Range Hook : Code.Hooks)
-    Process.patch({Hook.Start}, "\xc3");
+  disableHooks(Process, Code);
   if (Code.AsanReport.End)
     Process.storeNumber(Home->Block + agent::ProcessStateOffset +
                             offsetof(agent::ProcessState, HasShadow),

@@ -74,7 +74,7 @@ def prepare(context: Context, sanitizer: str, number: int, errors: int) -> Subje
     arguments = (*flags, *map(str, sorted(folder.glob("*.c"))))
 
     compiler = context.stock(
-        f"-fsanitize={STOCK_FLAGS[sanitizer]}", "-fno-sanitize-recover=all"
+        f"-fsanitize={STOCK_FLAGS[sanitizer]}", "-fno-sanitize-recover=all", "-DSTOCK"
     )
     stock = build(compiler, arguments, folder / "stock")
     reported = {}
@@ -110,6 +110,8 @@ def check(context: Context, subject: Subject, mode: list[str], folder: Path) -> 
             missed.append(f"{index} ({what}): {result.ending()}, {result.stdout!r}")
         elif MESSAGES[subject.sanitizer] not in result.stderr:
             missed.append(f"{index} ({what}): no message from the sanitizer")
+        elif b"before their next output" not in result.stderr:
+            missed.append(f"{index} ({what}): found only after its effect")
     if missed:
         raise Failure("\n".join(f"error {line}" for line in missed))
 

@@ -4,6 +4,9 @@
 twins: the same code, with `bad` set to 0. Most errors are a single operation, so
 that only one check can see them, and the functions that take part in one are
 scattered over the program's files.
+
+Some errors are in the buffer of a call. A stock sanitizer checks that after the
+call or never, so its build defines STOCK, which adds a check before the call.
 """
 
 import random
@@ -18,25 +21,40 @@ PRELUDE = """\
 #include <alloca.h>
 #include <limits.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-extern int noise[16];
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+extern int noise[16], zeros, sockets[2];
 void escape(void *);
+#ifndef STOCK
+#define PROBE(b, n)
+#elif __has_feature(memory_sanitizer)
+#include <sanitizer/msan_interface.h>
+#define PROBE(b, n) __msan_check_mem_is_initialized(b, n)
+#else
+#define PROBE(b, n) for (size_t k = 0; k != n; ++k) ((volatile char *)b)[k]
+#endif
 """
 
 MAIN = """\
-#include <stdio.h>
-int noise[16];
+#include <fcntl.h>
+int noise[16], zeros, sockets[2];
 void *volatile escaped;
 __attribute__((noinline)) void escape(void *p) { escaped = p; }
 int main(int argc, char **argv) {
   int count = sizeof cases / sizeof *cases;
   int first = argc > 1 ? atoi(argv[1]) : 0, last = argc > 1 ? first : count - 1;
+  setvbuf(stdout, NULL, _IONBF, 0);
+  zeros = open("/dev/zero", O_RDONLY);
+  if (zeros < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets))
+    return 1;
   for (int i = first; i <= last; ++i) {
     printf("before\\n");
-    fflush(stdout);
     printf("after %lld\\n", cases[i](argc > 1));
-    fflush(stdout);
   }
   return 0;
 }
@@ -138,12 +156,46 @@ ACCESSES = {
     "atomic": "return __atomic_fetch_add((char *)(p + i), 1, __ATOMIC_RELAXED);",
 }
 
+# Calls on the n bytes at b, which the vector `parts` has too.
+SENDING_CALLS = {
+    "write()": "write(1, b, n)",
+    "writev()": "writev(1, parts, 2)",
+    "send()": "send(sockets[0], b, n, 0)",
+    "sendmsg()": "sendmsg(sockets[0], &message, 0)",
+    "fwrite()": "fwrite(b, 1, n, stdout)",
+    "raw write()": "syscall(SYS_write, 1, b, n)",
+    "raw writev()": "syscall(SYS_writev, 1, parts, 2)",
+}
+FILLING_CALLS = {
+    "read()": "read(zeros, b, n)",
+    "pread()": "pread(zeros, b, n, 0)",
+    "readv()": "readv(zeros, parts, 2)",
+    "recvmsg()": "recvmsg(sockets[0], &message, 0)",
+    "raw read()": "syscall(SYS_read, zeros, b, n)",
+}
+SHARE_OF_CALLS = 0.2
+
+
+def call_on(start: str, size: str, call: str) -> str:
+    return (
+        f"char *b = (char *)({start}); size_t n = {size};"
+        " struct iovec parts[] = {{b, n / 2}, {b + n / 2, n - n / 2}};"
+        " struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};"
+        f" PROBE(b, n); return {call} > 0;"
+    )
+
 
 def plant_asan(program: Program) -> tuple[str, str]:
     rng = program.rng
     kind, size = rng.choice(TYPES), rng.randrange(4, 40)
-    access = rng.choice(list(ACCESSES))
-    body = f"typedef {kind} T; {ACCESSES[access]}"
+    accesses = ACCESSES
+    if rng.random() < SHARE_OF_CALLS:
+        accesses = {
+            name: call_on("p + (i < 0 ? i : 0)", "(i < 0 ? 1 : i + 1) * sizeof *p", call)
+            for name, call in (SENDING_CALLS | FILLING_CALLS).items()
+        }
+    access = rng.choice(list(accesses))
+    body = f"typedef {kind} T; {accesses[access]}"
     touch = program.function("long long", f"{kind} *p, long i", body)
     clear = f"memset(p, 0, {size} * sizeof *p); escape(p);"
     heap = f"{kind} *p = calloc({size}, sizeof *p); escape(p);"
@@ -231,6 +283,10 @@ def plant_msan(program: Program) -> tuple[str, str]:
         "result": "return *v;",
         "divisor": "noise[3] = 1000 / (*v | 64); return 0;",
     }
+    if rng.random() < SHARE_OF_CALLS:
+        uses = {
+            name: call_on("v", "sizeof *v", call) for name, call in SENDING_CALLS.items()
+        }
     use = rng.choice(list(uses))
     reader = program.function("long long", f"{kind} *v", uses[use])
     return " -> ".join([f"{source} {kind}", *path, use]), f"{code} r = {reader}(v);"

@@ -249,7 +249,14 @@ struct KernelAction {
 
 static struct KernelAction glibcsAction;
 
-static void cancelSelf(void) { NEXT(pthread_cancel)(pthread_self()); }
+/// With the asynchronous type, which a blocking call has, glibc would unwind
+/// before it has set all its marks, and a destructor would wait for the rest.
+static void cancelSelf(void) {
+  int type;
+  NEXT(pthread_setcanceltype)(PTHREAD_CANCEL_DEFERRED, &type);
+  NEXT(pthread_cancel)(pthread_self());
+  NEXT(pthread_setcanceltype)(type, 0);
+}
 
 static void handleCancel(int number, siginfo_t *info, void *context) {
   if (!(load(&self.state) & Cancelled))

@@ -4,6 +4,7 @@
 #include "runtime/agent/Shadow.h"
 #include "runtime/support/PrivateCall.h"
 #include "runtime/syscalls/Buffers.h"
+#include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
@@ -93,6 +94,32 @@ static bool isInstrumented(const Variant &V, uint64_t Code) {
                         Home.Path.starts_with("/memfd:"));
 }
 
+/// Whether an interceptor's return address is right above the frame of the C
+/// library's wrapper.
+static bool isInInterceptedWrapper(const Variant &V) {
+  constexpr unsigned MostWords = 16;
+  unsigned Word = wordSize(V.Process.abi());
+  std::string Stack = V.Process.fetch({V.Raw.Sp}, MostWords * Word);
+  for (size_t At = 0; At < Stack.size(); At += Word)
+    for (const Range &Code : V.Home->Runtime.Interceptors)
+      if (Code.contains(loadUnsigned(Stack, At, Word)))
+        return true;
+  return false;
+}
+
+/// Cancellation unwinds frames without clearing their red zones. The C library
+/// may then have a buffer of its own there, for a destructor or a handler.
+static bool mayBeAbandoned(const Variant &V, Remote Poisoned) {
+  // glibc catches this signal from the first pthread_cancel on.
+  constexpr int CancelSignal = 32;
+  pid_t Pid = V.Process.pid();
+  return (readSignalSets(Pid).Caught & signalBit(CancelSignal)) && !directCaller(V) &&
+         !isInInterceptedWrapper(V) &&
+         std::ranges::any_of(readMappings(Pid), [&](const Mapping &Next) {
+           return Next.contains(V.Raw.Sp) && Next.contains(Poisoned.Value);
+         });
+}
+
 static void noteBadArgument(Variant &V, unsigned Argument) {
   V.BadArgument = Argument;
   V.BadCall = callName(V.Reduced);
@@ -109,7 +136,7 @@ static const Access *findUninitialized(const Variant &V,
 static bool checkForAsan(Variant &V) {
   for (const auto &[Where, Use, Argument] : findAccesses(V.Made, V.Process)) {
     std::optional<Remote> Bad = findPoisoned(V.Process, Where);
-    if (!Bad)
+    if (!Bad || mayBeAbandoned(V, *Bad))
       continue;
     if (V.originOfCall() != Origin::Program)
       return false;

@@ -34,7 +34,8 @@ public:
         Applies(AgentRules[RuleNumber]), Own(Process),
         Data(Own, Applies, Registers), Events(Own, State.EventTable),
         State(State), HasEventTable(State.EventTable),
-        SharesDescriptors(State.SharesDescriptors), HasShadow(State.HasShadow) {}
+        SharesDescriptors(State.SharesDescriptors), HasShadow(State.HasShadow) {
+  }
 
   /// Both return false to decline.
   bool lead();
@@ -244,7 +245,8 @@ bool Call::isPrivateFile(uint32_t Fd) {
 }
 
 bool Call::runsAhead() {
-  if (needsChecks() || (Applies.Effect == FileEffect::Closes && Private.HasLocked))
+  if (needsChecks() ||
+      (Applies.Effect == FileEffect::Closes && Private.HasLocked))
     return false;
   return Applies.How == Pace::RunAhead ||
          (Applies.How == Pace::RunAheadIfPrivate && !SharesDescriptors &&

@@ -83,15 +83,13 @@ static uint64_t directCaller(const Variant &V) {
 
 /// Whether code is in the executable, or in a library's share.
 static bool isInstrumented(const Variant &V, uint64_t Code) {
-  std::vector<Mapping> All = readMappings(V.Process.pid());
-  auto At = [&](uint64_t Address) {
-    auto Found = std::ranges::find_if(
-        All, [&](const Mapping &Next) { return Next.contains(Address); });
-    return Found == All.end() ? Mapping() : *Found;
-  };
-  Mapping Home = At(Code);
-  return Home.Inode && (Home.Inode == At(V.Home->Entry).Inode ||
-                        Home.Path.starts_with("/memfd:"));
+  MappedFile File;
+  return isLoaded(V.executable(File, MappedFile::LeavesEmpty),
+                  Code - V.Home->Bias) ||
+         std::ranges::any_of(
+             readMappings(V.Process.pid()), [&](const Mapping &Next) {
+               return Next.contains(Code) && Next.Path.starts_with("/memfd:");
+             });
 }
 
 /// Whether an interceptor's return address is right above the frame of the C
@@ -113,8 +111,8 @@ static bool mayBeAbandoned(const Variant &V, Remote Poisoned) {
   // glibc catches this signal from the first pthread_cancel on.
   constexpr int CancelSignal = 32;
   pid_t Pid = V.Process.pid();
-  return (readSignalSets(Pid).Caught & signalBit(CancelSignal)) && !directCaller(V) &&
-         !isInInterceptedWrapper(V) &&
+  return (readSignalSets(Pid).Caught & signalBit(CancelSignal)) &&
+         !directCaller(V) && !isInInterceptedWrapper(V) &&
          std::ranges::any_of(readMappings(Pid), [&](const Mapping &Next) {
            return Next.contains(V.Raw.Sp) && Next.contains(Poisoned.Value);
          });
@@ -143,8 +141,8 @@ static bool checkForAsan(Variant &V) {
     noteBadArgument(V, Argument);
     // The report's first frame is at the call's instruction.
     V.Process.divert(V.Home->Runtime.AsanReport.Start,
-                     {V.Raw.Ip, 0, V.Raw.Sp, Bad->Value,
-                      Use == Access::Written, Where.Size});
+                     {V.Raw.Ip, 0, V.Raw.Sp, Bad->Value, Use == Access::Written,
+                      Where.Size});
     return true;
   }
   return false;

@@ -44,9 +44,8 @@ void Tracee::divert(uint64_t Function, const Arguments &Values) {
   // An unwinder also looks up the byte before a return address.
   Return += Alignment;
   if (!fetch({Return}, 1).empty())
-    patch({Return}, OwnAbi == Abi::I386
-                        ? "\xb8\xad\0\0\0\xcd\x80"sv
-                        : "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv);
+    patch({Return}, OwnAbi == Abi::I386 ? "\xb8\xad\0\0\0\xcd\x80"sv
+                                        : "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv);
 
   unsigned Word = syscalls::wordSize(OwnAbi);
   std::string Frame(bytesOf(Return).substr(0, Word));

@@ -298,8 +298,8 @@ static bool hasShadow(const Variant &V) {
 }
 
 /// The monitor must see V's calls while it has files of its own, and the next
-/// after a sanitizer's warning, to print that in its place. Any variant may have
-/// loaded ASan since it last stopped.
+/// after a sanitizer's warning, to print that in its place. Any variant may
+/// have loaded ASan since it last stopped.
 void Group::tellStandAside(Variant &V) {
   if (Run.Agent.isOn() && !hasShadow(Leader) &&
       std::ranges::any_of(Members, hasShadow))

@@ -239,9 +239,10 @@ static std::optional<std::string> findInterceptor(const Variant &V) {
   const RuntimeCode &Runtime = V.Home->Runtime;
   for (unsigned I = 0; Runtime.Whole.contains(frameOf(V, I)); ++I) {
     uint64_t Address = frameOf(V, I);
-    if (MappedFile File; std::ranges::any_of(
-            Runtime.Interceptors,
-            [&](const Range &Code) { return Code.contains(Address); }))
+    if (MappedFile File;
+        std::ranges::any_of(Runtime.Interceptors, [&](const Range &Code) {
+          return Code.contains(Address);
+        }))
       return interceptedAt(V.executable(File, MappedFile::LeavesEmpty),
                            Address - V.Home->Bias);
   }
@@ -251,8 +252,9 @@ static std::optional<std::string> findInterceptor(const Variant &V) {
 /// Most interceptors check a function's memory only when it has returned. These
 /// check first, or have no effect outside.
 static bool isHarmless(std::string_view Function) {
-  for (const char *Start : {"mem", "str", "wcs", "wmem", "bc", "bzero", "ato",
-                            "malloc", "calloc", "realloc", "puts", "fputs", "__msan_"})
+  for (const char *Start :
+       {"mem", "str", "wcs", "wmem", "bc", "bzero", "ato", "malloc", "calloc",
+        "realloc", "puts", "fputs", "__msan_"})
     if (Function.starts_with(Start))
       return true;
   return Function.ends_with("free") || Function.ends_with("printf");

@@ -197,8 +197,8 @@ __attribute__((constructor(101))) static void start(void) {
   connectStubs();
 }
 
-/// Within another interceptor, such as in a stream's callback, the buffer may be
-/// the C library's. The function's own interceptor does not count.
+/// Within another interceptor, such as in a stream's callback, the buffer may
+/// be the C library's. The function's own interceptor does not count.
 static bool hasValidShadow(const struct Function *Called) {
   if (!isIntercepted(Called))
     return !isInInterceptor();

@@ -29,8 +29,10 @@
 // RUN: echo abcdef > %t.in
 // RUN: (%exits 86 mvx-run %{two} input; cat) < %t.in > %t.out
 // RUN: grep -x abcdef %t.out
-// RUN: (%exits 86 mvx-run --lockstep=selective %{two} input; cat) < %t.in > %t.out
+// RUN: (%exits 86 mvx-run --lockstep=selective %{two} input 2> %t.err; cat) \
+// RUN:   < %t.in > %t.out
 // RUN: grep -x bcdef %t.out && not grep output %t.out
+// RUN: grep "variant 0 had already executed this call" %t.err
 
 // RUN: %exits 86 mvx-run %{two} room 2>&1 | FileCheck %s --check-prefix=ROOM
 // ROOM: variant 1 {{.*}} cannot take the results of read

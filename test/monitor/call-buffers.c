@@ -66,7 +66,7 @@ static char Global[13];
 
 int main(int Argc, char **Argv) {
   chooseCase(Argc, Argv);
-  char Local[13] = "";
+  char Local[13] = "", *Start = calloc(1, 8);
   struct msghdr Message = {.msg_iov = vector(), .msg_iovlen = 2};
   struct msghdr Control = {.msg_control = block(32), .msg_controllen = 32};
   struct mmsghdr Messages[] = {{{.msg_iov = vector(), .msg_iovlen = 1}},
@@ -84,7 +84,7 @@ int main(int Argc, char **Argv) {
   CASE("global-buffer-overflow", write(1, Global, sizeof(Global) + Bad));
   CASE("stack-buffer-overflow", write(1, Local, sizeof(Local) + Bad));
   CASE("heap-use-after-free", write(1, freed("secret", 6), 6));
-  CASE("1 bytes before", write(1, (char *)calloc(1, 8) - Bad, 8));
+  CASE("1 bytes before", write(1, Start - Bad, 8));
   CASE(SENDS(2, "pwrite64"), pwrite(1, block(Large), Large, 0));
   CASE(SENDS(2, "write"), syscall(SYS_write, 1, block(16), 16));
   CASE(SENDS(2, "write"), writeDirectly(block(16), 16));

@@ -39,7 +39,7 @@ static void readLessThanFits(void) {
 }
 
 static void touchNothing(void) {
-  char *End = (char *)malloc(8) + 8;
+  char *Start = malloc(8), *End = Start + 8;
   struct iovec Parts[] = {{End, 0}, {NULL, 0}};
   EXPECT(write(1, End, 0) == 0 && writev(1, Parts, 2) == 0);
   EXPECT(fwrite(End, 0, 5, stdout) == 0 && getgroups(0, (gid_t *)End) >= 0);

@@ -8,7 +8,7 @@
 // RUN: %{asan} -fvisibility=hidden -DEXITS && %{lost} --check-prefixes=CHECK,ASAN
 //
 // The program can still call a hook itself.
-// RUN: %{asan} -DEXITS && %exits 3 %t 2>&1 | grep -x hooked
+// RUN: %{asan} -DEXITS -fuse-ld=lld && %exits 3 %t 2>&1 | grep -x hooked
 // RUN: %{lost} --check-prefixes=CHECK,ASAN
 //
 // A hook without a symbol runs, and its calls fail.

@@ -2,7 +2,8 @@
 //
 // DEFINE: %{each} = %python %S/Inputs/each-case.py
 // RUN: mvx-cc --distribute=msan -D_GNU_SOURCE %s -o %t && %{each} %t
-// RUN: mvx-cc --distribute=asan,msan -D_GNU_SOURCE %s -o %t && %{each} %t
+// RUN: mvx-cc --distribute=asan,msan -D_GNU_SOURCE -fuse-ld=lld %s -o %t
+// RUN: %{each} %t
 
 #include "Inputs/cases.h"
 

@@ -191,7 +191,9 @@ def plant_asan(program: Program) -> tuple[str, str]:
     accesses = ACCESSES
     if rng.random() < SHARE_OF_CALLS:
         accesses = {
-            name: call_on("p + (i < 0 ? i : 0)", "(i < 0 ? 1 : i + 1) * sizeof *p", call)
+            name: call_on(
+                "p + (i < 0 ? i : 0)", "(i < 0 ? 1 : i + 1) * sizeof *p", call
+            )
             for name, call in (SENDING_CALLS | FILLING_CALLS).items()
         }
     access = rng.choice(list(accesses))
@@ -285,7 +287,8 @@ def plant_msan(program: Program) -> tuple[str, str]:
     }
     if rng.random() < SHARE_OF_CALLS:
         uses = {
-            name: call_on("v", "sizeof *v", call) for name, call in SENDING_CALLS.items()
+            name: call_on("v", "sizeof *v", call)
+            for name, call in SENDING_CALLS.items()
         }
     use = rng.choice(list(uses))
     reader = program.function("long long", f"{kind} *v", uses[use])

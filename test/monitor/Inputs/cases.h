@@ -13,7 +13,7 @@ static volatile int Bad;
 static volatile long Result;
 
 static inline void chooseCase(int Argc, char **Argv) {
-  Wanted = Argc == 3 ? atoi(Argv[1]) : 0;
+  Wanted = Argc == 3 ? (int)strtol(Argv[1], NULL, 10) : 0;
   Bad = Wanted && !strcmp(Argv[2], "bad");
 }
 

@@ -47,7 +47,7 @@ def passes(line: str, report: str) -> bool:
         or not re.search("SUMMARY: .*before their next output", text, re.DOTALL)
         or not text.startswith("mvx: alarm: a sanitizer found an error")
     ):
-        print(f"line {line}: status {status}, sent {output!r}, left {len(left)}\n{text}")
+        print(f"line {line}: status {status}, sent {output!r}, left {left!r}\n{text}")
         return False
     status, text, _, _ = run(line, "good")
     if status or "mvx:" in text:

@@ -100,6 +100,8 @@ enum Trait : uint32_t {
   Incidental = 1 << 18,
   /// Shows or sets a thread's processors, which the monitor must have released.
   Affinity = 1 << 23,
+  /// It is private, and fills a buffer that its row does not describe.
+  Fills = 1 << 14,
 
   // These three are for agent/Descriptors.h.
   /// Changes what it means to read or close its descriptor.

@@ -119,7 +119,8 @@ private:
   void onResult(int64_t Value);
   void noteEffects();
   void forgetClosedFiles();
-  void rememberCookies();
+  void rememberQueuedValue();
+  void rememberTimerValue();
   void replicateOutputs(Variant &V);
   void translateSignalFile(int64_t Size);
   void releaseFollowers(const siginfo_t *Signal);

@@ -82,7 +82,6 @@ void Group::execute() {
     return answerAll(-ESRCH);
   if (auto Index = Leader.Reduced.Oversized) {
     // With a bad pointer in its place, the kernel still chooses the error.
-
     if (!Leader.Process.fetch(Unmapped, 1).empty())
       return answerAll(-EFAULT);
     changeArgument(*Index, Unmapped.Value);
@@ -93,6 +92,7 @@ void Group::execute() {
   if (auto Set = setLimitOfAllVariants(Leader.Process, Leader.Made, Run))
     return onResult(*Set);
   registerEvent();
+  rememberQueuedValue();
   CallStart = Clock::now();
   enterCall();
 }
@@ -283,7 +283,7 @@ void Group::noteEffects() {
   WasInventingName &= !Entry.has(Creates) || isError(Result);
   if (isError(Result))
     return;
-  rememberCookies();
+  rememberTimerValue();
   hintAtNewDescriptors(Leader);
   if (Entry.has(Replaces) && Args[1] == STDERR_FILENO)
     Owner->Common.ErrorFile =
@@ -312,30 +312,39 @@ void Group::forgetClosedFiles() {
     std::erase_if(V.Home->Views, IsClosed);
 }
 
-void Group::rememberCookies() {
-  const Call &Made = Leader.Made;
-  unsigned Word = wordSize(Made.CallAbi);
+/// What each variant has at Offset in the structure behind an argument.
+static std::vector<uint64_t> valuesOf(const Variants &Members, unsigned Index,
+                                      unsigned Offset, unsigned Size) {
+  std::vector<uint64_t> Values;
+  for (const Variant &V : Members)
+    Values.push_back(
+        V.Process.fetchNumber(V.Made.pointer(Index) + Offset, Size));
+  return Values;
+}
 
+/// This precedes the call, since the signal's receiver may reach the monitor
+/// before its sender returns.
+void Group::rememberQueuedValue() {
+  const Call &Made = Leader.Made;
   for (unsigned I = 0; I != MaxArguments; ++I) {
     const Argument &Arg = Made.Entry->Args[I];
-    if (!Arg.isPointer() || !Arg.isInput() || !Made.Args[I])
+    if (!Arg.isPointer() || !Arg.isInput() || !Made.Args[I] ||
+        Arg.What == Kind::Notification)
       continue;
-    std::optional<Layout::Field> Cookie =
-        Arg.What == Kind::Notification
-            ? Layout::Field{'c', 0, Word}
-            : Layout::get(Arg.Layout, Made.CallAbi).cookie();
-    if (!Cookie || Cookie->Code != 'c')
-      continue;
-    std::vector<uint64_t> Values;
-    for (Variant &V : Members)
-      Values.push_back(V.Process.fetchNumber(V.Made.pointer(I) + Cookie->Offset,
-                                             Cookie->Size));
-    if (Arg.What == Kind::Notification)
-      Owner->Common.SignalValues.rememberTimer(
-          Leader.Process.fetchNumber(Made.pointer(I + 1), 4), Values);
-    else
-      Owner->Common.SignalValues.rememberQueued(Values);
+    if (auto Cookie = Layout::get(Arg.Layout, Made.CallAbi).cookie();
+        Cookie && Cookie->Code == 'c')
+      Owner->Common.SignalValues.rememberQueued(
+          valuesOf(Members, I, Cookie->Offset, Cookie->Size));
   }
+}
+
+void Group::rememberTimerValue() {
+  const Call &Made = Leader.Made;
+  if (int Index = Made.Entry->find(Kind::Notification);
+      Index >= 0 && Made.Args[Index])
+    Owner->Common.SignalValues.rememberTimer(
+        Leader.Process.fetchNumber(Made.pointer(Index + 1), 4),
+        valuesOf(Members, Index, 0, wordSize(Made.CallAbi)));
 }
 
 void Group::replicateOutputs(Variant &V) {

@@ -17,7 +17,8 @@ constexpr std::pair<std::string_view, std::string_view> Continuations[] = {
     {"write", "write"},       {"writev", "write"},       {"send", "sendto"},
     {"sendto", "sendto"},     {"sendmsg", "sendto"},     {"recv", "recvfrom"},
     {"recvfrom", "recvfrom"}, {"recvmsg", "recvfrom"},   {"read", "read"},
-    {"readv", "read"},        {"getrandom", "getrandom"}};
+    {"readv", "read"},        {"getrandom", "getrandom"},
+    {"sendfile", "sendfile"}, {"sendfile64", "sendfile64"}};
 
 static std::string_view continuationOf(const Call &Made) {
   for (auto [Name, Next] : Continuations)
@@ -45,6 +46,17 @@ std::vector<Extent> dataOf(const Variant &V) {
   return Parts;
 }
 
+static bool isSendfile(std::string_view Name) {
+  return Name.starts_with("sendfile");
+}
+
+/// For sendfile, only the size counts: the kernel keeps the position.
+static std::vector<Extent> piecesOf(const Variant &V) {
+  if (isSendfile(V.Made.Entry->Name))
+    return {{Remote{}, V.Made.Args[3]}};
+  return dataOf(V);
+}
+
 static struct stat statusOf(const Variant &V) {
   struct stat Status = {};
   stat(
@@ -70,7 +82,7 @@ bool Remainder::isShort(const Variant &Leader, int64_t Result) {
        (flagsOf(Leader.Made) & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL))
     return false;
   uint64_t Size = 0;
-  for (Extent Part : dataOf(Leader))
+  for (Extent Part : piecesOf(Leader))
     Size += Part.Size;
   return uint64_t(Result) < std::min(Size, MaxTransfer) &&
          (Next != "read" || isEndless(statusOf(Leader)));
@@ -95,16 +107,17 @@ static bool isStream(const Variant &V) {
 bool Remainder::begin(Variant &Leader, int64_t Result) {
   std::string_view Next = continuationOf(Leader.Made);
   if ((Next == "write" && S_ISREG(statusOf(Leader).st_mode)) ||
-      (Next == "recvfrom" && !isStream(Leader)))
+      (Next == "recvfrom" && !isStream(Leader)) ||
+      (isSendfile(Next) && S_ISFIFO(statusOf(Leader).st_mode)))
     return false;
   Piecewise = findRow(Next);
-  Fd = Leader.Made.Args[0];
+  Given = Leader.Made.Args;
   Flags = flagsOf(Leader.Made);
   // A send that has moved some bytes is connected, and raises no SIGPIPE.
   if (Next == "sendto")
     Flags = (Flags & ~MSG_FASTOPEN) | MSG_NOSIGNAL;
   uint64_t Room = MaxTransfer;
-  for (Extent Part : dataOf(Leader))
+  for (Extent Part : piecesOf(Leader))
     if (uint64_t Size = std::min(Part.Size, Room)) {
       Left.push_back({Part.Start, Size});
       Room -= Size;
@@ -124,9 +137,12 @@ void Remainder::advance(uint64_t Size) {
 void Remainder::aim(Tracee &Leader) const {
   auto [Start, Size] = Left.front();
   Leader.setNumber(Piecewise->number(Leader.abi()));
-  Leader.setArguments(Piecewise->Args[0].What == Kind::Fd
-                          ? Arguments{Fd, Start.Value, Size, Flags}
-                          : Arguments{Start.Value, Size, Flags});
+  if (isSendfile(Piecewise->Name))
+    Leader.setArguments({Given[0], Given[1], Given[2], Size});
+  else if (Piecewise->Args[0].What == Kind::Fd)
+    Leader.setArguments({Given[0], Start.Value, Size, Flags});
+  else
+    Leader.setArguments({Start.Value, Size, Flags});
 }
 
 bool Remainder::count(Variant &Leader, int64_t Result) {

@@ -1,7 +1,7 @@
 //===- Remainder.h - The rest of a transfer that was cut short --*- C++ -*-===//
 //
-// Only a handler makes a blocking write, recv with MSG_WAITALL or getrandom
-// return early. But a traced thread is also woken by signals that it ignores,
+// Only a handler makes a blocking write, sendfile, recv with MSG_WAITALL or
+// getrandom return early. But a traced thread is also woken by signals that it ignores,
 // such as SIGCHLD, and by the monitor. The leader then makes its call again for
 // what is left, one buffer at a time, and the program sees the sum.
 //
@@ -40,7 +40,8 @@ private:
   void advance(uint64_t Size);
 
   const syscalls::Row *Piecewise = nullptr;
-  uint64_t Fd = 0, Flags = 0;
+  syscalls::Arguments Given = {};
+  uint64_t Flags = 0;
   std::deque<syscalls::Extent> Left;
   int64_t Done = 0;
 };

@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <sys/random.h>
 #include <sys/sem.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -98,9 +99,21 @@ static void expireOnLocks(void) {
                ETIMEDOUT);
 }
 
-enum Way { Plain, Vector, Message, WayCount };
+enum Way { Plain, Vector, Message, FromFile, FromOffset, WayCount };
+
+/// It asks for more than the file has.
+static void sendFile(int Fd, size_t Size, off_t *Offset) {
+  int File = syscall(SYS_memfd_create, "sent", 0);
+  EXPECT(pwrite(File, Sent, Size, 0) == Size);
+  EXPECT(sendfile(Fd, File, Offset, Large) == Size);
+  EXPECT((Offset ? *Offset : lseek(File, 0, SEEK_CUR)) == Size);
+}
 
 static void sendWhole(int Fd, size_t Size, enum Way How) {
+  if (How >= FromFile) {
+    sendFile(Fd, Size, How == FromOffset ? &(off_t){0} : NULL);
+    return;
+  }
   struct iovec Parts[] = {
       {Sent, Size / 2}, {Sent, 0}, {Sent + Size / 2, Size / 2}};
   struct msghdr Header = {.msg_iov = Parts, .msg_iovlen = 3};

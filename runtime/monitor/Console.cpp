@@ -41,7 +41,8 @@ std::optional<int> Outlet::find() const {
 /// No descriptor if the process has closed the file, or it cannot be had.
 static Descriptor borrow(const Outlet &From) {
   std::optional<int> Fd = From.find();
-  Descriptor Borrowed = Fd ? From.Process->borrow(*Fd) : Descriptor();
+  Descriptor Borrowed =
+      Fd ? From.Process->borrowFor(*Fd, O_WRONLY | O_APPEND) : Descriptor();
   return identify(Borrowed) == From.File ? std::move(Borrowed) : Descriptor();
 }
 

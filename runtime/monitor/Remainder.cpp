@@ -14,11 +14,19 @@ using namespace std::literals;
 
 /// The calls that can be continued, each with the one that does so.
 constexpr std::pair<std::string_view, std::string_view> Continuations[] = {
-    {"write", "write"},       {"writev", "write"},       {"send", "sendto"},
-    {"sendto", "sendto"},     {"sendmsg", "sendto"},     {"recv", "recvfrom"},
-    {"recvfrom", "recvfrom"}, {"recvmsg", "recvfrom"},   {"read", "read"},
-    {"readv", "read"},        {"getrandom", "getrandom"},
-    {"sendfile", "sendfile"}, {"sendfile64", "sendfile64"}};
+    {"write", "write"},
+    {"writev", "write"},
+    {"send", "sendto"},
+    {"sendto", "sendto"},
+    {"sendmsg", "sendto"},
+    {"recv", "recvfrom"},
+    {"recvfrom", "recvfrom"},
+    {"recvmsg", "recvfrom"},
+    {"read", "read"},
+    {"readv", "read"},
+    {"getrandom", "getrandom"},
+    {"sendfile", "sendfile"},
+    {"sendfile64", "sendfile64"}};
 
 static std::string_view continuationOf(const Call &Made) {
   for (auto [Name, Next] : Continuations)

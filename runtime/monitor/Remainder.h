@@ -1,9 +1,9 @@
 //===- Remainder.h - The rest of a transfer that was cut short --*- C++ -*-===//
 //
 // Only a handler makes a blocking write, sendfile, recv with MSG_WAITALL or
-// getrandom return early. But a traced thread is also woken by signals that it ignores,
-// such as SIGCHLD, and by the monitor. The leader then makes its call again for
-// what is left, one buffer at a time, and the program sees the sum.
+// getrandom return early. But a traced thread is also woken by signals that it
+// ignores, such as SIGCHLD, and by the monitor. The leader then makes its call
+// again for what is left, one buffer at a time, and the program sees the sum.
 //
 //===----------------------------------------------------------------------===//
 

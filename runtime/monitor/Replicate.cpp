@@ -1,7 +1,7 @@
 //===- Replicate.cpp - Executing an agreed call, and sharing its results --===//
 
-#include "runtime/monitor/DescriptorHints.h"
 #include "runtime/monitor/BufferCheck.h"
+#include "runtime/monitor/DescriptorHints.h"
 #include "runtime/monitor/Guard.h"
 #include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/OwnCalls.h"
@@ -411,7 +411,9 @@ void Group::translateSignalFile(int64_t Size) {
 int64_t Group::mapInFollower(Variant &V) {
   constexpr unsigned FdIndex = 4, OffsetIndex = 5;
   Arguments Args = V.Made.Args;
-  Descriptor File = Leader.Process.borrow(Args[FdIndex]);
+  Descriptor File = (Args[3] & MAP_TYPE) == MAP_PRIVATE
+                        ? Leader.Process.borrowFor(Args[FdIndex], O_RDONLY)
+                        : Leader.Process.borrow(Args[FdIndex]);
   int64_t Mapped = File ? V.receive(File) : -errno;
   if (!isError(Mapped)) {
     Args[FdIndex] = Mapped;

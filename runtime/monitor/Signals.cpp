@@ -318,8 +318,8 @@ bool Group::pause(Variant &V) {
       break;
     }
     onStop(V, Why);
-    if (Why.Kind == Stop::End || IsRetired ||
-        Phase != Gathering || Suspended || anyIsReporting() || anyHasArrived())
+    if (Why.Kind == Stop::End || IsRetired || Phase != Gathering || Suspended ||
+        anyIsReporting() || anyHasArrived())
       break;
   }
   V.Process.keepInterrupting(false);

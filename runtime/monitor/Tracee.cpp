@@ -6,6 +6,7 @@
 #include "runtime/monitor/Ptrace.h"
 #include "runtime/monitor/Waiter.h"
 #include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -115,30 +116,52 @@ void Tracee::patch(Remote At, std::string_view Code) {
   }
 }
 
-Descriptor Tracee::borrow(int Fd) const {
+/// Nothing if the host denies it. No descriptor if Fd is not open.
+static std::optional<Descriptor> copyFrom(pid_t Thread, pid_t Process, int Fd) {
+  if (!hostAllows("pidfd_open") || !hostAllows("pidfd_getfd"))
+    return std::nullopt;
   // Before Linux 6.9 only a main thread has a pidfd, and it may have exited.
   constexpr int ForThread = O_EXCL;
-  if (hostAllows("pidfd_open") && hostAllows("pidfd_getfd")) {
-    Descriptor PidFd(
-        syscall(SYS_pidfd_open, Pid, Pid == ProcessId ? 0 : ForThread));
-    bool IsExact = bool(PidFd);
-    if (!IsExact)
-      PidFd = Descriptor(syscall(SYS_pidfd_open, ProcessId, 0));
-    Descriptor Copy(syscall(SYS_pidfd_getfd, PidFd.get(), Fd, 0));
-    if (Copy || (IsExact && errno == EBADF))
-      return Copy;
-  }
-  // Containers often forbid pidfd_getfd. Opening the file again, in the same
-  // mode, serves for all but sockets.
+  Descriptor PidFd(
+      syscall(SYS_pidfd_open, Thread, Thread == Process ? 0 : ForThread));
+  bool IsExact = bool(PidFd);
+  if (!IsExact)
+    PidFd = Descriptor(syscall(SYS_pidfd_open, Process, 0));
+  Descriptor Copy(syscall(SYS_pidfd_getfd, PidFd.get(), Fd, 0));
+  if (Copy || (IsExact && errno == EBADF))
+    return Copy;
+  return std::nullopt;
+}
+
+/// This serves for all but sockets.
+static Descriptor openAgain(const std::string &Link, int Flags) {
+  return Descriptor(
+      open(Link.c_str(), Flags | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+}
+
+Descriptor Tracee::borrowFor(int Fd, int Flags) const {
+  if (std::optional<Descriptor> Copy = copyFrom(Pid, ProcessId, Fd))
+    return std::move(*Copy);
+  return openAgain(procPath(Pid, "fd/" + std::to_string(Fd)), Flags);
+}
+
+Descriptor Tracee::borrow(int Fd) const {
+  if (std::optional<Descriptor> Copy = copyFrom(Pid, ProcessId, Fd))
+    return std::move(*Copy);
   std::string Info =
       readAll(openToRead(procPath(Pid, "fdinfo/" + std::to_string(Fd))).get());
   constexpr std::string_view Label = "flags:";
   size_t At = Info.find(Label);
   if (At == Info.npos)
     return Descriptor();
-  int Mode = std::strtol(&Info[At + Label.size()], nullptr, 8) & O_ACCMODE;
-  return Descriptor(open(procPath(Pid, "fd/" + std::to_string(Fd)).c_str(),
-                         Mode | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+  int Flags = int(std::strtol(&Info[At + Label.size()], nullptr, 8));
+  std::string Link = procPath(Pid, "fd/" + std::to_string(Fd));
+  Descriptor File = openAgain(Link, Flags & (O_ACCMODE | O_PATH));
+  if (!File && errno == EACCES && isStillStopped())
+    fail("cannot open the program's file " + syscalls::escape(readLink(Link)) +
+         ": Permission denied; the monitor needs the host to allow "
+         "pidfd_getfd for this file");
+  return File;
 }
 
 Stop Tracee::noteStatus(int Status) {

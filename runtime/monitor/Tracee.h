@@ -88,7 +88,11 @@ public:
   void patch(Remote At, std::string_view Code);
 
   /// A descriptor of the monitor's for the same open file as the tracee's Fd.
+  /// If the host denies that, this opens the file again in the same mode, and
+  /// fails if its permissions forbid it.
   Descriptor borrow(int Fd) const;
+  /// The same, but the file is opened again with Flags, and this never fails.
+  Descriptor borrowFor(int Fd, int Flags) const;
 
   /// It and all that it makes will stop as they exit: see Waiter.h.
   void stopAtExit();

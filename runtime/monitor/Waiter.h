@@ -27,8 +27,8 @@ Event awaitEvent(const std::function<bool(const Event &)> &IsWanted);
 std::optional<Event> nextEvent(std::optional<Clock::time_point> Due);
 
 /// A thread that a signal kills can stop once more, before it lets go of its
-/// memory and files and before its parent is told. If IsWanted says so, it stays
-/// there until it is dismissed, and its end is reported early.
+/// memory and files and before its parent is told. If IsWanted says so, it
+/// stays there until it is dismissed, and its end is reported early.
 void detainKilled(std::function<bool(pid_t)> IsWanted);
 void dismiss(pid_t Pid);
 void dismissAll();

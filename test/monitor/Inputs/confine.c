@@ -9,6 +9,7 @@
 #include "check.h"
 
 #include <linux/audit.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -68,6 +69,8 @@ int main(int Argc, char **Argv) {
   };
   struct sock_fprog Filter = {sizeof(Rules) / sizeof(*Rules), Rules};
   EXPECT(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
+  // File permissions bind root too. Any other user may not make this call.
+  prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0);
   EXPECT(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
   EXPECT(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &Filter) == 0);
   execvp(Argv[3], Argv + 3);

@@ -63,6 +63,14 @@ static microseconds terminalTimeout(Variant &V, uint64_t Fd) {
   return milliseconds(IsTimed ? 100 * Mode.c_cc[VTIME] : 0);
 }
 
+static bool isLocalSocket(Variant &V, uint64_t Fd) {
+  Remote Value = V.Home->Scratch, Size = Value + sizeof(int);
+  V.Process.storeNumber(Size, sizeof(int), sizeof(socklen_t));
+  return V.Process.inject("getsockopt", {Fd, SOL_SOCKET, SO_DOMAIN, Value.Value,
+                                         Size.Value}) == 0 &&
+         V.Process.fetchNumber(Value, sizeof(int)) == AF_UNIX;
+}
+
 static int errorOfTimeout(const Variant &V) {
   bool IsConnecting =
       std::string_view(V.Made.Entry->Name) == "connect" &&
@@ -89,8 +97,14 @@ bool CallTimeout::learn(Variant &Leader, Clock::time_point Start) {
              &Status) != 0)
       continue;
     if (S_ISSOCK(Status.st_mode)) {
-      if (auto Length = socketTimeout(Leader, Fd, How.Option); Length.count())
-        consider(Start + Length, -errorOfTimeout(Leader));
+      microseconds Length = socketTimeout(Leader, Fd, How.Option);
+      if (!Length.count())
+        continue;
+      if (How.Option == SO_SNDTIMEO && isLocalSocket(Leader, Fd)) {
+        Renewal = Length;
+        Start = std::max(Start, LastProgress);
+      }
+      consider(Start + Length, -errorOfTimeout(Leader));
     } else if (S_ISCHR(Status.st_mode) && How.Option == SO_RCVTIMEO) {
       if (auto Length = terminalTimeout(Leader, Fd); Length.count())
         consider(Start + Length, 0);
@@ -100,6 +114,14 @@ bool CallTimeout::learn(Variant &Leader, Clock::time_point Start) {
     return false;
   Leader.Process.finishAndRepeat();
   return true;
+}
+
+bool CallTimeout::noteProgress() {
+  LastProgress = Clock::now();
+  if (!Renewal)
+    return false;
+  Due = LastProgress + *Renewal;
+  return std::exchange(HasExpired, false);
 }
 
 void CallTimeout::expire(Tracee &Leader) {

@@ -23,6 +23,9 @@ public:
   /// true if this has injected calls, so that it will come once more.
   bool learn(Variant &Leader, Clock::time_point Start);
 
+  /// The call has moved some bytes. Returns true if expire() came too early.
+  bool noteProgress();
+
   std::optional<Clock::time_point> deadline() const {
     return HasExpired ? std::nullopt : Due;
   }
@@ -35,6 +38,9 @@ private:
   void consider(Clock::time_point End, int64_t Result);
 
   std::optional<Clock::time_point> Due;
+  /// A local socket's SO_SNDTIMEO starts again with each piece that it takes.
+  std::optional<Clock::duration> Renewal;
+  Clock::time_point LastProgress;
   int64_t ResultWhenDue = 0;
   bool IsKnown = false, HasExpired = false;
 };

@@ -26,7 +26,11 @@ constexpr std::pair<std::string_view, std::string_view> Continuations[] = {
     {"readv", "read"},
     {"getrandom", "getrandom"},
     {"sendfile", "sendfile"},
-    {"sendfile64", "sendfile64"}};
+    {"sendfile64", "sendfile64"},
+    {"pwritev2", "write"},
+    {"pread64", "read"},
+    {"preadv", "read"},
+    {"preadv2", "read"}};
 
 static std::string_view continuationOf(const Call &Made) {
   for (auto [Name, Next] : Continuations)
@@ -112,9 +116,17 @@ static bool isStream(const Variant &V) {
          Name == "UNIX-STREAM"sv;
 }
 
+/// Whether the call is a pwritev2 that does more than writev would.
+static bool isSpecialWrite(const Variant &V) {
+  mode_t Mode = statusOf(V).st_mode;
+  return V.Made.Entry->Name == "pwritev2"sv &&
+         (flagsOf(V.Made) || !(S_ISFIFO(Mode) || S_ISSOCK(Mode)));
+}
+
 bool Remainder::begin(Variant &Leader, int64_t Result) {
   std::string_view Next = continuationOf(Leader.Made);
-  if ((Next == "write" && S_ISREG(statusOf(Leader).st_mode)) ||
+  if (isSpecialWrite(Leader) ||
+      (Next == "write" && S_ISREG(statusOf(Leader).st_mode)) ||
       (Next == "recvfrom" && !isStream(Leader)) ||
       (isSendfile(Next) && S_ISFIFO(statusOf(Leader).st_mode)))
     return false;

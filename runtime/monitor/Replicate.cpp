@@ -158,6 +158,8 @@ bool Group::continueTransfer(int64_t &Value) {
     return !(Sets.deliverable() & Sets.Caught) &&
            (Sets.deliverable() || std::exchange(MayHaveTrap, false));
   };
+  if (Value > 0)
+    MayHaveTrap |= Expiry.noteProgress();
   if (Rest.hasBegun()) {
     bool IsFinished = Rest.count(Leader, Value);
     bool IsCutShort = Value > 0 || Value == -EINTR || isInterruption(Value);

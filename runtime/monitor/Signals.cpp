@@ -275,6 +275,7 @@ void Group::visit(int64_t Value) {
     if (std::exchange(MayHaveTrap, false) &&
         Remainder::isShort(Leader, Value) && Rest.begin(Leader, Value)) {
       CallStart = Leader.Home->HasTimeouts ? agentsTime() : Clock::now();
+      Expiry.noteProgress();
       return restartCall();
     }
     // A blocked signal waits in the kernel, where the program can see it.

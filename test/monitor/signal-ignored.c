@@ -99,7 +99,7 @@ static void expireOnLocks(void) {
                ETIMEDOUT);
 }
 
-enum Way { Plain, Vector, Message, FromFile, FromOffset, WayCount };
+enum Way { Plain, Vector, Message, Positioned, FromFile, FromOffset, WayCount };
 
 /// It asks for more than the file has.
 static void sendFile(int Fd, size_t Size, off_t *Offset) {
@@ -117,9 +117,10 @@ static void sendWhole(int Fd, size_t Size, enum Way How) {
   struct iovec Parts[] = {
       {Sent, Size / 2}, {Sent, 0}, {Sent + Size / 2, Size / 2}};
   struct msghdr Header = {.msg_iov = Parts, .msg_iovlen = 3};
-  EXPECT(Size == (How == Plain    ? write(Fd, Sent, Size)
-                  : How == Vector ? writev(Fd, Parts, 3)
-                                  : sendmsg(Fd, &Header, 0)));
+  EXPECT(Size == (How == Plain        ? write(Fd, Sent, Size)
+                  : How == Vector     ? writev(Fd, Parts, 3)
+                  : How == Positioned ? pwritev2(Fd, Parts, 3, -1, 0)
+                                      : sendmsg(Fd, &Header, 0)));
 }
 
 /// A child takes its time at each end, so that both sides wait.
@@ -148,6 +149,26 @@ static void transferWhole(size_t Size, enum Way How) {
   EXPECT(waitpid(Child, &Status, 0) == Child && Status == 0);
 }
 
+/// The whole takes longer than the timeout, but no piece comes near it.
+static void outlastTimeout(void) {
+  enum { Piece = 4 << 10, Pause = 50000 };
+  int Ends[2], Room = Piece, Status = 1;
+  struct timeval Length = {2, 0};
+  EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, Ends) == 0);
+  EXPECT(setsockopt(Ends[0], SOL_SOCKET, SO_SNDBUF, &Room, sizeof(Room)) == 0);
+  EXPECT(setsockopt(Ends[0], SOL_SOCKET, SO_SNDTIMEO, &Length,
+                    sizeof(Length)) == 0);
+  pid_t Child = fork();
+  if (Child == 0) {
+    close(Ends[0]);
+    while (read(Ends[1], Received, Piece) > 0)
+      usleep(Pause);
+    _exit(0);
+  }
+  EXPECT(write(Ends[0], Sent, Small) == Small && close(Ends[0]) == 0);
+  EXPECT(waitpid(Child, &Status, 0) == Child && Status == 0);
+}
+
 int main(void) {
   for (size_t I = 0; I != Large; ++I)
     Sent[I] = I % 251;
@@ -169,7 +190,9 @@ int main(void) {
   int Random = open("/dev/urandom", O_RDONLY);
   for (int I = 0; I != 4; ++I)
     EXPECT(getrandom(Received, Large, 0) == Large &&
-           read(Random, Received, Large) == Large);
+           read(Random, Received, Large) == Large &&
+           pread(Random, Received, Large, 0) == Large);
+  outlastTimeout();
   expireOnPair();
   expireOnListener(AF_UNIX, EAGAIN);
   expireOnListener(AF_INET, EINPROGRESS);

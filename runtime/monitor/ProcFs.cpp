@@ -3,6 +3,7 @@
 #include "runtime/monitor/ProcFs.h"
 #include "runtime/monitor/Support.h"
 
+#include <cctype>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -101,8 +102,8 @@ std::vector<pid_t> readChildren(pid_t Process, pid_t Thread) {
   if (Descriptor List = openToRead(
           procPath(Process, "task/" + std::to_string(Thread) + "/children"))) {
     std::string Text = readAll(List.get());
-    for (char *At = Text.data(); pid_t Child = std::strtol(At, &At, 10);)
-      Children.push_back(Child);
+    for (char *At = Text.data(); std::isdigit(*At); At += *At == ' ')
+      Children.push_back(pid_t(std::strtol(At, &At, 10)));
     return Children;
   }
   // A kernel may be built without that list. Those of all threads must do then.

@@ -20,10 +20,10 @@ COMMAND = ["mvx-run", "--variant", VARIANTS[0], "--variant", VARIANTS[1], "--"]
 
 def children(pid):
     found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for folder in Path("/proc").glob("[0-9]*"):
         try:
-            if int(stat.read_text().rsplit(")")[-1].split()[1]) == pid:
-                found.append(int(stat.parent.name))
+            if int((folder / "stat").read_text().rsplit(")")[-1].split()[1]) == pid:
+                found.append(int(folder.name))
         except OSError:
             continue
     return found

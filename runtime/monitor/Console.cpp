@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,12 +39,24 @@ std::optional<int> Outlet::find() const {
   return std::nullopt;
 }
 
+/// Whether a process's File is a connection that is its standard input too, as
+/// under inetd. A report would tell the client addresses and data.
+static bool leadsToClient(const Descriptor &File, pid_t Pid) {
+  sockaddr Own = {};
+  socklen_t Size = sizeof(Own);
+  return identify(File) == identify(linkTo(Pid, STDIN_FILENO)) &&
+         getsockname(File.get(), &Own, &Size) == 0 && Own.sa_family != AF_UNIX;
+}
+
 /// No descriptor if the process has closed the file, or it cannot be had.
 static Descriptor borrow(const Outlet &From) {
   std::optional<int> Fd = From.find();
   Descriptor Borrowed =
       Fd ? From.Process->borrowFor(*Fd, O_WRONLY | O_APPEND) : Descriptor();
-  return identify(Borrowed) == From.File ? std::move(Borrowed) : Descriptor();
+  if (identify(Borrowed) != From.File ||
+      leadsToClient(Borrowed, From.Process->pid()))
+    return {};
+  return Borrowed;
 }
 
 bool mayCloseOutlet(const Call &Made) {
@@ -61,6 +74,8 @@ Console::Console(Descriptor Trace) : Trace(std::move(Trace)) {
       (fcntl(STDERR_FILENO, F_GETFL) & O_PATH))
     return;
   Descriptor File(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (leadsToClient(File, getpid()))
+    return;
   Original = identify(File);
   if (S_ISFIFO(Status.st_mode))
     Pipe = Descriptor(

@@ -19,11 +19,11 @@ def sockets():
     return tuple(end.detach() for end in socket.socketpair())
 
 
-def start(case, error, *before):
+def start(case, error, *before, source=subprocess.PIPE):
     return subprocess.Popen(
         [*before, "mvx-run", "--allow-exec=/bin/sh"]
         + ["--variant", FIRST, "--variant", SECOND, "--", case],
-        stdin=subprocess.PIPE,
+        stdin=source,
         stdout=subprocess.DEVNULL,
         stderr=error,
         env={**os.environ, "TMPDIR": FOLDER},
@@ -85,6 +85,17 @@ def check_no_reader():
     assert ALARM in take_spare_files()[0]
 
 
+def check_client():
+    """As under inetd."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        client = socket.create_connection(server.getsockname())
+        client.shutdown(socket.SHUT_WR)
+        with server.accept()[0] as served:
+            finish(start("open", served, source=served))
+    assert drain(client.detach()) == b""
+    assert ALARM in take_spare_files()[0]
+
+
 for kind in (pipe, sockets):
     check_open(kind)
     for action in ("eperm", "kill"):
@@ -94,3 +105,4 @@ for kind in (pipe, sockets):
     check_closed(kind, "alone", 0)
 check_other_writer()
 check_no_reader()
+check_client()

@@ -76,7 +76,9 @@ EXPORT int pthread_cond_destroy(pthread_cond_t *object) {
 }
 
 static int notify(struct Condition *condition, int count) {
-  struct Task task = {.operation = count == 1 ? ConditionSignal : ConditionBroadcast, .object = condition};
+  struct Task task = {.operation =
+                          count == 1 ? ConditionSignal : ConditionBroadcast,
+                      .object = condition};
   if (delegateCondition(&task))
     return task.result;
   int futexPrivate = privacyOf(condition);
@@ -120,7 +122,10 @@ int awaitCondition(pthread_cond_t *object, pthread_mutex_t *mutex,
   if (deadline && !isValid(deadline))
     return EINVAL;
   pthread_testcancel();
-  struct Task task = {.operation = ConditionWait, .object = object, .deadline = deadline, .mutex = mutex};
+  struct Task task = {.operation = ConditionWait,
+                      .object = object,
+                      .deadline = deadline,
+                      .mutex = mutex};
   if (delegateCondition(&task)) {
     if (task.result != EINTR)
       return task.result;

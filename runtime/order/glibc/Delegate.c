@@ -118,7 +118,8 @@ static bool isCancellationPoint(const struct Task *task) {
 //===----------------------------------------------------------------------===//
 
 static long meet(long why, struct mvx_lock_request *request) {
-  return __mvx_syscall(MVX_SYS_MEET, why, (long)request, 0, 0, 0, 0);
+  return __mvx_syscall(MVX_MEET_CALL, MVX_MEET_MARK + why, (long)request, 0, 0,
+                       0, 0);
 }
 
 static void describeMutex(struct mvx_lock_object *to, pthread_mutex_t *mutex) {

@@ -88,7 +88,8 @@ static int lockWithOwner(pthread_mutex_t *mutex,
 
 int lockMutex(pthread_mutex_t *mutex, const struct Deadline *deadline) {
   if (mayBeDelegated(mutex)) {
-    struct Task task = {.operation = MutexLock, .object = mutex, .deadline = deadline};
+    struct Task task = {
+        .operation = MutexLock, .object = mutex, .deadline = deadline};
     if (mutex->__data.__kind == Destroyed)
       return EINVAL;
     if (delegate(&task))

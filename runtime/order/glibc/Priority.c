@@ -164,7 +164,8 @@ EXPORT int setCeiling(pthread_mutex_t *mutex, int ceiling,
 int setCeiling(pthread_mutex_t *mutex, int ceiling, int *old) {
   if (!hasCeiling(mutex))
     return EINVAL;
-  struct Task task = {.operation = MutexSetCeiling, .object = mutex, .value = ceiling};
+  struct Task task = {
+      .operation = MutexSetCeiling, .object = mutex, .value = ceiling};
   if (!isSharedMutex(mutex) || !delegate(&task))
     task.result = changeCeiling(mutex, &task.value);
   if (!task.result && old)

@@ -80,7 +80,8 @@ static int checkRequest(const pthread_rwlock_t *lock,
 }
 
 int lockForReading(pthread_rwlock_t *lock, const struct Deadline *deadline) {
-  struct Task task = {.operation = ReadWriteRead, .object = lock, .deadline = deadline};
+  struct Task task = {
+      .operation = ReadWriteRead, .object = lock, .deadline = deadline};
   if (delegateLock(&task))
     return task.result;
   int error = checkRequest(lock, deadline);
@@ -100,7 +101,8 @@ static bool joinWaitingWriters(pthread_rwlock_t *lock) {
 }
 
 int lockForWriting(pthread_rwlock_t *lock, const struct Deadline *deadline) {
-  struct Task task = {.operation = ReadWriteWrite, .object = lock, .deadline = deadline};
+  struct Task task = {
+      .operation = ReadWriteWrite, .object = lock, .deadline = deadline};
   if (delegateLock(&task))
     return task.result;
   int error = checkRequest(lock, deadline);

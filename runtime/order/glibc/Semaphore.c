@@ -87,7 +87,8 @@ int takeSemaphore(sem_t *semaphore, const struct Deadline *deadline) {
     pthread_testcancel();
   if (deadline && !isValid(deadline))
     return resultOf(EINVAL);
-  struct Task task = {.operation = SemaphoreWait, .object = semaphore, .deadline = deadline};
+  struct Task task = {
+      .operation = SemaphoreWait, .object = semaphore, .deadline = deadline};
   if (!delegateSemaphore(&task))
     return resultOf(take((struct Semaphore *)semaphore, deadline));
   if (task.result == EINTR)

@@ -5,6 +5,7 @@
 #include "runtime/monitor/Shared.h"
 
 #include <algorithm>
+#include <cstring>
 #include <linux/futex.h>
 #include <ranges>
 #include <sys/mman.h>
@@ -47,8 +48,8 @@ static std::vector<Piece> findObject(SharedMemory &Memory, unsigned Variant,
 /// operation. The variants then use their own memory, and fault as natively.
 static uint64_t findAlias(SharedMemory &Memory, const mvx_lock_object &Object) {
   std::vector<Piece> Pieces = findObject(Memory, 0, Object);
-  int Needed = Object.flags & MVX_LOCK_READS_ONLY ? PROT_READ | PROT_WRITE
-                                                  : PROT_WRITE;
+  int Needed =
+      Object.flags & MVX_LOCK_READS_ONLY ? PROT_READ | PROT_WRITE : PROT_WRITE;
   if (Pieces.empty() || std::ranges::any_of(Pieces, [&](const Piece &Next) {
         return !(Next.Whole->Access & Needed);
       }))
@@ -109,9 +110,8 @@ std::optional<Incident> LockDelegation::compareRequests(const Variants &Members,
   };
   // A thread that has just been killed has no memory to compare.
   if (std::ranges::all_of(Members | std::views::drop(1), Agrees) ||
-      !std::ranges::all_of(Members, [](const Variant &V) {
-        return V.Process.isStillStopped();
-      }))
+      !std::ranges::all_of(
+          Members, [](const Variant &V) { return V.Process.isStillStopped(); }))
     return std::nullopt;
   Incident What{Incident::Divergence,
                 "the variants disagree on the use of a process-shared lock"};
@@ -157,8 +157,9 @@ int64_t LockDelegation::start(Variants &Members, SharedMemory &Memory) {
     // Even if it is listed: the page may be another mapping's by now.
     for (uint64_t Page = pageOf(Object.alias); Page < aliasOf(Object).End;
          Page += PageSize) {
-      require(Leader, Leader.Process.inject(
-                          "mprotect", {Page, PageSize, PROT_READ | PROT_WRITE}));
+      require(Leader,
+              Leader.Process.inject("mprotect",
+                                    {Page, PageSize, PROT_READ | PROT_WRITE}));
       WritablePages.insert(Page);
     }
   }
@@ -233,12 +234,12 @@ const LockDelegation::Operation *
 LockDelegation::findAwaited(const Variants &Members) const {
   for (const Operation &Next : std::views::reverse(Operations))
     if (Next.Thread == Members.front().Process.pid() &&
-        std::ranges::all_of(
-            Members | std::views::drop(1), [&](const Variant &V) {
-              return V.State == Variant::AtCall &&
-                     isMeeting(V.Made, MVX_MEET_AWAIT) &&
-                     V.Made.Args[1] == Next.Addresses[V.Index];
-            }))
+        std::ranges::all_of(Members | std::views::drop(1),
+                            [&](const Variant &V) {
+                              return V.State == Variant::AtCall &&
+                                     isMeeting(V.Made, MVX_MEET_AWAIT) &&
+                                     V.Made.Args[1] == Next.Addresses[V.Index];
+                            }))
       return &Next;
   return nullptr;
 }
@@ -295,6 +296,28 @@ LockDelegation::forChild(pid_t Forker, Variant &Leader,
   Child->WritablePages = WritablePages;
   Child->protectIdlePages(Leader, Memory);
   return Child;
+}
+
+// The kernel would see the variant's copy, and tell no other process of the
+// owner's death. Such a mutex starts with its owner, and has its kind nearby.
+void refuseUndelegatedMutex(const Variant &Leader, const Piece &Operand,
+                            const void *Word) {
+  constexpr uint32_t Robust = 16, Inherits = 32, IsShared = 128,
+                     TypeAndElision = 3 | 256 | 512;
+  uint32_t Owner;
+  if (Operand.size() != sizeof Owner)
+    return;
+  std::memcpy(&Owner, Word, sizeof Owner);
+  if (pid_t(Owner & FUTEX_TID_MASK) != Leader.Process.pid())
+    return;
+  unsigned KindOffset = Leader.Process.abi() == Abi::I386 ? 12 : 16;
+  uint32_t Kind = Leader.Process.fetchNumber({Operand.alias() + KindOffset},
+                                             sizeof(uint32_t)) &
+                  ~TypeAndElision;
+  if (Kind != IsShared && (Kind & ~(Robust | Inherits)) == IsShared)
+    refuse("the program locks a mutex in " + Operand.Whole->Name +
+           " that is robust or inherits priorities; the monitor supports that "
+           "only on a dynamically linked glibc");
 }
 
 } // namespace mvx::monitor

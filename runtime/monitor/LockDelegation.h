@@ -28,6 +28,8 @@
 
 namespace mvx::monitor {
 
+struct Piece;
+
 /// The delegated operations of one process. Members are those of one thread.
 class LockDelegation {
 public:
@@ -81,6 +83,11 @@ private:
   std::map<uint64_t, Hold> Holds;
   std::set<uint64_t> WritablePages;
 };
+
+/// Refuses an atomic instruction that would leave Word in Operand, if it takes
+/// a glibc mutex that the kernel looks after, without having delegated it.
+void refuseUndelegatedMutex(const Variant &Leader, const Piece &Operand,
+                            const void *Word);
 
 } // namespace mvx::monitor
 

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/monitor/LockDelegation.h"
 #include "runtime/monitor/Session.h"
 #include "runtime/monitor/Shared.h"
 #include "runtime/monitor/Slot.h"
@@ -128,6 +129,9 @@ void Group::executeAtomic() {
       for (unsigned V = 0; V != Members.size(); ++V)
         Instructions[V]->execute(
             After[V], Operand->Whole->Copies->copyAt(V, Operand->Offsets.Start));
+      refuseUndelegatedMutex(
+          Leader, *Operand,
+          Operand->Whole->Copies->copyAt(0, Operand->Offsets.Start));
       raiseAlarmIf(Shared.release(Members, *Operand));
     } while (!Shared.commit(Members, *Operand));
     for (Variant &V : Members)

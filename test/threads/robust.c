@@ -9,8 +9,8 @@
 #include "Inputs/race.h"
 
 #include <semaphore.h>
-#include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 enum { Count = 3 };
@@ -62,19 +62,25 @@ static void outliveThread(void) {
   EXPECT(pthread_mutex_lock(&mutexes[2]) == ENOTRECOVERABLE);
 }
 
+/// The next owner must find all that the dead one has stored.
 static void outliveProcess(void) {
-  int ends[2];
+  int *stored = (int *)&mutexes[Count];
+  *stored = 0;
+  int ends[2], answer[2];
   char byte = 0;
-  EXPECT(!pipe(ends));
+  EXPECT(!pipe(ends) && !pipe(answer));
   pid_t child = fork();
   if (!child) {
     EXPECT(!pthread_mutex_lock(&mutexes[0]) && write(ends[1], &byte, 1) == 1);
-    pause();
+    EXPECT(read(answer[0], &byte, 1) == 1);
+    *stored = 1;
+    __builtin_trap();
   }
   EXPECT(read(ends[0], &byte, 1) == 1);
   EXPECT(pthread_mutex_trylock(&mutexes[0]) == EBUSY);
-  kill(child, SIGKILL);
-  EXPECT(pthread_mutex_lock(&mutexes[0]) == EOWNERDEAD && wait(0) == child);
+  EXPECT(write(answer[1], &byte, 1) == 1);
+  EXPECT(pthread_mutex_lock(&mutexes[0]) == EOWNERDEAD && *stored == 1);
+  EXPECT(wait(0) == child);
   EXPECT(!pthread_mutex_unlock(&mutexes[0]));
 }
 
@@ -100,8 +106,10 @@ static void tryAll(pthread_mutex_t *shared) {
 }
 
 int main(void) {
-  pthread_mutex_t *shared = mmap(0, sizeof own, PROT_READ | PROT_WRITE,
-                                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  pthread_mutex_t *shared =
+      mmap(0, sizeof own + sizeof(int), PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0});
   sem_init(&isHeld, 0, 0);
   sem_init(&mayEnd, 0, 0);
   EXPECT(chroot(ROOT) ? errno == EPERM : !chdir("/"));

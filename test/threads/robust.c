@@ -13,6 +13,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#ifndef ROOT
+#define ROOT "."
+#endif
+
 enum { Count = 3 };
 
 static pthread_mutex_t own[Count], *mutexes;

@@ -29,6 +29,10 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#ifndef PLANTED
+#define PLANTED 0
+#endif
+
 enum { Size = 4 * 4096 };
 
 /// How many bytes of the file the process has mapped for writing.
@@ -58,7 +62,7 @@ static void watch(const char *file, char **command) {
     _exit(1);
   }
   close(ends[1]);
-  for (; read(ends[0], report, sizeof report) == sizeof report; ++count) {
+  for (; read(ends[0], report, sizeof report) > 0; ++count) {
     EXPECT(writableBytes(report[0], file) == (unsigned long)report[1]);
     kill(report[0], SIGUSR1);
   }

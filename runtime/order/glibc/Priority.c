@@ -140,12 +140,13 @@ EXPORT int pthread_mutex_getprioceiling(const pthread_mutex_t *mutex,
 static int changeCeiling(pthread_mutex_t *mutex, int *ceiling) {
   pthread_mutexattr_t attributes;
   NEXT(pthread_mutexattr_init)(&attributes);
-  if (NEXT(pthread_mutexattr_setprioceiling)(&attributes, *ceiling))
-    return EINVAL;
+  int error = NEXT(pthread_mutexattr_setprioceiling)(&attributes, *ceiling);
+  if (error)
+    return error;
   bool isHeld = isOwner(mutex, idOf(pthread_self()));
   if (isHeld && (mutex->__data.__kind & TypeBits) == PTHREAD_MUTEX_ERRORCHECK)
     return EDEADLK;
-  int error = isHeld ? enterCeiling(*ceiling) : lockWord(mutex, 0);
+  error = isHeld ? enterCeiling(*ceiling) : lockWord(mutex, 0);
   if (error)
     return error;
   *ceiling =

@@ -68,6 +68,7 @@
 #define MVX_FUTEX_IN_STEP 0x6d767866
 
 #define MVX_MAX_SHARED_RANGES 240
+#define MVX_BUSY_FAULTED 2
 
 #ifndef __ASSEMBLER__
 struct mvx_process {
@@ -99,7 +100,8 @@ struct mvx_thread {
   /* Indexed by variant. A follower has only its own. */
   uint64_t followers[MVX_MAX_VARIANTS];
   uint64_t resume;
-  /* Not 0 while a signal handler must not run. */
+  /* Not 0 while a signal handler must not run. A fault's handler has to, and
+   * the monitor then makes this MVX_BUSY_FAULTED. */
   uint32_t busy;
   /* Set when a sanitizer reports an error: the thread follows no order then. */
   uint32_t alone;

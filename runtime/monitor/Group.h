@@ -206,6 +206,7 @@ private:
   // SharedAtomics.cpp
   void meetForAtomic(const Piece &Operand);
   bool isBracketed(const Variant &V) const;
+  void noteFaultInBracket(Variant &V);
   bool onAtomicInstruction(Variant &V, bool IsAtPage);
   bool passFences();
   void executeAtomic();

@@ -34,6 +34,16 @@ bool Group::isBracketed(const Variant &V) const {
       Memory->thread(V.Index) + offsetof(mvx_thread, busy), sizeof(uint32_t));
 }
 
+/// V's handler is about to run for a fault. If it ends an open bracket and then
+/// returns, only a tripwire keeps the instruction atomic.
+void Group::noteFaultInBracket(Variant &V) {
+  if (isBracketed(V))
+    V.Process.storeNumber(Memory->thread(V.Index) + offsetof(mvx_thread, busy),
+                          MVX_BUSY_FAULTED, sizeof(uint32_t));
+  if (Owner->Shared)
+    Owner->Shared->wiresOf(V).keepFaulted(V);
+}
+
 /// The operand, if the instruction can work on it in a shared mapping.
 static std::optional<Piece> sharedOperand(SharedMemory &Shared, unsigned Index,
                                           Range Operand) {

@@ -134,8 +134,10 @@ void Group::onFault(Variant &V, siginfo_t Info) {
   V.LastFault = {Info.si_signo, reinterpret_cast<uint64_t>(Info.si_addr), Ip};
   // A sanitizer's handler will report, and the calls of a program's handler are
   // compared like any others.
-  if (V.Home->Faults.admitFault(V, Info))
+  if (V.Home->Faults.admitFault(V, Info)) {
+    noteFaultInBracket(V);
     return enterHandler(V, Info);
+  }
   if (V.IsReporting)
     return arrive(V, Variant::Reported);
   arrive(V, Variant::Crashed);

@@ -69,6 +69,16 @@ void Tripwires::remove(Variant &V, uint64_t Address) {
   std::erase(Lifted, Address);
 }
 
+void Tripwires::keepFaulted(Variant &V) {
+  uint64_t Address = V.Process.ip();
+  for (const auto &[Original, Next] : Wires)
+    if (Next.Copy && Next.Copy == Address)
+      V.Process.jump(Address = Original);
+  Wire *Kept = learn(V, Address);
+  if (Kept && std::exchange(Kept->MayBeOurs, false))
+    Lifted.push_back(Address);
+}
+
 void Tripwires::bypass(Variant &V, uint64_t Address) {
   constexpr uint64_t CopySize = 32;
   Wire &Tripped = Wires.at(Address);

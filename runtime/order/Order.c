@@ -32,6 +32,7 @@ static _Alignas(PageSize) struct Clock clocks[ClockCount];
 
 /// In mvx_thread.order.
 struct State {
+  /// Null unless a bracket is open.
   struct Clock *clock;
   /// The open bracket's operand, if that is in a shared mapping.
   const volatile void *shared;
@@ -84,10 +85,6 @@ static void setBusy(struct mvx_thread *self, bool busy) {
 static long meet(long why, const volatile void *address, size_t size) {
   return __mvx_syscall(MVX_MEET_CALL, MVX_MEET_MARK + why, (long)address,
                        (long)size, 0, 0, 0);
-}
-
-bool __mvx_order_applies(void) {
-  return isOrdering() && !(thisThread()->busy | thisThread()->alone);
 }
 
 //===----------------------------------------------------------------------===//
@@ -225,13 +222,33 @@ static void finishOperation(struct mvx_thread *self) {
 static int endBracket(void) {
   struct mvx_thread *self = thisThread();
   struct State *state = stateOf(self);
+  struct Clock *clock = state->clock;
+  // A fault has ended the bracket, but its handler has returned after all. The
+  // monitor has then treated the instruction like a prebuilt library's.
+  if (!clock)
+    return 0;
+  state->clock = 0;
   bool again = state->shared &&
                meet(state->ending, state->shared, state->sharedSize) == 1;
   if (again)
     state->runStart = state->runEnd = 0;
-  tick(state->clock);
+  tick(clock);
   finishOperation(self);
   return again;
+}
+
+// The handler of a fault in a bracket may leave by longjmp. So the bracket ends
+// as soon as the thread needs the order again.
+bool __mvx_order_applies(void) {
+  if (!isOrdering())
+    return false;
+  struct mvx_thread *self = thisThread();
+  if (!(self->busy | self->alone))
+    return true;
+  if (self->alone || self->busy != MVX_BUSY_FAULTED || !stateOf(self)->clock)
+    return false;
+  endBracket();
+  return true;
 }
 
 mvx_order_end *__mvx_order_begin(const volatile void *address, size_t size) {

@@ -258,9 +258,8 @@ void Bracketer::bracket(const Operation &Op) {
   Build.SetInsertPoint(Open);
   Constant *Null = ConstantPointerNull::get(Ptr);
   Value *Address = Op.Address ? Op.Address : Null;
-  Value *Opened = Build.call(Ptr, Begin,
-                             {Build.CreateAddrSpaceCast(Address, Ptr),
-                              sizeOf(Op, Build)});
+  Value *Opened = Build.call(
+      Ptr, Begin, {Build.CreateAddrSpaceCast(Address, Ptr), sizeOf(Op, Build)});
   Build.CreateBr(Body);
 
   Build.SetInsertPoint(Op.At);

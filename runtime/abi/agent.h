@@ -134,8 +134,8 @@ struct mvx_thread {
 struct mvx_leader_area {
   /* Written by the monitor. */
   uint32_t attention;
-  /* Set for good, while all variants of the thread are stopped, once the process
-   * can store to a shared mapping. */
+  /* Set for good, while all variants of the thread are stopped, once the
+   * process can store to a shared mapping. */
   uint32_t orders_barriers;
   uint32_t unused[14];
   uint64_t order[56];

@@ -137,8 +137,8 @@ void Group::executeAtomic() {
       Shared.begin(Leader, *Operand);
       After = Before;
       for (unsigned V = 0; V != Members.size(); ++V)
-        Instructions[V]->execute(
-            After[V], Operand->Whole->Copies->copyAt(V, Operand->Offsets.Start));
+        Instructions[V]->execute(After[V], Operand->Whole->Copies->copyAt(
+                                               V, Operand->Offsets.Start));
       refuseUndelegatedMutex(
           Leader, *Operand,
           Operand->Whole->Copies->copyAt(0, Operand->Offsets.Start));

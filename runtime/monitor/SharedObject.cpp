@@ -106,8 +106,8 @@ bool SharedObject::write(unsigned Layer, std::span<const Store> Stores) const {
       if (Mask == UINT64_MAX)
         Word.store(Value, std::memory_order_release);
       else
-        for (uint64_t Seen = Word;
-             !Word.compare_exchange_weak(Seen, (Seen & ~Mask) | (Value & Mask));)
+        for (uint64_t Seen = Word; !Word.compare_exchange_weak(
+                 Seen, (Seen & ~Mask) | (Value & Mask));)
           continue;
     }
   });

@@ -45,7 +45,7 @@ Tripwires::Wire *Tripwires::find(uint64_t Address) {
 }
 
 Tripwires::Wire *Tripwires::learn(Variant &V, uint64_t Address) {
-  if (Wire *Known = find(Address); 
+  if (Wire *Known = find(Address);
       Known || isSystemCode(V, Address) || Room.contains(Address))
     return Known;
   std::optional<Atomic> Found = Atomic::decode(

@@ -46,8 +46,8 @@ public:
   /// Takes it out until the next set(), or for good.
   void lift(Variant &V, uint64_t Address);
   void remove(Variant &V, uint64_t Address);
-  /// V has faulted at an instruction or its copy. Makes it trip the wire when it
-  /// tries again, although the instruction may be bracketed.
+  /// V has faulted at an instruction or its copy. Makes it trip the wire when
+  /// it tries again, although the instruction may be bracketed.
   void keepFaulted(Variant &V);
   /// Makes the thread go on with a copy of the instruction.
   void bypass(Variant &V, uint64_t Address);

@@ -22,9 +22,9 @@ void bump(struct Counters *all);
 #ifdef LIBRARY
 void bump(struct Counters *all) {
   __atomic_fetch_add(&all->added, 1, __ATOMIC_RELAXED);
-  for (unsigned seen = all->swapped; !__atomic_compare_exchange_n(
-           &all->swapped, &seen, seen + 1, 0, __ATOMIC_SEQ_CST,
-           __ATOMIC_SEQ_CST);)
+  for (unsigned seen = all->swapped;
+       !__atomic_compare_exchange_n(&all->swapped, &seen, seen + 1, 0,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);)
     continue;
   while (__atomic_exchange_n(&all->lock, 1, __ATOMIC_ACQUIRE))
     usleep(10);

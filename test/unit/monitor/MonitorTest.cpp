@@ -169,7 +169,7 @@ TEST(Filter, DecidesAsTheTableDoes) {
         uint32_t Expected = SECCOMP_RET_TRACE;
         if (Entry && Entry->How == Policy::Absent)
           Expected = SECCOMP_RET_ERRNO | ENOSYS;
-        if (Entry && Entry->How == Policy::Private && !Entry->Traits)
+        if (Entry && Entry->How == Policy::Private && !(Entry->Traits & ~Fills))
           Expected = SECCOMP_RET_ALLOW;
         ASSERT_EQ(runFilter(Code, Data), Expected) << Aim.Name;
         ASSERT_EQ(runFilter(Leaders, Data), Expected) << Aim.Name;

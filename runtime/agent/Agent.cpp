@@ -49,22 +49,16 @@ private:
   bool measure();
   bool awaitFollowers(uint32_t Goal);
   bool followersHave(uint32_t Goal) const;
-  void lookAtLeader(Party &Self) const;
   bool awaitLeader(Party &Self, uint32_t Goal, Patience Kind);
-  void holdBack(Party &Self, uint32_t Goal);
   bool makeRoom(uint32_t Number, uint32_t &Start);
-  bool announce(uint32_t Progress, uint32_t Filled);
+  bool announce(uint32_t Progress);
   void noteTime();
   long execute(const Entry &Posted);
   long registerEvent(const Entry &Posted, int Index);
   bool mayHaveReadSignals(const Entry &Ended, uint32_t Size) const;
   bool isPrivateFile(uint32_t Fd);
   bool runsAhead();
-  bool sharesProcessor() const;
   void noteDescriptors(const Entry &Ended);
-  bool isReviewDue(uint32_t Number);
-  void prefetch(const Party &Self) const;
-  void claimLines(uint32_t Number, uint32_t Used) const;
   bool finish(const Entry &Ended);
 
   mvx_thread &Thread;
@@ -118,33 +112,12 @@ bool isKnownToBeAt(const Party &Self, uint32_t Goal) {
   return Self.Slowest - Goal <= done(EntryCount);
 }
 
-/// Each look costs the leader a cache miss.
-void Call::lookAtLeader(Party &Self) const {
-  Self.Slowest = peek(Leader.Progress);
-  Self.SeenFilled = peek(Leader.Filled);
-}
-
 bool Call::awaitLeader(Party &Self, uint32_t Goal, Patience Kind) {
   if (isKnownToBeAt(Self, Goal))
     return true;
   bool IsThere = await(Self, Leader, Goal, Kind, NoAttention);
-  lookAtLeader(Self);
+  Self.Slowest = peek(Leader.Progress);
   return IsThere;
-}
-
-/// So a follower that has caught up in a long run without meetings lets the
-/// leader gain a few calls. That delays the next meeting by a small part of the
-/// run at most.
-void Call::holdBack(Party &Self, uint32_t Goal) {
-  constexpr uint32_t LongRun = 16, PausesPerCall = 2, MostPauses = 400;
-  if (Applies.How == Pace::Wait || Self.Streak < LongRun ||
-      isKnownToBeAt(Self, Goal) || Leader.Processor == Self.Processor)
-    return;
-  lookAtLeader(Self);
-  if (hasReached(Self.Slowest, Goal))
-    return;
-  for (uint32_t I = 0; I != Self.Streak * PausesPerCall && I != MostPauses; ++I)
-    __builtin_ia32_pause();
 }
 
 /// Finds a place for this call's bytes, and waits until that and its entry are
@@ -173,9 +146,8 @@ bool Call::makeRoom(uint32_t Number, uint32_t &Start) {
 }
 
 /// Returns whether a follower was asleep.
-bool Call::announce(uint32_t Progress, uint32_t Filled) {
+bool Call::announce(uint32_t Progress) {
   Leader.Number = current(Progress);
-  publish(Leader.Filled, Filled);
   publish(Leader.Progress, Progress);
   for (unsigned I = 1; I != Process.variants; ++I)
     if (peek(follower(I).IsAsleep)) {
@@ -253,14 +225,6 @@ bool Call::runsAhead() {
           isPrivateFile(Registers[0]));
 }
 
-/// As of the variants' last waits.
-bool Call::sharesProcessor() const {
-  for (unsigned I = 1; I != Process.variants; ++I)
-    if (follower(I).Processor == Leader.Processor)
-      return true;
-  return false;
-}
-
 void Call::noteDescriptors(const Entry &Ended) {
   long Result = Ended.Result;
   uint32_t Fd = Registers[0];
@@ -296,52 +260,6 @@ void Call::noteDescriptors(const Entry &Ended) {
   }
 }
 
-/// Once in a while, a call that the agent could make goes to the monitor.
-bool Call::isReviewDue(uint32_t Number) {
-  constexpr uint32_t CallsPerLook = 512, CallsPerLookIfShared = 32;
-  if (++Number % CallsPerLookIfShared || Process.variants == 1)
-    return false;
-  notePlace(Leader);
-  if (Number % CallsPerLook && !sharesProcessor())
-    return false;
-  Time Read = readClock();
-  int64_t Now = int64_t(Read.Seconds) * 1'000'000'000 + Read.Nanoseconds;
-  if (Now < (sharesProcessor() ? Leader.NextReviewIfShared : Leader.NextReview))
-    return false;
-  Leader.NextReview = Leader.NextReviewIfShared = Now + ReviewInterval;
-  Leader.IsForReview = 1;
-  return true;
-}
-
-/// Each line that the leader has written is a miss, so they are overlapped.
-/// Lines that it has still to write are left to it.
-void Call::prefetch(const Party &Self) const {
-  constexpr uint32_t MostCalls = 3, Reach = 16 * LineSize;
-  for (uint32_t I = 0, Number = Self.Number; I != MostCalls; ++I, ++Number) {
-    if (hasReached(Self.Slowest, posted(Number)))
-      __builtin_prefetch(&Calls.entry(Number));
-    if (hasReached(Self.Slowest, done(Number)))
-      __builtin_prefetch(&Calls.entry(Number).Result);
-  }
-  uint32_t Size = Self.SeenFilled - Self.Head;
-  for (uint32_t At = 0; At < Size && At != Reach; At += LineSize)
-    __builtin_prefetch(Calls.Data + (Self.Head + At) % DataSize);
-}
-
-/// Takes back from the followers' caches what the next calls will write, since
-/// one store that misses holds up all after it.
-void Call::claimLines(uint32_t Number, uint32_t Used) const {
-  constexpr uint32_t Reach = 8 * LineSize;
-  auto Claim = [](const void *Line) {
-    __asm__("prefetchw %0" : : "m"(*static_cast<const char *>(Line)));
-  };
-  Claim(&Calls.entry(Number));
-  Claim(&Calls.entry(Number).Result);
-  for (uint32_t At = Used < Reach ? Reach - Used : 0; At != Reach;
-       At += LineSize)
-    Claim(Calls.Data + (Leader.Head + At) % DataSize);
-}
-
 bool Call::finish(const Entry &Ended) {
   if (Ended.End == Outcome::Declined)
     return false;
@@ -356,8 +274,7 @@ bool Call::finish(const Entry &Ended) {
 bool Call::lead() {
   constexpr uint32_t CallsPerTime = 64;
   uint32_t Number = Leader.Number, Start;
-  if (peek(Area.attention) || isReviewDue(Number) || !measure() ||
-      !makeRoom(Number, Start))
+  if (peek(Area.attention) || !measure() || !makeRoom(Number, Start))
     return false;
   Entry &Posted = Calls.entry(Number);
   Posted.RuleNumber = RuleNumber;
@@ -373,7 +290,7 @@ bool Call::lead() {
     if (!Posted.EventKey)
       return false;
   }
-  announce(posted(Number), Start + Data.size());
+  announce(posted(Number));
 
   bool MayRun = IsAhead || awaitFollowers(posted(Number));
   if (MayRun && !IsAhead) {
@@ -391,13 +308,12 @@ bool Call::lead() {
     Posted.End = Leader.IsSignalled ? Outcome::Signalled : Outcome::Returned;
   }
   Leader.Head = nextLine(Start + Size);
-  if ((announce(done(Number), Start + Size) ||
+  if ((announce(done(Number)) ||
        (Number % CallsPerTime == 0 && followersHave(done(Number - 1)))) &&
       Result != NotMade)
     noteTime();
   if (Result != NotMade)
     noteDescriptors(Posted);
-  claimLines(Number + 2, nextLine(Size));
   return finish(Posted);
 }
 
@@ -414,14 +330,12 @@ bool Call::follow() {
   uint32_t Number = Self.Number;
   if (!measure())
     return false;
-  holdBack(Self, done(Number));
   if (!awaitLeader(Self, posted(Number), Patience::Bounded))
     return false;
   // To look at a call before it is done would take its lines from the leader.
   if (Applies.How == Pace::RunAhead && !needsChecks())
     awaitLeader(Self, done(Number), Patience::Bounded);
   Entry &Posted = Calls.entry(Number);
-  prefetch(Self);
   if (Posted.RuleNumber != RuleNumber ||
       Posted.Start % DataSize + Data.size() + Data.room() > DataSize ||
       !Data.matches(Posted, Calls.bytes(Posted)))
@@ -433,17 +347,12 @@ bool Call::follow() {
     Events.set(Posted.EventKey, Value);
     Self.DataDiffers = Value != Posted.EventData;
   }
-  Self.Streak = Posted.IsAhead ? Self.Streak + 1 : 0;
   if (!Posted.IsAhead)
     Announce(posted(Number));
 
-  if (!isKnownToBeAt(Self, done(Number))) {
-    awaitLeader(Self, done(Number), Patience::Endless);
-    prefetch(Self);
-  }
-  uint32_t Size =
-      Posted.End == Outcome::Declined ? Data.size() : Data.take(Posted);
-  Self.Head = nextLine(Posted.Start + Size);
+  awaitLeader(Self, done(Number), Patience::Endless);
+  if (Posted.End != Outcome::Declined)
+    Data.take(Posted);
   bool IsHandled = finish(Posted);
   Announce(done(Number));
   return IsHandled;

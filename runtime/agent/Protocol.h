@@ -217,16 +217,11 @@ struct Ring {
 };
 static_assert(sizeof(Ring) == MVX_CALL_RING_SIZE);
 
-/// In nanoseconds.
-inline constexpr int64_t ReviewInterval = 20'000'000;
-
 /// The start of the `calls` in each area.
 struct Party {
   alignas(64) uint32_t Progress;
   /// Only a follower's: its epoll data is not the leader's.
   uint32_t DataDiffers;
-  /// Only the leader's: where the bytes end that it has announced. A hint.
-  uint32_t Filled;
   alignas(64) uint32_t IsAsleep;
   uint32_t Processor;
   /// Only the leader's, and set by the monitor: only a follower can check the
@@ -237,26 +232,18 @@ struct Party {
   // reads it, so an agent never reads back what it has announced.
   /// current(Progress).
   alignas(64) uint32_t Number;
-  /// Where the next call's bytes will start, unless the ring wraps round.
-  uint32_t Head;
   /// The progress of those that it waits for is at least this.
   uint32_t Slowest;
-  /// Only a follower's: how many calls in a row the leader has run ahead on,
-  /// and the leader's Filled at the last look.
-  uint32_t Streak, SeenFilled;
 
   // The rest is only the leader's.
-  /// Where the bytes of the call current(Slowest) start.
-  uint32_t Tail;
+  /// Where the bytes of the call current(Slowest) start, and where the next
+  /// call's will, unless the ring wraps round.
+  uint32_t Tail, Head;
   /// The call before ended as Signalled, or was Declined after it had waited.
   uint32_t IsSignalled, WasInterrupted;
   /// On CLOCK_MONOTONIC: when the call with a timeout began, or else a recent
   /// time at which the variants were together.
-  int64_t Seconds, Nanoseconds;
-  /// When a busy agent next visits the monitor, in the same clock's
-  /// nanoseconds, and whether this is one: see monitor/Seating.h.
-  int64_t NextReview, NextReviewIfShared;
-  uint32_t IsForReview;
+  alignas(8) int64_t Seconds, Nanoseconds;
   PrivateDescriptors Private;
 };
 static_assert(sizeof(Party) <= sizeof(mvx_follower_area::calls));

@@ -1,2 +1,2 @@
 add_library(mvx-syscalls STATIC
-  Buffers.cpp Compare.cpp Layout.cpp Outputs.cpp Print.cpp Record.cpp Table.cpp)
+  Buffers.cpp Compare.cpp Shape.cpp Outputs.cpp Print.cpp Record.cpp Table.cpp)

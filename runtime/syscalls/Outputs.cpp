@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/syscalls/Outputs.h"
-#include "runtime/syscalls/Layout.h"
+#include "runtime/syscalls/Shape.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -166,17 +166,16 @@ bool Copier::copyArgument(unsigned Index) {
     Copied = copy(Source, Target, sizeOfBits(Executed.Args[Arg.From], Which));
   else
     Copied = copy(Source, Target,
-                  countOf(Arg) * Layout::get(Arg.Layout, Which).size());
+                  countOf(Arg) * Shape::get(Arg.Fields, Which).size());
   // select, for one, accepts a timeout that it cannot write back.
   return Copied || Arg.Flow == Direction::InOut;
 }
 
 } // namespace
 
-std::optional<unsigned> copyOutputs(const Call &Executed, const Memory &From,
-                                    const Call &Skipped, Memory &To,
-                                    int64_t Result) {
-  Copier Worker(Executed, From, Skipped, To, Result);
+std::optional<unsigned> deliver(const Reply &Answer, const Call &Skipped,
+                                Memory &To) {
+  Copier Worker(Answer.Executed, *Answer.Source, Skipped, To, Answer.Result);
   for (unsigned I = 0; I != MaxArguments; ++I)
     if (!Worker.copyArgument(I))
       return I;

@@ -19,12 +19,23 @@ constexpr bool isInterruption(int64_t Result) {
 
 constexpr bool isError(int64_t Result) { return Result < 0 && Result > -4096; }
 
+/// What a call has returned and written.
+struct Reply {
+  int64_t Result;
+  Call Executed;
+  const Memory *Source;
+};
+
+inline Reply gatherReply(const Call &Executed, const Memory &Source,
+                         int64_t Result) {
+  return {Result, Executed, &Source};
+}
+
 /// Gives a variant that did not execute a call all that the kernel wrote for
 /// one that did. The two calls' records must be equal. Returns the index of an
 /// argument whose memory the receiver could not take.
-std::optional<unsigned> copyOutputs(const Call &Executed, const Memory &From,
-                                    const Call &Skipped, Memory &To,
-                                    int64_t Result);
+std::optional<unsigned> deliver(const Reply &Answer, const Call &Skipped,
+                                Memory &To);
 
 } // namespace mvx::syscalls
 

@@ -149,7 +149,7 @@ std::string printOutcome(const Call &Made, const Record &Reduced,
   for (Item &Part : After.Items) {
     const Argument &Arg = Made.Entry->Args[Part.Argument];
     if (Part.Form == Item::Output && Arg.Length == Count::Result &&
-        std::strcmp(Arg.Layout, "b") == 0) {
+        std::strcmp(Arg.Fields, "b") == 0) {
       Part.Form = Item::Data;
       Part.Extents = {{Made.pointer(Part.Argument),
                        std::min<uint64_t>(Result, Made.Args[Arg.From])}};
@@ -158,6 +158,23 @@ std::string printOutcome(const Call &Made, const Record &Reduced,
   bool IsAddress = Made.Entry->Args[0].What == Kind::Address && Result > 4096;
   return printCall(After) + " = " +
          (IsAddress ? hex(Result) : std::to_string(Result));
+}
+
+std::string describeRefusal(const Record &Made, bool IsForeign) {
+  const Row *Entry = Made.Entry;
+  if (!Entry)
+    return "the program made system call " + callName(Made) +
+           ", which the monitor does not know";
+  std::string Text = "the program called ";
+  if (IsForeign)
+    return Text + Entry->Name +
+           " through another architecture's interface, which the monitor "
+           "does not support";
+  Text += Made.Items.empty() ? callName(Made) : printCall(Made);
+  if (!Entry->Reason)
+    return Text + ", which the monitor does not support";
+  return Text + ", which " + Entry->Reason +
+         "; the monitor does not support that";
 }
 
 } // namespace mvx::syscalls

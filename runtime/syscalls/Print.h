@@ -36,6 +36,10 @@ std::string printCall(const Record &Made);
 std::string printOutcome(const Call &Made, const Record &Reduced,
                          int64_t Result);
 
+/// Why a call cannot be executed. IsForeign says that it came through another
+/// architecture's interface.
+std::string describeRefusal(const Record &Made, bool IsForeign);
+
 } // namespace mvx::syscalls
 
 #endif // MVX_SYSCALLS_PRINT_H

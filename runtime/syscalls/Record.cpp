@@ -2,7 +2,7 @@
 
 #include "runtime/syscalls/Record.h"
 #include "runtime/abi/agent.h"
-#include "runtime/syscalls/Layout.h"
+#include "runtime/syscalls/Shape.h"
 
 #include <algorithm>
 #include <climits>
@@ -183,7 +183,7 @@ void Reducer::addData(std::vector<Extent> Extents, const char *Part) {
 }
 
 void Reducer::addBuffer(const Argument &Arg, Remote From, uint64_t Count) {
-  const Layout &Element = Layout::get(Arg.Layout, Made.CallAbi);
+  const Shape &Element = Shape::get(Arg.Fields, Made.CallAbi);
   if (Element.isPlainBytes()) {
     // The kernel refuses a negative int before it reads anything.
     if (Arg.Length == Count::Argument && int64_t(Count) < 0 &&
@@ -436,7 +436,7 @@ Call decode(Abi Which, uint64_t Number, const Arguments &Registers,
     if (What == Kind::Wide && Which == Abi::I386)
       Made.Args[I] |= Values[Next++] << 32;
   }
-  if (Made.Entry->How == Policy::Meet)
+  if (Made.Entry->How == Handling::Meet)
     Made.Args[0] &= MVX_MEET_REASONS;
   return Made;
 }

@@ -35,27 +35,27 @@ constexpr Argument Int{Kind::Int}, Flags{Kind::Flags}, Fd{Kind::Fd},
     Notification{Kind::Notification}, MessageIn{Kind::Message},
     MessageOut{Kind::Message, Direction::Out};
 
-constexpr Argument one(Direction Flow, const char *Layout) {
-  return {Kind::Buffer, Flow, Count::One, 0, Layout};
+constexpr Argument one(Direction Flow, const char *Fields) {
+  return {Kind::Buffer, Flow, Count::One, 0, Fields};
 }
-constexpr Argument in(const char *Layout) { return one(Direction::In, Layout); }
-constexpr Argument out(const char *Layout) {
-  return one(Direction::Out, Layout);
+constexpr Argument in(const char *Fields) { return one(Direction::In, Fields); }
+constexpr Argument out(const char *Fields) {
+  return one(Direction::Out, Fields);
 }
-constexpr Argument inOut(const char *Layout) {
-  return one(Direction::InOut, Layout);
+constexpr Argument inOut(const char *Fields) {
+  return one(Direction::InOut, Fields);
 }
-constexpr Argument timeLeft(const char *Layout) {
-  return one(Direction::Remainder, Layout);
+constexpr Argument timeLeft(const char *Fields) {
+  return one(Direction::Remainder, Fields);
 }
-constexpr Argument given(uint8_t From, const char *Layout = "b") {
-  return {Kind::Buffer, Direction::In, Count::Argument, From, Layout};
+constexpr Argument given(uint8_t From, const char *Fields = "b") {
+  return {Kind::Buffer, Direction::In, Count::Argument, From, Fields};
 }
-constexpr Argument updated(uint8_t From, const char *Layout) {
-  return {Kind::Buffer, Direction::InOut, Count::Argument, From, Layout};
+constexpr Argument updated(uint8_t From, const char *Fields) {
+  return {Kind::Buffer, Direction::InOut, Count::Argument, From, Fields};
 }
-constexpr Argument filled(uint8_t From, const char *Layout = "b") {
-  return {Kind::Buffer, Direction::Out, Count::Result, From, Layout};
+constexpr Argument filled(uint8_t From, const char *Fields = "b") {
+  return {Kind::Buffer, Direction::Out, Count::Result, From, Fields};
 }
 constexpr Argument filledWhole(uint8_t From) {
   return {Kind::Buffer, Direction::Out, Count::Argument, From};
@@ -63,15 +63,15 @@ constexpr Argument filledWhole(uint8_t From) {
 constexpr Argument measured(uint8_t From) {
   return {Kind::Buffer, Direction::Out, Count::Pointer, From};
 }
-constexpr Argument counted(Direction Flow, Count Length, const char *Layout) {
-  return {Kind::Buffer, Flow, Length, 0, Layout};
+constexpr Argument counted(Direction Flow, Count Length, const char *Fields) {
+  return {Kind::Buffer, Flow, Length, 0, Fields};
 }
 constexpr Argument typed(Argument Text) {
   Text.Typed = true;
   return Text;
 }
-constexpr Argument indirect(Direction Flow, const char *Layout) {
-  return {Kind::Indirect, Flow, Count::One, 0, Layout};
+constexpr Argument indirect(Direction Flow, const char *Fields) {
+  return {Kind::Indirect, Flow, Count::One, 0, Fields};
 }
 constexpr Argument array(Kind What, Direction Flow, uint8_t From) {
   return {What, Flow, Count::Argument, From};
@@ -85,11 +85,11 @@ constexpr Argument scatter(uint8_t From) {
 constexpr Argument peer(uint8_t From) {
   return array(Kind::SocketAddress, Direction::In, From);
 }
-constexpr Argument timeLimit(const char *Layout) {
-  return {Kind::TimeLimit, Direction::In, Count::One, 0, Layout};
+constexpr Argument timeLimit(const char *Fields) {
+  return {Kind::TimeLimit, Direction::In, Count::One, 0, Fields};
 }
-constexpr Argument fileTimes(const char *Layout) {
-  return {Kind::FileTimes, Direction::In, Count::One, 0, Layout};
+constexpr Argument fileTimes(const char *Fields) {
+  return {Kind::FileTimes, Direction::In, Count::One, 0, Fields};
 }
 
 constexpr Argument FdSet = array(Kind::Bits, Direction::InOut, 0),
@@ -142,7 +142,7 @@ struct Builder : Row {
   }
 };
 
-template <Policy How> struct Verb {
+template <Handling How> struct Verb {
   template <typename... Ts>
   constexpr Builder operator()(const char *Name, int X86_64, int I386,
                                Ts... Args) const {
@@ -150,18 +150,18 @@ template <Policy How> struct Verb {
   }
 };
 
-constexpr Verb<Policy::Private> own;
-constexpr Verb<Policy::Absent> absent;
-constexpr Verb<Policy::Identity> identity;
-constexpr Verb<Policy::Once> once;
-constexpr Verb<Policy::Each> each;
-constexpr Verb<Policy::Map> map;
-constexpr Verb<Policy::Deny> deny;
-constexpr Verb<Policy::Exit> end;
-constexpr Verb<Policy::Clone> spawn;
-constexpr Verb<Policy::Exec> exec;
-constexpr Verb<Policy::Meet> meet;
-constexpr Verb<Policy::Refuse> refuse;
+constexpr Verb<Handling::Private> own;
+constexpr Verb<Handling::Absent> absent;
+constexpr Verb<Handling::Identity> identity;
+constexpr Verb<Handling::Once> once;
+constexpr Verb<Handling::Each> each;
+constexpr Verb<Handling::Map> map;
+constexpr Verb<Handling::Deny> deny;
+constexpr Verb<Handling::Exit> end;
+constexpr Verb<Handling::Clone> spawn;
+constexpr Verb<Handling::Exec> exec;
+constexpr Verb<Handling::Meet> meet;
+constexpr Verb<Handling::Refuse> refuse;
 
 constexpr int No = NoNumber;
 constexpr unsigned ChangesFile =

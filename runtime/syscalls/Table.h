@@ -34,7 +34,7 @@ using Arguments = std::array<uint64_t, MaxArguments>;
 
 /// Who executes a call. All but Private, Absent and Identity wait until every
 /// variant has made the same call.
-enum class Policy : uint8_t {
+enum class Handling : uint8_t {
   /// Concerns only the caller's own memory or thread: executed at once.
   Private,
   /// Fails at once with ENOSYS, so that programs use their fallback.
@@ -147,7 +147,7 @@ enum class Kind : uint8_t {
   /// A file name.
   Path,
   String,
-  /// An array of elements of Argument::Layout.
+  /// An array of elements of Argument::Fields.
   Buffer,
   /// An array of struct iovec.
   Vector,
@@ -206,8 +206,8 @@ struct Argument {
   Direction Flow = Direction::In;
   Count Length = Count::One;
   uint8_t From = 0;
-  /// See Layout.h.
-  const char *Layout = "b";
+  /// See Shape.h.
+  const char *Fields = "b";
   /// A long that is not counted comes first: a System V message's type.
   bool Typed = false;
 
@@ -230,15 +230,15 @@ struct Row {
   const char *Name;
   /// Indexed by Abi.
   std::array<int, 2> Numbers;
-  Policy How;
+  Handling How;
   std::array<Argument, MaxArguments> Args = {};
   std::array<Condition, 2> Conditions = {};
   uint32_t Traits = 0;
   /// The name of the value that the first condition asks for.
   const char *Request = nullptr;
-  /// For Policy::Refuse: what the call does that the monitor cannot follow.
+  /// For Handling::Refuse: what the call does that the monitor cannot follow.
   const char *Reason = nullptr;
-  /// For Policy::Deny.
+  /// For Handling::Deny.
   int Error = EPERM;
 
   constexpr int number(Abi Which) const { return Numbers[unsigned(Which)]; }

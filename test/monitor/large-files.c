@@ -4,18 +4,18 @@
 // RUN: %cc -DLIBRARY -shared -fPIC %s -o libanswer.so
 // RUN: %cc %s ./libanswer.so -o small && cp small large
 // RUN: printf '#!/bin/sh\necho 42\nexit\n' > script && chmod +x script
-// RUN: cp libanswer.so libsmall.so && truncate -s 2G large libanswer.so script
+// RUN: truncate -s 2G large libanswer.so script
 //
 // DEFINE: %{hard} = prlimit --as=1000000000
 // DEFINE: %{small} = mvx-run --variant ./small --variant ./small
-// RUN: %{hard} mvx-run --variant ./large --variant ./large | grep 42
+// RUN: %{hard}: mvx-run --variant ./large --variant ./large | grep 42
 // RUN: %{hard} %{small} | grep 42
 // RUN: %{hard} %{small} --allow-exec=all -- ./large | grep 42
 // RUN: %{hard} %{small} --allow-exec=%t/script -- ./script | grep 42
 //
-// The monitor does need all of a file with variants.
-// RUN: mvx-cc -n 2 %s ./libsmall.so -o large && truncate -s 2G large
-// RUN: %exits 125 %{hard} mvx-run ./large 2>&1 | FileCheck %s
+// The monitor does need all of a variant's own executable.
+// RUN: %exits 125 %{hard} mvx-run --variant ./large --variant ./large 2>&1 | \
+// RUN:   FileCheck %s
 // CHECK: the monitor cannot map a file (see ulimit -v)
 // RUN: rm large libanswer.so script
 

@@ -1,8 +1,8 @@
 //===- Main.cpp - mvx-run -------------------------------------------------===//
 
-#include "runtime/monitor/Launch.h"
-#include "runtime/monitor/Policy.h"
-#include "runtime/monitor/Privileges.h"
+#include "runtime/monitor/session/Launch.h"
+#include "runtime/monitor/session/Aftermath.h"
+#include "runtime/monitor/os/Privileges.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
@@ -73,7 +73,7 @@ int main(int Argc, char **Argv) {
       Settings->Variants.empty() ? Settings->Rest : Settings->Variants;
   if (Names.empty())
     fail("no program to run; see mvx-run --help");
-  enactPolicy(*Settings, Names[0]);
+  arrangeAftermath(*Settings, Names[0]);
   Program Source = findVariants(*Settings);
   char **Arguments = Argv + Argc - Settings->Rest.size();
   // All variants get the first one's name, which programs like to print.

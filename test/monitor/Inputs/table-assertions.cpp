@@ -1,6 +1,6 @@
 // Prints C that compiles only if the table agrees with the kernel's headers.
 
-#include "runtime/syscalls/Layout.h"
+#include "runtime/syscalls/Shape.h"
 
 #include <cstdio>
 #include <cstring>

@@ -1,7 +1,7 @@
 //===- LayoutTest.cpp - Properties of territories and arrangements --------===//
 
 #include "runtime/container/ManifestText.h"
-#include "runtime/monitor/LayoutSpace.h"
+#include "runtime/monitor/local/layout/Gaps.h"
 #include "tools/mvx-cc/Arranger.h"
 #include "tools/mvx-cc/LinkMap.h"
 

@@ -1,7 +1,7 @@
 //===- AgentTest.cpp - The agent's rules, codec and table of events -------===//
 
 #include "runtime/agent/Codec.h"
-#include "runtime/monitor/FastPath.h"
+#include "runtime/monitor/local/fast/FastPath.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -48,9 +48,7 @@ uint64_t addressOf(const void *Pointer) {
 }
 
 Pace paceOf(Lockstep Mode, Abi Which, const char *Name, Arguments Args = {}) {
-  Options Settings;
-  Settings.Mode = Mode;
-  FastPath Agent(Settings, {});
+  FastPath Agent(Mode, false, {});
   const RuleIndex &Rules = Agent.rules(Which);
   return Rules[Rules.find(findRow(Name, Args)->number(Which), Args.data())].How;
 }
@@ -84,7 +82,7 @@ TEST(Agent, OutputWaitsAndSensitiveCallsAreDeclined) {
 TEST(Agent, VectorsAreComparedAndCopiedWhole) {
   // NOLINTNEXTLINE(bugprone-random-generator-seed)
   std::mt19937 Next(1);
-  FastPath Agent({}, {});
+  FastPath Agent(Lockstep::Strict, false, {});
   const RuleIndex &Rules = Agent.rules(Abi::X86_64);
   LocalMemory Own;
   std::string Stream(MaxCallSize, '\0');

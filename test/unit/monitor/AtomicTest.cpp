@@ -1,6 +1,6 @@
 //===- AtomicTest.cpp - Atomic instructions against the processor ---------===//
 
-#include "runtime/monitor/Atomic.h"
+#include "runtime/monitor/local/shared/Atomic.h"
 
 #include <algorithm>
 #include <gtest/gtest.h>

@@ -1,3 +1,3 @@
-mvx_add_unit_test(Monitor SOURCES AgentTest.cpp AtomicTest.cpp MonitorTest.cpp
-  PolicyTest.cpp SeatingTest.cpp SharedTest.cpp
+mvx_add_unit_test(Monitor SOURCES AftermathTest.cpp AgentTest.cpp AtomicTest.cpp
+  MeetingTest.cpp MonitorTest.cpp SharedTest.cpp SignalQueueTest.cpp
   LIBRARIES mvx-monitor)

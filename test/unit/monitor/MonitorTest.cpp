@@ -1,13 +1,13 @@
 //===- MonitorTest.cpp - The table, and all that is derived from it -------===//
 
-#include "runtime/monitor/Cookies.h"
-#include "runtime/monitor/FastPath.h"
-#include "runtime/monitor/Filter.h"
-#include "runtime/monitor/Options.h"
+#include "runtime/monitor/local/fast/FastPath.h"
+#include "runtime/monitor/lockstep/Cookies.h"
+#include "runtime/monitor/session/Options.h"
+#include "runtime/monitor/trace/Filter.h"
 #include "runtime/syscalls/Compare.h"
-#include "runtime/syscalls/Layout.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
+#include "runtime/syscalls/Shape.h"
 
 #include <algorithm>
 #include <cstring>
@@ -145,8 +145,8 @@ TEST(Table, ArgumentsFitInRegisters) {
 TEST(Filter, DecidesAsTheTableDoes) {
   Random Next = seeded(1);
   std::vector<sock_filter> Code = buildFilter(nullptr, std::nullopt);
-  FastPath Agent({}, {});
-  std::vector<sock_filter> Leaders = buildFilter(&Agent, std::nullopt);
+  FastPath Agent(Lockstep::Strict, false, {});
+  std::vector<sock_filter> Leaders = buildFilter(Agent.gates(), std::nullopt);
   for (Abi Which : Abis)
     for (const Row &Aim : allRows())
       for (int Round = 0; Round != 20; ++Round) {
@@ -167,9 +167,10 @@ TEST(Filter, DecidesAsTheTableDoes) {
 
         const Row *Entry = findRow(Which, Data.nr, Values);
         uint32_t Expected = SECCOMP_RET_TRACE;
-        if (Entry && Entry->How == Policy::Absent)
+        if (Entry && Entry->How == Handling::Absent)
           Expected = SECCOMP_RET_ERRNO | ENOSYS;
-        if (Entry && Entry->How == Policy::Private && !(Entry->Traits & ~Fills))
+        if (Entry && Entry->How == Handling::Private &&
+            !(Entry->Traits & ~Fills))
           Expected = SECCOMP_RET_ALLOW;
         ASSERT_EQ(runFilter(Code, Data), Expected) << Aim.Name;
         ASSERT_EQ(runFilter(Leaders, Data), Expected) << Aim.Name;
@@ -189,10 +190,10 @@ TEST(Filter, DecidesAsTheTableDoes) {
 TEST(Filter, TakesBackAllThatALoaderMayDo) {
   Random Next = seeded(8);
   constexpr int FreeFd = 5;
-  FastPath Agent({}, {});
-  std::vector<sock_filter> Strict = buildFilter(&Agent, std::nullopt),
-                           First = buildFilter(&Agent, FreeFd),
-                           Second = buildReadingFilter(&Agent, FreeFd);
+  FastPath Agent(Lockstep::Strict, false, {});
+  std::vector<sock_filter> Strict = buildFilter(Agent.gates(), std::nullopt),
+                           First = buildFilter(Agent.gates(), FreeFd),
+                           Second = buildReadingFilter(Agent.gates(), FreeFd);
   unsigned Freed = 0;
   for (Abi Which : Abis)
     for (const Row &Aim : allRows())
@@ -217,7 +218,7 @@ TEST(Filter, TakesBackAllThatALoaderMayDo) {
         ASSERT_TRUE(Entry && Entry->has(Alone) && !Entry->has(Opens))
             << Aim.Name;
         ASSERT_TRUE(std::ranges::count(Values, FreeFd)) << Aim.Name;
-        ASSERT_FALSE(Entry->How == Policy::Map && (Values[2] & PROT_EXEC));
+        ASSERT_FALSE(Entry->How == Handling::Map && (Values[2] & PROT_EXEC));
       }
   EXPECT_GT(Freed, 0U);
 }
@@ -251,7 +252,8 @@ TEST(Outputs, CopiesWhatWasReadAndNothingElse) {
     std::string Expected = B.Space.Bytes;
     for (size_t I = 0; I != Result; ++I)
       Expected[B.Places[I]] = A.Space.Bytes[A.Places[I]];
-    EXPECT_FALSE(copyOutputs(A.Made, A.Space, B.Made, B.Space, Result));
+    EXPECT_FALSE(
+        deliver(gatherReply(A.Made, A.Space, Result), B.Made, B.Space));
     EXPECT_TRUE(B.Space.Bytes == Expected);
   }
 }
@@ -272,12 +274,12 @@ TEST(Record, AnyCallOnNoiseEqualsItselfAndPrintsSafely) {
     }
 }
 
-TEST(Layout, IgnoresPaddingAndUnusedFields) {
-  Layout Lock("hhllI", Abi::X86_64);
+TEST(Shape, IgnoresPaddingAndUnusedFields) {
+  Shape Lock("hhllI", Abi::X86_64);
   std::string Bytes(Lock.size(), '\xff');
   Bytes.replace(0, 4, "\1\0\2\0", 4);
   EXPECT_EQ(Lock.values(Bytes), (std::vector<int64_t>{1, 2, -1, -1}));
-  EXPECT_EQ(Layout("hhllI", Abi::I386).values(Bytes.substr(0, 16)),
+  EXPECT_EQ(Shape("hhllI", Abi::I386).values(Bytes.substr(0, 16)),
             Lock.values(Bytes));
 }
 

@@ -1,6 +1,6 @@
 //===- SharedTest.cpp - Merging the variants' copies of an object ---------===//
 
-#include "runtime/monitor/SharedMirror.h"
+#include "runtime/monitor/local/shared/Mirror.h"
 
 #include <gtest/gtest.h>
 #include <random>

@@ -1,0 +1,207 @@
+//===- BufferCheck.cpp - A call's buffers, and a sanitizer's shadow -------===//
+
+#include "runtime/monitor/local/BufferCheck.h"
+#include "runtime/agent/Shadow.h"
+#include "runtime/support/PrivateCall.h"
+#include "runtime/syscalls/Buffers.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+#include "runtime/syscalls/Shape.h"
+
+#include <algorithm>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+/// Beyond this, an address has no shadow.
+constexpr uint64_t AddressLimit = uint64_t(1) << 47;
+/// Of shadow, read at once.
+constexpr uint64_t ChunkSize = 64 << 10;
+
+static std::optional<Remote> findPoisoned(const Tracee &Process, Extent Where) {
+  using agent::GranuleSize;
+  uint64_t Limit =
+      Process.abi() == Abi::I386 ? uint64_t(1) << 32 : AddressLimit;
+  uint64_t At = Where.Start.Value, End = std::min(At + Where.Size, Limit);
+  while (At < End) {
+    uint64_t Skipped = At % GranuleSize;
+    std::string Shadow = Process.fetch(
+        {agent::shadowOf(At, wordSize(Process.abi()))},
+        std::min((Skipped + End - At - 1) / GranuleSize + 1, ChunkSize));
+    if (Shadow.empty())
+      break;
+    uint64_t Size = std::min(End - At, Shadow.size() * GranuleSize - Skipped);
+    uint64_t Good = agent::countAddressable(Shadow.data(), At, Size);
+    if (Good != Size)
+      return Remote{At + Good};
+    At += Size;
+  }
+  return std::nullopt;
+}
+
+/// MSan has a byte of shadow for each byte, with a bit set for each that is
+/// uninitialised.
+static Remote msanShadowOf(Remote Address) {
+  return {Address.Value ^ 0x5000'0000'0000};
+}
+
+static bool isInitialized(const Tracee &Process, Extent Where) {
+  for (uint64_t Done = 0; Done < Where.Size; Done += ChunkSize) {
+    std::string Shadow = Process.fetch(msanShadowOf(Where.Start + Done),
+                                       std::min(Where.Size - Done, ChunkSize));
+    if (Shadow.find_first_not_of('\0') != Shadow.npos)
+      return false;
+    if (Shadow.size() != ChunkSize)
+      break;
+  }
+  return true;
+}
+
+/// Whether V's call is in a function of the C library that has no frame, and
+/// only tests the result before it returns. syscall() is one.
+static bool isInBareWrapper(const Variant &V) {
+  if (!V.Home->Libc.contains(V.Raw.Ip))
+    return false;
+  // cmp $-4095 or $-4096, %rax; a short jump; ret
+  std::string Code = V.Process.fetch({V.Raw.Ip}, 9);
+  return Code.size() == 9 && Code.starts_with("\x48\x3d") &&
+         Code.compare(3, 3, "\xf0\xff\xff") == 0 && (Code[6] & 0xf0) == 0x70 &&
+         Code[8] == '\xc3';
+}
+
+/// The code that has chosen the arguments of V's call, or 0 if that may be the
+/// C library.
+static uint64_t directCaller(const Variant &V) {
+  uint64_t Site = isInBareWrapper(V)
+                      ? V.Process.fetchNumber({V.Raw.Sp}, sizeof(uint64_t))
+                      : V.Raw.Ip;
+  return V.Home->Libc.contains(Site) || V.originOf(Site) != Origin::Program
+             ? 0
+             : Site;
+}
+
+/// Whether code is in the executable, or in a library's share.
+static bool isInstrumented(const Variant &V, uint64_t Code) {
+  MappedFile File;
+  return isLoaded(V.executable(File), Code - V.Home->Bias) ||
+         std::ranges::any_of(
+             readMappings(V.Process.pid()), [&](const Mapping &Next) {
+               return Next.contains(Code) && Next.Path.starts_with("/memfd:");
+             });
+}
+
+/// Whether an interceptor's return address is right above the frame of the C
+/// library's wrapper.
+static bool isInInterceptedWrapper(const Variant &V) {
+  constexpr unsigned MostWords = 16;
+  unsigned Word = wordSize(V.Process.abi());
+  std::string Stack = V.Process.fetch({V.Raw.Sp}, MostWords * Word);
+  for (size_t At = 0; At < Stack.size(); At += Word)
+    for (const Range &Code : V.Home->Runtime.Interceptors)
+      if (Code.contains(loadUnsigned(Stack, At, Word)))
+        return true;
+  return false;
+}
+
+/// Cancellation unwinds frames without clearing their red zones. The C library
+/// may then have a buffer of its own there, for a destructor or a handler.
+static bool mayBeAbandoned(const Variant &V, Remote Poisoned) {
+  // glibc catches this signal from the first pthread_cancel on.
+  constexpr int CancelSignal = 32;
+  pid_t Pid = V.Process.pid();
+  return (readSignalSets(Pid).Caught & signalBit(CancelSignal)) &&
+         !directCaller(V) && !isInInterceptedWrapper(V) &&
+         std::ranges::any_of(readMappings(Pid), [&](const Mapping &Next) {
+           return Next.contains(V.Raw.Sp) && Next.contains(Poisoned.Value);
+         });
+}
+
+static void noteBadArgument(Variant &V, unsigned Argument) {
+  V.BadArgument = Argument;
+  V.BadCall = callName(V.Asked.Reduced);
+}
+
+static const Access *findUninitialized(const Variant &V,
+                                       const std::vector<Access> &All) {
+  auto Found = std::ranges::find_if(All, [&](const Access &Next) {
+    return Next.Use == Access::Sent && !isInitialized(V.Process, Next.Where);
+  });
+  return Found == All.end() ? nullptr : &*Found;
+}
+
+static bool checkForAsan(Variant &V) {
+  for (const auto &[Where, Use, Argument] : findAccesses(V.Made, V.Process)) {
+    std::optional<Remote> Bad = findPoisoned(V.Process, Where);
+    if (!Bad || mayBeAbandoned(V, *Bad))
+      continue;
+    if (V.originOfCall() != Origin::Program)
+      return false;
+    noteBadArgument(V, Argument);
+    // The report's first frame is at the call's instruction.
+    V.Process.divert(V.Home->Runtime.AsanReport.Start,
+                     {V.Raw.Ip, 0, V.Raw.Sp, Bad->Value, Use == Access::Written,
+                      Where.Size});
+    return true;
+  }
+  return false;
+}
+
+static bool checkForMsan(Variant &V) {
+  uint64_t Caller = directCaller(V);
+  if (!Caller)
+    return false;
+  std::vector<Access> All = findAccesses(V.Made, V.Process);
+  const Access *Bad = findUninitialized(V, All);
+  if (!Bad || !isInstrumented(V, Caller))
+    return false;
+  noteBadArgument(V, Bad->Argument);
+  uint64_t Check = V.Home->Runtime.MsanCheck.Start;
+  Arguments Values = {Bad->Where.Start.Value, Bad->Where.Size};
+  if (!isInBareWrapper(V)) {
+    V.Process.divert(Check, Values);
+    return true;
+  }
+  // As a tail call, so that the report starts at the wrapper's caller.
+  V.Process.setArguments(Values);
+  V.Process.skip(0);
+  V.Process.jump(Check);
+  return true;
+}
+
+bool divertBadCall(Variant &V) {
+  // The code that writes a profile is not instrumented.
+  if (V.Source.Manifest && V.Source.Manifest->Training &&
+      V.Raw.Registers[5] == MVX_PRIVATE_CALL_MARK)
+    return false;
+  if (V.Home->Runtime.AsanReport.End)
+    return checkForAsan(V);
+  return V.Home->Runtime.MsanCheck.End && checkForMsan(V);
+}
+
+namespace {
+/// A write to this changes the shadow instead of the memory.
+class Initializer final : public Memory {
+public:
+  explicit Initializer(Tracee &Process) : Process(Process) {}
+
+  size_t read(Remote From, char *To, size_t Size) const override {
+    return Process.read(From, To, Size);
+  }
+  size_t write(Remote To, std::string_view Bytes) override {
+    return Process.write(msanShadowOf(To), std::string(Bytes.size(), '\0'));
+  }
+
+private:
+  Tracee &Process;
+};
+} // namespace
+
+void markOutputsInitialized(Variant &V, int64_t Result) {
+  if (!V.Home->Runtime.MsanCheck.End || !directCaller(V))
+    return;
+  Initializer Shadow(V.Process);
+  deliver(gatherReply(V.Made, V.Process, Result), V.Made, Shadow);
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,348 @@
+//===- Conductor.cpp - Leading a group from meeting to meeting ------------===//
+
+#include "runtime/monitor/local/Conductor.h"
+#include "runtime/monitor/local/Classify.h"
+#include "runtime/monitor/local/Processes.h"
+#include "runtime/monitor/local/load/Startup.h"
+#include "runtime/monitor/local/shared/Access.h"
+#include "runtime/monitor/local/shared/AtomicStops.h"
+#include "runtime/monitor/os/TimeLimit.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+void Conductor::onStatus(pid_t Pid, int Status) {
+  for (Variant &V : Thread.Members)
+    if (V.Process.pid() == Pid)
+      onStop(V, V.Process.noteStatus(Status));
+  if (Thread.Starting)
+    Thread.Starting->advance();
+  callRoll();
+}
+
+void Conductor::onStop(Variant &V, Stop Why) {
+  if (Thread.Owner->End && V.isLeader())
+    return;
+  if (V.State == Variant::BeforeExec || V.State == Variant::AtExec)
+    return Startup(Thread).step(V, Why);
+  // Loaders make calls and read the time stamp counter. All else that can
+  // happen concerns every variant.
+  if (Thread.Starting && Thread.Starting->isHoldingBack() &&
+      Why.Kind != Stop::Call &&
+      (Why.Kind != Stop::Signal || Why.SignalNumber != SIGSEGV))
+    Thread.endLineup();
+  switch (Why.Kind) {
+  case Stop::End:
+    return;
+  case Stop::Call:
+    return onCall(V);
+  case Stop::Boundary:
+    if (V.State == Variant::Cloning)
+      return leaveClone(Thread, V);
+    return Leading.onResult(V.Process.result());
+  case Stop::Signal:
+    if (Request::KindType Kind = Stops.onSignal(V, Why.SignalNumber))
+      arrive(V, Kind);
+    return;
+  case Stop::Suspended:
+    return V.isLeader() ? Stops.onSuspended() : Stops.onTrap(V);
+  case Stop::Trap:
+    return Stops.onTrap(V);
+  case Stop::Exec:
+  case Stop::Child:
+    fail("lost track of " + V.name());
+  }
+}
+
+void Conductor::onCall(Variant &V) {
+  if (V.isLeader() && Thread.Phase == Group::Interrupted) {
+    // No handler ran, so the kernel restarts the call that all agreed on.
+    uint64_t Number = V.Process.call().Number;
+    if (Number != V.Raw.Number && V.isPresent() &&
+        int(Number) != findRow("restart_syscall")->number(V.Process.abi()))
+      fail("lost track of " + callName(V.Asked.Reduced) + " after a signal");
+    return dispatch(true);
+  }
+  if (V.isLeader() && Thread.Phase == Group::Completing &&
+      Leading.completeWithoutSignal())
+    return;
+
+  V.readCall(Leader.Process.pid());
+  switch (classify(Thread, V)) {
+  case Route::Alone:
+    return Thread.proceed(V);
+  case Route::Meeting:
+    return arrive(V, Request::Call);
+  case Route::Reported:
+    return arrive(V, Request::Reported);
+  case Route::Restart:
+    return Startup(Thread).restart(V);
+  }
+}
+
+void Conductor::arrive(Variant &V, Request::KindType Kind) {
+  Thread.noteArrival(V, Kind);
+  catchUp();
+  if (std::ranges::all_of(Thread.Members, &Variant::hasArrived) &&
+      !passFences(Thread) && !Thread.Owner->End)
+    meet();
+}
+
+/// Returns true if the leader's agent is executing a follower's call.
+bool Conductor::catchUp() {
+  bool IsExecuting = false;
+  for (Variant &V : Thread.Members)
+    switch (Thread.Agents.catchUp(V, Thread.Meetings.isExtra(V))) {
+    case Handover::Waits:
+      break;
+    case Handover::IsExecuting:
+      IsExecuting = true;
+      break;
+    case Handover::Answered:
+      Thread.Waiting.renew();
+      [[fallthrough]];
+    case Handover::GoesAlone:
+      Thread.proceed(V);
+      break;
+    case Handover::Disagrees:
+      Thread.Run.holdAll();
+      Thread.haltLeader();
+      Thread.Agents.recallPosted(V);
+      Thread.raiseAlarm();
+    case Handover::CannotTake:
+      Thread.Run.stop(Thread, {Incident::BadOutput, V.Index, *V.BadOutput});
+    }
+  return IsExecuting;
+}
+
+void Conductor::meet() {
+  Family &Owner = *Thread.Owner;
+  Verdict Reached = Thread.Meetings.judge(Owner.IsFailing);
+  // Within a delegated lock, the leader is meant to differ from the others.
+  if (Owner.Locks && !Owner.IsFailing) {
+    if (Owner.Locks->serveLeader(Thread.Members))
+      return Thread.proceed(Leader);
+    if (Owner.Locks->isAwaited(Thread.Members))
+      Reached = {Verdict::Agreed};
+  }
+  switch (Reached.Kind) {
+  case Verdict::Wait:
+    return;
+  case Verdict::Agreed:
+    break;
+  case Verdict::SendOn:
+    for (unsigned Index : Reached.Who)
+      Thread.proceed(Thread.Members[Index]);
+    return;
+  case Verdict::Rename:
+    for (unsigned Index : Reached.Who)
+      if (!Thread.Members[Index].adoptName(Leader.Asked.Reduced))
+        Thread.raiseAlarm();
+    return meet();
+  case Verdict::End:
+    SharedAccess(Thread).land();
+    return endProcess(Thread);
+  case Verdict::Alarm:
+    Thread.raiseAlarm();
+  }
+
+  Thread.Waiting.renew();
+  for (Variant &V : Thread.Members) {
+    V.LastFault.reset();
+    Thread.Agents.setAway(V, false);
+  }
+  if (Leader.isAt(Request::Counter))
+    Stops.readCounter();
+  else if (Leader.isAt(Request::Atomic))
+    executeAtomic(Thread);
+  else if (!Leading.takeOverFromAgent())
+    execute();
+}
+
+void Conductor::execute() {
+  const Row *Entry = Leader.Made.Entry;
+  if (!Entry || Entry->How == Handling::Refuse || Leader.Asked.IsForeign) {
+    SharedAccess(Thread).land();
+    if (Leader.isPresent())
+      refuse(describeRefusal(Leader.Asked.Reduced, Leader.Asked.IsForeign));
+    return;
+  }
+
+  Thread.Agents.forgetDescriptors();
+  if (Thread.Starting && involvesProcessors(Leader))
+    Thread.endLineup();
+
+  Thread.Signals.noteMeeting(Entry);
+  // These calls could make a signal that came before them fatal, or lose it.
+  if ((Entry->How == Handling::Exit || Entry->How == Handling::Exec ||
+       (Entry->How == Handling::Each && !Entry->has(Resumes))) &&
+      Thread.Signals.canDeliver()) {
+    for (Variant &V : Thread.Members)
+      V.Process.rewind();
+    return Thread.setOutOrDeliver();
+  }
+
+  Thread.Owner->Common.HasActed |= Entry->How != Handling::Each;
+  switch (auto [Kind, Value] = SharedAccess(Thread).serve(); Kind) {
+  case SharedAccess::NotShared:
+    return dispatch(false);
+  case SharedAccess::Done:
+    return Thread.setOut();
+  case SharedAccess::Answer:
+    return Leading.answer(Value);
+  case SharedAccess::Visit:
+    return Leading.visit(Value);
+  }
+}
+
+/// A signal that is pending, even an ignored one, makes a call start again.
+void Conductor::dispatch(bool IsRestart) {
+  switch (Leader.Made.Entry->How) {
+  case Handling::Exit:
+    return exitThread(Thread);
+  case Handling::Exec:
+    return executeProgram(Thread);
+  case Handling::Clone:
+    if (!hasRoomForChild(Thread))
+      Leading.answer(-EAGAIN);
+    else if (std::optional<Stop> Instead = makeChild(Thread))
+      onStop(Leader, *Instead);
+    return;
+  default:
+    return IsRestart ? Leading.restart() : Leading.begin();
+  }
+}
+
+void Conductor::callRoll() {
+  Thread.NeedsRollCall = false;
+  if (Thread.IsRetired)
+    return;
+  if (Thread.Phase == Group::Exiting)
+    return reapThread(Thread);
+  Verdict Loss = Thread.Meetings.judgeLoss(Thread.Waiting.waited());
+  if (Loss.Kind == Verdict::Wait || Thread.Owner->End)
+    return;
+  Thread.haltLeader();
+  if (!Leader.ending()) {
+    const Variant &Lost = Thread.Members[Loss.Who[0]];
+    if (Thread.Owner->IsFailing ||
+        !hasReachedTimeLimit(Lost.Process.processId()))
+      Thread.raiseAlarm();
+    Thread.Run.relay(Lost,
+                     "reached the limit on processor time (see ulimit -t)\n");
+    Leader.Process.kill();
+    Leader.Process.wait();
+  }
+  endProcess(Thread);
+}
+
+std::optional<Clock::time_point> Conductor::deadline() {
+  if (Thread.Owner->End)
+    return Thread.Owner->End->deadline();
+  if (Thread.NeedsRollCall)
+    return Clock::time_point();
+  std::optional<Clock::time_point> First;
+  if (Thread.Starting)
+    First = Thread.Starting->deadline();
+  for (auto Due : {lockstepDeadline(), SharedAccess(Thread).deadline()})
+    if (Due && (!First || *Due < *First))
+      First = Due;
+  return First;
+}
+
+std::optional<Clock::time_point> Conductor::lockstepDeadline() const {
+  if (Thread.Phase == Group::Executing)
+    return Leading.deadline();
+  if (Thread.Phase != Group::Gathering || Thread.IsSuspended)
+    return std::nullopt;
+  return Thread.Meetings.anyHasArrived() ? Thread.Waiting.deadline()
+                                         : Thread.Signals.deadline();
+}
+
+void Conductor::onDeadline() {
+  if (Thread.IsRetired)
+    return;
+  if (const std::optional<Epilogue> &End = Thread.Owner->End) {
+    if (&End->Closer == &Thread)
+      endProcess(Thread);
+    return;
+  }
+  SharedAccess(Thread).look();
+  Clock::time_point Now = Clock::now();
+  if (Thread.Starting && Now >= Thread.Starting->deadline())
+    Thread.endLineup();
+  if (auto Due = lockstepDeadline(); Due && Now >= *Due) {
+    if (Thread.Phase == Group::Executing)
+      Leading.expire();
+    else if (Thread.Meetings.anyHasArrived())
+      onLongWait(Now);
+    else
+      onSignalOverdue();
+  }
+  callRoll();
+}
+
+void Conductor::onLongWait(Clock::time_point Now) {
+  bool IsFailing = Thread.Owner->IsFailing;
+  Thread.Waiting.count(Now);
+  bool IsExecuting = catchUp();
+  // A follower that is working through the calls in the ring is on its way.
+  if ((Thread.Agents.haveFollowersAdvanced() && !IsFailing) || IsExecuting)
+    Thread.Waiting.renew();
+  // The error is another thread's.
+  if (IsFailing && !Thread.Meetings.anyHasFailed() &&
+      !Thread.Meetings.anyIsReporting())
+    return;
+  if (Thread.Waiting.isExhausted())
+    Thread.raiseAlarm();
+  Stops.wakeLeaderForSignal();
+}
+
+/// Returns false if something else happens first, such as V's arrival.
+bool Conductor::pause(Variant &V) {
+  if (V.State == Variant::Cloning)
+    return false;
+  Thread.MayHaveTrap = true;
+  V.Process.interrupt();
+  V.Process.keepInterrupting(true);
+  for (;;) {
+    Stop Why = V.Process.wait();
+    if (Why.Kind == Stop::Trap) {
+      V.enter(Variant::Paused);
+      break;
+    }
+    onStop(V, Why);
+    if (Why.Kind == Stop::End || Thread.IsRetired ||
+        Thread.Phase != Group::Gathering || Thread.IsSuspended ||
+        Thread.Meetings.anyIsReporting() || Thread.Meetings.anyHasArrived())
+      break;
+  }
+  V.Process.keepInterrupting(false);
+  return V.State == Variant::Paused;
+}
+
+void Conductor::onSignalOverdue() {
+  SignalQueue &Queue = Thread.Signals;
+  auto IsWanted = [&] {
+    Queue.Pace.noteProgress(Thread.Agents.unseenProgress());
+    return Queue.deadline().has_value();
+  };
+  bool AreAlike = IsWanted() &&
+                  std::ranges::all_of(Thread.Members,
+                                      [&](Variant &V) { return pause(V); }) &&
+                  Thread.Agents.areAtLikePoints() && IsWanted();
+  SignalQueue::Choice Next = Queue.review(AreAlike, Clock::now());
+  if (Next == SignalQueue::Deliver)
+    return Thread.setOutOrDeliver();
+  if (Next == SignalQueue::Requeue)
+    Thread.requeueDeferred();
+  for (Variant &V : Thread.Members)
+    if (V.State == Variant::Paused)
+      Thread.proceed(V);
+}
+
+} // namespace mvx::monitor

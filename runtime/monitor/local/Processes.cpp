@@ -1,0 +1,260 @@
+//===- Processes.cpp - fork, clone, exec and exit -------------------------===//
+
+#include "runtime/monitor/local/Processes.h"
+#include "runtime/monitor/local/layout/Placer.h"
+#include "runtime/monitor/local/shared/Access.h"
+#include "runtime/monitor/trace/Waiter.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+#include <cstring>
+#include <sched.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+using namespace std::literals;
+
+/// What clone does that the monitor cannot follow.
+constexpr uint64_t RefusedFlags =
+    CLONE_UNTRACED | CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS |
+    CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
+
+/// The call as clone's arguments.
+static Arguments asClone(const Variant &V) {
+  if (V.Made.Entry->Name == "fork"sv)
+    return {SIGCHLD};
+  if (V.Made.Entry->Name == "vfork"sv)
+    return {CLONE_VM | CLONE_VFORK | SIGCHLD};
+  return V.Made.Args;
+}
+
+/// A child that suspends its parent and runs in its memory is, to the agent,
+/// the same thread going on.
+static bool continuesParent(uint64_t Flags) {
+  return (Flags & CLONE_VM) && (Flags & CLONE_VFORK);
+}
+
+bool hasRoomForChild(const Group &Parent) {
+  uint64_t Flags = asClone(Parent.Leader)[0];
+  bool NeedsAreas = Flags & CLONE_THREAD ? Parent.Owner->FreeAreas.empty()
+                                         : !continuesParent(Flags);
+  return !NeedsAreas || ThreadAreas::canBeMade(Parent.Leader.Process.pid());
+}
+
+static void startChild(Group &Child) {
+  if (!Child.Areas) {
+    if (auto &Free = Child.Owner->FreeAreas; Free.empty()) {
+      Child.Areas = std::make_shared<ThreadAreas>(Child.Members);
+    } else {
+      Child.Areas = std::move(Free.back());
+      Free.pop_back();
+      Child.Areas->clear();
+    }
+    for (Variant &V : Child.Members) {
+      Child.Areas->bind(V);
+      V.Process.finish(0);
+    }
+  }
+  for (Variant &V : Child.Members) {
+    Child.Agents.tellIds(V);
+    V.BlockedSignals = V.Process.signalMask();
+  }
+  SharedAccess(Child).announce();
+  Child.setOut();
+}
+
+/// Puts the leader's IDs wherever the kernel has stored a follower's.
+static void replaceIds(const Variant &Leader, Variant &V, Tracee &Child,
+                       pid_t Id) {
+  Arguments Args = asClone(V);
+  Remote ParentsCopy{Args[2]};
+  Remote ChildsCopy{Args[V.Process.abi() == Abi::I386 ? 4 : 3]};
+  Child.setArguments(V.Raw.Registers);
+  if (Args[0] & CLONE_PARENT_SETTID)
+    V.Process.storeNumber(ParentsCopy, Id, sizeof(pid_t));
+  if (Args[0] & CLONE_CHILD_SETTID)
+    Child.storeNumber(ChildsCopy, Id, sizeof(pid_t));
+  if (Args[0] & CLONE_PIDFD)
+    V.Process.write(ParentsCopy,
+                    Leader.Process.fetch(Leader.Made.pointer(2), sizeof(int)));
+}
+
+static void adoptChildren(Group &Parent, uint64_t Flags,
+                          const std::vector<pid_t> &Children) {
+  bool IsThread = Flags & CLONE_THREAD, SharesMemory = Flags & CLONE_VM;
+  const Family &Owner = *Parent.Owner;
+  std::shared_ptr<Family> Kin = Parent.Owner;
+  if (!IsThread) {
+    Kin = std::make_shared<Family>();
+    Kin->Common = Owner.Common;
+    Kin->Pids = Children;
+  }
+
+  Variants Young;
+  for (Variant &V : Parent.Members) {
+    Variant &Child = Young.emplace_back(
+        V.Index, Tracee(Children[V.Index], Kin->Pids[V.Index], V.Process.abi()),
+        IsThread ? V.Home : std::make_shared<Space>(*V.Home), *Kin,
+        Parent.Run.Followers, Parent.Run.Agent);
+    if (const std::shared_ptr<Placer> &Places = V.Process.Places)
+      Child.Process.Places =
+          SharesMemory ? Places : std::make_shared<Placer>(*Places);
+    Child.Process.wait();
+    if (!V.isLeader())
+      replaceIds(Parent.Leader, V, Child.Process, Children[0]);
+  }
+
+  Group &Added = Parent.Run.addGroup(Kin, std::move(Young));
+  Kin->Shared =
+      Owner.Shared && !SharesMemory
+          ? std::make_shared<SharedMemory>(*Owner.Shared, Added.Members)
+          : Owner.Shared;
+  Kin->Locks = Owner.Locks && !SharesMemory
+                   ? Owner.Locks->forChild(Parent.Leader.Process.pid(),
+                                           Added.Leader, *Kin->Shared)
+                   : Owner.Locks;
+  if (continuesParent(Flags))
+    Added.Areas = Parent.Areas;
+  startChild(Added);
+}
+
+/// The leader is at its Child. Returns the children of all that still live.
+static std::vector<pid_t> cloneFollowers(Variants &Members, uint64_t Flags) {
+  for (Variant &V : Members) {
+    if (V.isLeader())
+      continue;
+    Arguments Changed = asClone(V);
+    Changed[0] &= ~uint64_t(CLONE_PIDFD);
+    if (!(Flags & CLONE_THREAD))
+      Changed[0] |= CLONE_PARENT;
+    V.Process.setNumber(findRow("clone")->number(V.Process.abi()));
+    V.Process.setArguments(Changed);
+    V.Process.resumeToResult();
+  }
+  std::vector<pid_t> Children;
+  for (Variant &V : Members) {
+    Stop::KindType Why =
+        V.isLeader() ? Stop::Child : V.Process.awaitUninterrupted().Kind;
+    if (Why == Stop::Boundary)
+      fail(V.name() + " cannot make a process or thread: " +
+           std::strerror(-V.Process.result()));
+    if (pid_t Child = Why == Stop::Child ? V.Process.otherThread() : 0)
+      Children.push_back(Child);
+  }
+  return Children;
+}
+
+std::optional<Stop> makeChild(Group &Parent) {
+  Tracee &Leader = Parent.Leader.Process;
+  uint64_t Flags = asClone(Parent.Leader)[0];
+  if (Flags & RefusedFlags)
+    refuse("the program called clone with flags " + hex(Flags & RefusedFlags) +
+           ", which ask for a namespace or an untraced child; the monitor does "
+           "not support that");
+  if ((Flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+    for (Variant &V : Parent.Members)
+      V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, ordering), 1,
+                            sizeof(uint32_t));
+  if (Flags & CLONE_FILES)
+    Parent.Leader.tellAgent(offsetof(agent::ProcessState, SharesDescriptors));
+
+  Parent.releaseLeader();
+  if (Stop Why = Leader.wait(); Why.Kind != Stop::Child)
+    return Why;
+  pid_t Id = Leader.otherThread();
+  Parent.Phase = Group::Gathering;
+  Parent.traceResult(Id);
+  std::vector<pid_t> Children = cloneFollowers(Parent.Members, Flags);
+  if (Children.size() == Parent.Members.size())
+    adoptChildren(Parent, Flags, Children);
+  else if (!(Flags & CLONE_THREAD))
+    for (pid_t Child : Children)
+      kill(Child, SIGKILL);
+
+  // After vfork, the rest of the call takes until the child is done.
+  Parent.Waiting.noteDeparture(Clock::now());
+  for (Variant &V : Parent.Members) {
+    V.enter(Variant::Cloning);
+    V.ChildId = Id;
+    V.Process.resumeToResult();
+  }
+  return std::nullopt;
+}
+
+void leaveClone(Group &Parent, Variant &V) {
+  V.Process.setArguments(V.Raw.Registers);
+  V.Process.setResult(V.ChildId);
+  Parent.Agents.tellIds(V);
+  // A child from vfork has used the same agent, with other descriptors.
+  if (V.isLeader())
+    Parent.Agents.forgetDescriptors();
+  SharedAccess(Parent).callForAttention();
+  Parent.proceed(V);
+}
+
+void executeProgram(Group &Thread) {
+  Variant &Leader = Thread.Leader;
+  Surroundings &Run = Thread.Run;
+  pid_t Caller = Leader.Process.pid(), Process = Thread.Owner->pid();
+  std::string Line = Run.IsTracing ? printCall(Leader.Asked.Reduced) : "";
+  Thread.releaseLeader();
+  // A thread that succeeds takes over its process's ID.
+  Event Next = awaitEvent([&](const Event &Any) {
+    Stop::KindType Why = Stop(Any.Status).Kind;
+    return Any.Pid == Caller ||
+           (Any.Pid == Process && (Why == Stop::Exec || Why == Stop::End));
+  });
+  if (Stop(Next.Status).Kind != Stop::Exec)
+    return repeatEvent(Next);
+
+  if (Run.IsTracing)
+    Run.trace(Line + " = 0");
+  Run.retire(*Thread.Owner);
+  dropEvents(Process);
+  Tracee Survivor(Process, Process, Leader.Process.abi());
+  Survivor.noteStatus(Next.Status);
+  Thread.Owner->Common.IgnoredFaults = Leader.Home->Faults.ignored();
+  Run.onExec(Survivor, &Thread.Owner->Common);
+}
+
+void exitThread(Group &Thread) {
+  std::vector<Group *> &Threads = Thread.Owner->Threads;
+  if (Thread.Run.IsTracing)
+    Thread.Run.trace(printCall(Thread.Leader.Asked.Reduced));
+  if (Thread.Leader.Made.Entry->Name == "exit_group"sv || Threads.size() == 1)
+    return endProcess(Thread);
+  Thread.Phase = Group::Exiting;
+  std::erase(Threads, &Thread);
+  Thread.setOut();
+}
+
+void reapThread(Group &Thread) {
+  if (std::ranges::any_of(Thread.Members,
+                          [](const Variant &V) { return !V.ending(); }))
+    return;
+  Thread.Owner->FreeAreas.push_back(Thread.Areas);
+  Thread.Run.retire(Thread);
+}
+
+void endProcess(Group &Thread) {
+  Family &Owner = *Thread.Owner;
+  Thread.endLineup();
+  Epilogue &End = Owner.End ? *Owner.End : Owner.End.emplace(Thread);
+  if (!End.isOver())
+    return;
+  if (Group *Objector = End.findObjection())
+    Objector->raiseAlarm();
+
+  // Somebody waits for the leader, so the others must not be in its way.
+  std::vector<Pin> Pins;
+  for (Variant &V : Thread.Members)
+    Pins.emplace_back(V.Process.pid(), sched_getcpu(),
+                      V.isLeader() ? Pin::There : Pin::Elsewhere);
+  Thread.Run.retire(Owner);
+  if (Variant &Leader = Thread.Leader; !Leader.ending())
+    Leader.Process.resume(
+        Leader.isAt(Request::Crashed) ? Leader.Asked.Fatal.Signal : 0);
+}
+
+} // namespace mvx::monitor

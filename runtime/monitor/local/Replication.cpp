@@ -1,0 +1,209 @@
+//===- Replication.cpp - What a call of the leader's means for the rest ---===//
+
+#include "runtime/monitor/local/Replication.h"
+#include "runtime/monitor/local/BufferCheck.h"
+#include "runtime/monitor/local/OwnCalls.h"
+#include "runtime/monitor/local/Remainder.h"
+#include "runtime/monitor/local/fast/DescriptorHints.h"
+#include "runtime/monitor/local/fast/EventKeys.h"
+#include "runtime/syscalls/Print.h"
+#include "runtime/syscalls/Shape.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <ranges>
+#include <sys/signalfd.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+/// Where the structure behind an argument has a signal's value, if it does.
+static std::optional<Shape::Field> signalValueIn(const Call &Made,
+                                                 unsigned Index) {
+  const Argument &Arg = Made.Entry->Args[Index];
+  if (Arg.What != Kind::Buffer || !Made.Args[Index])
+    return std::nullopt;
+  auto Cookie = Shape::get(Arg.Fields, Made.CallAbi).cookie();
+  return Cookie && Cookie->Code == 'c' ? Cookie : std::nullopt;
+}
+
+/// What each variant has at Offset in the structure behind an argument.
+std::vector<uint64_t> Replication::valuesOf(unsigned Index, unsigned Offset,
+                                            unsigned Size) const {
+  std::vector<uint64_t> Found;
+  for (const Variant &V : Thread.Members)
+    Found.push_back(
+        V.Process.fetchNumber(V.Made.pointer(Index) + Offset, Size));
+  return Found;
+}
+
+/// A signal's receiver may reach the monitor before its sender returns.
+void Replication::prepare() {
+  for (unsigned I = 0; I != MaxArguments; ++I)
+    if (auto Value = signalValueIn(Made, I); Value && Entry.Args[I].isInput())
+      Values.rememberQueued(valuesOf(I, Value->Offset, Value->Size));
+}
+
+void Replication::share(int64_t Result) {
+  Thread.Meetings.noteResult(Entry, Result);
+  if (!isError(Result))
+    noteEffects(Result);
+  forgetClosedFiles(Result);
+  Thread.Run.noteResult(Thread, Result);
+  if (Entry.How == Handling::Once)
+    if (auto Why =
+            Thread.Meetings.share(gatherReply(Made, Leader.Process, Result)))
+      Thread.Run.stop(Thread, *Why);
+  if (Entry.has(Signals) && Entry.How == Handling::Each)
+    Leader.BlockedSignals = Leader.Process.signalMask();
+  translateSignalFile(Result);
+  for (Variant &V : Thread.Members) {
+    if (!V.isLeader() && Entry.How == Handling::Once && !isError(Result))
+      translateSignalValue(V);
+    translateEvents(V, Result);
+    markOutputsInitialized(V, Result);
+  }
+}
+
+void Replication::noteEffects(int64_t Result) {
+  if (int Index = Entry.find(Kind::Notification);
+      Index >= 0 && Made.Args[Index])
+    Values.rememberTimer(Leader.Process.fetchNumber(Made.pointer(Index + 1), 4),
+                         valuesOf(Index, 0, wordSize(Made.CallAbi)));
+  hintAtNewDescriptors(Leader);
+  if (opensView(Leader))
+    Leader.Home->Views[Result] = Result;
+}
+
+/// A number that the program has closed or replaced is no variant's own.
+void Replication::forgetClosedFiles(int64_t Result) {
+  const Arguments &Args = Made.Args;
+  bool IsRange = Entry.has(ClosesRange) && !(Args[2] & CLOSE_RANGE_CLOEXEC);
+  if (!Entry.has(Closes) &&
+      ((!Entry.has(Replaces) && !IsRange) || isError(Result)))
+    return;
+  uint32_t First = Args[Entry.has(Replaces) ? 1 : 0];
+  uint32_t Last = IsRange ? Args[1] : First;
+  auto IsClosed = [&](const auto &File) {
+    return uint32_t(File.first) >= First && uint32_t(File.first) <= Last;
+  };
+  std::erase_if(Leader.Home->OwnFiles, [&](const auto &File) {
+    return IsClosed(File) || IsClosed(std::pair(File.second.Contents, 0));
+  });
+  for (Variant &V : Thread.Members)
+    std::erase_if(V.Home->Views, IsClosed);
+}
+
+void Replication::translateSignalValue(Variant &V) {
+  for (unsigned I = 0; I != MaxArguments; ++I) {
+    std::optional<Shape::Field> Value = signalValueIn(V.Made, I);
+    if (!Value || Entry.Args[I].isInput())
+      continue;
+    Remote Info = V.Made.pointer(I);
+    uint64_t Ours = V.Process.fetchNumber(Info + Value->Offset, Value->Size);
+    uint64_t Theirs = Values.translate(
+        V.Process.fetchNumber(Info + offsetof(siginfo_t, si_code), sizeof(int)),
+        Ours, V.Index);
+    if (Theirs != Ours)
+      V.Process.storeNumber(Info + Value->Offset, Theirs, Value->Size);
+  }
+}
+
+void Replication::translateSignalFile(int64_t Size) {
+  if (Size <= 0 || Size % sizeof(signalfd_siginfo) != 0 ||
+      Entry.Args[0].What != Kind::Fd || Entry.Args[1].Flow != Direction::Out ||
+      !isSignalFile(Leader, Made.Args[0]))
+    return;
+  for (Variant &V : Thread.Members | std::views::drop(1)) {
+    std::vector<Extent> Parts = dataOf(V);
+    std::vector<signalfd_siginfo> Records(Size / sizeof(signalfd_siginfo));
+    auto ForEachPart = [&](auto Move) {
+      std::span Left(reinterpret_cast<char *>(Records.data()), Size);
+      for (Extent Part : Parts) {
+        size_t Length = std::min(Part.Size, Left.size());
+        Move(Part.Start, Left.data(), Length);
+        Left = Left.subspan(Length);
+      }
+    };
+    ForEachPart([&](Remote At, char *Bytes, size_t Length) {
+      V.Process.read(At, Bytes, Length);
+    });
+    for (signalfd_siginfo &Info : Records)
+      if (uint64_t Own = Values.translate(Info.ssi_code, Info.ssi_ptr, V.Index);
+          Own != Info.ssi_ptr) {
+        Info.ssi_ptr = Own;
+        Info.ssi_int = int32_t(Own);
+      }
+    ForEachPart([&](Remote At, char *Bytes, size_t Length) {
+      V.Process.write(At, {Bytes, Length});
+    });
+  }
+}
+
+int64_t Replication::mapInFollower(Variant &V) {
+  constexpr unsigned FdIndex = 4, OffsetIndex = 5;
+  Arguments Args = V.Made.Args;
+  Descriptor File = (Args[3] & MAP_TYPE) == MAP_PRIVATE
+                        ? Leader.Process.borrowFor(Args[FdIndex], O_RDONLY)
+                        : Leader.Process.borrow(Args[FdIndex]);
+  int64_t Mapped = File ? V.receive(File) : -errno;
+  if (!isError(Mapped)) {
+    Args[FdIndex] = Mapped;
+    if (Entry.has(Packed))
+      Args[OffsetIndex] /= PageSize;
+    Mapped = V.Process.map(Args);
+    V.Process.inject("close", {Args[FdIndex]});
+  }
+  if (isError(Mapped) && Leader.isPresent() && V.isPresent())
+    fail("cannot repeat " + printCall(V.Asked.Reduced) + " in " + V.name() +
+         ": " + std::strerror(-Mapped));
+  return Mapped;
+}
+
+/// A follower's loader must find the same files as the leader's.
+static void shareFolder(const Variant &Leader, Variant &V) {
+  Descriptor Folder(
+      open(procPath(Leader.Process.pid(), "cwd").c_str(), O_PATH | O_CLOEXEC));
+  uint64_t Fd = Folder ? V.receive(Folder) : -1;
+  V.Process.inject("fchdir", {Fd});
+  V.Process.inject("close", {Fd});
+}
+
+void Replication::finishCall(Variant &V, int64_t Result) {
+  Tracee &Process = V.Process;
+  bool Succeeded = !isError(Result);
+  if (Succeeded && Entry.Args[1].Length == Count::Capabilities &&
+      Entry.How == Handling::Each) {
+    // The header may name the caller, by the leader's ID.
+    Remote Id = V.Made.pointer(0) + sizeof(uint32_t);
+    std::string Named = Process.fetch(Id, sizeof(pid_t));
+    Process.storeNumber(Id, 0, sizeof(pid_t));
+    Process.execute();
+    Process.write(Id, Named);
+  } else if (Succeeded && Entry.How == Handling::Each) {
+    // It executes the call as it stands.
+    foreseeSignalMask(V);
+  } else if (Succeeded && Entry.How == Handling::Map) {
+    Process.finish(mapInFollower(V));
+  } else if (Succeeded && Entry.has(ChangesFolder)) {
+    shareFolder(Leader, V);
+    Process.finish(Result);
+  } else if (Succeeded && opensView(Leader)) {
+    V.Home->Views[Result] = Process.execute();
+    Process.setResult(Result);
+  } else if (isInterruption(Result)) {
+    // Leave it as the leader was left, so that the kernel makes the same
+    // choice between EINTR and a restart, under the same mask.
+    if (Remote Mask = waitMask(V.Made, Process))
+      Process.inject("rt_sigsuspend", {Mask.Value, sizeof(uint64_t)});
+    else
+      Process.inject("getpid", {});
+    Process.finish(Result);
+  } else {
+    Process.skip(Result);
+  }
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,42 @@
+//===- Replication.h - What a call of the leader's means for the rest -*- C++
+//-*-===//
+
+#ifndef MVX_MONITOR_LOCAL_REPLICATION_H
+#define MVX_MONITOR_LOCAL_REPLICATION_H
+
+#include "runtime/monitor/local/Group.h"
+
+namespace mvx::monitor {
+
+/// The members are at the call.
+class Replication {
+public:
+  explicit Replication(Group &Thread) : Thread(Thread) {}
+
+  /// Before the leader executes it.
+  void prepare();
+  /// Notes its effects, and gives every member its outputs.
+  void share(int64_t Result);
+  /// If all have Size bytes from a signalfd, each gets its own values there.
+  void translateSignalFile(int64_t Size);
+  /// Takes a follower through the call, so that it only has to be resumed.
+  void finishCall(Variant &V, int64_t Result);
+
+private:
+  std::vector<uint64_t> valuesOf(unsigned Index, unsigned Offset,
+                                 unsigned Size) const;
+  void noteEffects(int64_t Result);
+  void forgetClosedFiles(int64_t Result);
+  void translateSignalValue(Variant &V);
+  int64_t mapInFollower(Variant &V);
+
+  Group &Thread;
+  Variant &Leader = Thread.Leader;
+  const syscalls::Call &Made = Leader.Made;
+  const syscalls::Row &Entry = *Made.Entry;
+  SignalCookies &Values = Thread.Owner->Common.SignalValues;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_LOCAL_REPLICATION_H

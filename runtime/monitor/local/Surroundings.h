@@ -1,0 +1,55 @@
+//===- Surroundings.h - What a group needs from the whole run ---*- C++ -*-===//
+
+#ifndef MVX_MONITOR_LOCAL_SURROUNDINGS_H
+#define MVX_MONITOR_LOCAL_SURROUNDINGS_H
+
+#include "runtime/monitor/local/Variant.h"
+#include "runtime/monitor/lockstep/Meeting.h"
+
+namespace mvx::monitor {
+
+class Group;
+
+class Surroundings {
+public:
+  Surroundings(const FastPath &Agent, bool IsTracing,
+               std::optional<Seconds> Timeout)
+      : Agent(Agent), Followers(Agent), IsTracing(IsTracing), Timeout(Timeout) {
+  }
+  virtual ~Surroundings() = default;
+
+  /// Ends all processes before they do anything more, says why, and makes the
+  /// program exit with the status for it. Describe may find itself short of
+  /// descriptors, which is then no failure.
+  [[noreturn]] virtual void stop(const std::function<Incident()> &Describe) = 0;
+  [[noreturn]] virtual void stop(const Group &Thread, Blame Why) = 0;
+  /// Keeps every thread from its next call, for as long as a report takes.
+  virtual void holdAll() = 0;
+
+  virtual void trace(const std::string &Line) = 0;
+  /// Prints a sanitizer's warning, or a remark about V.
+  virtual void relay(const Variant &V, std::string_view Message) = 0;
+  /// The leader's call has returned, and may have moved its standard error.
+  virtual void noteResult(Group &Thread, int64_t Result) = 0;
+
+  /// The other variants of the process that has this thread or process ID.
+  virtual std::vector<pid_t> followersOf(pid_t Id) const = 0;
+  virtual Group &addGroup(const std::shared_ptr<Family> &Owner,
+                          Variants Members) = 0;
+  virtual void retire(Group &Ended) = 0;
+  /// Kills the followers, and forgets the leader, which is ending.
+  virtual void retire(Family &Ended) = 0;
+  /// Decides what becomes of a process that is at an Exec. Before is null if it
+  /// ran alone.
+  virtual void onExec(const Tracee &Process,
+                      const Family::Heritage *Before) = 0;
+
+  const FastPath &Agent;
+  Spawner Followers;
+  const bool IsTracing;
+  const std::optional<Seconds> Timeout;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_LOCAL_SURROUNDINGS_H

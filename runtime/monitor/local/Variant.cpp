@@ -1,0 +1,227 @@
+//===- Variant.cpp - One thread of one variant ----------------------------===//
+
+#include "runtime/monitor/local/Variant.h"
+#include "runtime/agent/Protocol.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Shape.h"
+
+#include <algorithm>
+#include <climits>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/select.h>
+#include <sys/socket.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+Variant::Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
+                 const Family &Owner, const Spawner &Lender,
+                 const FastPath &Agent)
+    : Member(Index), Source(*Owner.Common.Source), Agent(Agent),
+      Process(std::move(Process)), Home(std::move(Home)), Lender(Lender) {
+  this->Process.IsFollower = !isLeader();
+}
+
+std::optional<int> Variant::ending() const {
+  const std::optional<Stop> &End = Process.end();
+  return End ? std::optional(End->SignalNumber) : std::nullopt;
+}
+
+void Variant::tellAgent(size_t Offset, uint32_t Value) {
+  Process.storeNumber(Home->Block + agent::ProcessStateOffset + Offset, Value,
+                      sizeof(Value));
+}
+
+int64_t Variant::mapPrivate(uint64_t Size, int Access) {
+  return Process.map({0, Size, uint64_t(Access), MAP_PRIVATE | MAP_ANONYMOUS,
+                      uint64_t(-1), 0});
+}
+
+bool Variant::placeCode(Remote At, std::string_view Code) {
+  return Process.write(At, Code) == Code.size() &&
+         Process.inject("mprotect",
+                        {At.Value, Code.size(), PROT_READ | PROT_EXEC}) == 0;
+}
+
+std::string_view Variant::executable(MappedFile &Keeper) const {
+  if (Source.Busy)
+    return Source.Members[Index].Image;
+  Keeper = MappedFile(openToRead(procPath(Process.pid(), "exe")));
+  return Keeper.bytes();
+}
+
+static Request::NeedKind needOf(const Call &Made) {
+  const Row &Entry = *Made.Entry;
+  if (Entry.has(Incidental))
+    return Request::Incidental;
+  // That is how glibc asks for random bytes for its own ends.
+  return Entry.has(Entropy) && Entry.Args[1].What == Kind::Size &&
+                 Made.Args[1] <= sizeof(uint64_t) &&
+                 Made.Args[2] == GRND_NONBLOCK
+             ? Request::ForName
+             : Request::Needed;
+}
+
+void Variant::readCall(pid_t Leader) {
+  Raw = Process.call();
+  Made = decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);
+  // select stops at the end of the descriptor table. Programs rely on that when
+  // they pass their limit on descriptors with a plain fd_set.
+  if (Made.Entry && Made.Entry->find(Kind::Bits) >= 0 &&
+      int(Made.Args[0]) > FD_SETSIZE)
+    Made.Args[0] = std::clamp<uint64_t>(readDescriptorTableSize(Leader),
+                                        FD_SETSIZE, Made.Args[0]);
+  Asked = {Asked.Kind, reduce(Made, Process)};
+  Asked.IsForeign = Made.CallAbi != Process.abi();
+  if (!Made.Entry || Asked.IsForeign)
+    return;
+  Asked.Need = needOf(Made);
+  int Flags = Made.Entry->find(Kind::OpenFlags);
+  Asked.MakesName = Made.Entry->has(Creates) &&
+                    (Flags < 0 || !(~Made.Args[Flags] & (O_CREAT | O_EXCL)));
+}
+
+bool Variant::adoptName(const Record &Other) {
+  int Path = Made.Entry->find(Kind::Path);
+  Process.write(Made.pointer(Path), *Other.text(Path));
+  Asked.Reduced = reduce(Made, Process);
+  const std::string *Own = Asked.Reduced.text(Path);
+  return !isPresent() || (Own && *Own == *Other.text(Path));
+}
+
+Origin Variant::originOf(uint64_t Address) const {
+  if (Home->Loader.contains(Address))
+    return Origin::Loader;
+  return Home->Runtime.Whole.contains(Address) ? Origin::Runtime
+                                               : Origin::Program;
+}
+
+/// The 64-bit allocators read the clock through the C library, to know when to
+/// give memory back. That call returns to code in the runtime which multiplies
+/// by a billion, and which keeps the time right above its return address.
+bool Variant::isAllocatorsClock() const {
+  constexpr uint64_t MaxFrames = 128, MaxDistance = 32;
+  constexpr std::string_view Billion("\x00\xca\x9a\x3b", 4);
+  uint64_t Size = Made.Args[1] - Raw.Sp;
+  if (!Home->Runtime.Whole.End || Process.abi() != Abi::X86_64 ||
+      Size > MaxFrames)
+    return false;
+  std::string Stack = Process.fetch({Raw.Sp}, Size);
+  for (uint64_t At = 0; At + 8 <= Stack.size(); At += 8) {
+    uint64_t Word = loadUnsigned(Stack, At, 8);
+    if (At == 0 && Home->Libc.contains(Word))
+      return false;
+    if (Home->Runtime.Whole.contains(Word) && Size - At <= MaxDistance &&
+        Process.fetch({Word}, 24).find(Billion) != std::string::npos)
+      return true;
+  }
+  return false;
+}
+
+Origin Variant::originOfCall() const {
+  uint64_t Site = Raw.Ip;
+  bool IsI386 = Process.abi() == Abi::I386;
+  unsigned Word = wordSize(Process.abi());
+  auto StackWord = [&](unsigned I) {
+    return Process.fetchNumber({Raw.Sp + I * Word}, Word);
+  };
+
+  // On i386, glibc makes its calls through "int $0x80; ret" in the loader, and
+  // runtimes make theirs through glibc's syscall(), which pushes four words:
+  //     mov 20(%esp), %eax; call *%gs:16
+  if (IsI386 && Home->Loader.contains(Site) &&
+      Process.fetch({Site}, 1) == "\xc3") {
+    using namespace std::string_view_literals;
+    constexpr auto GenericCall = "\x8b\x44\x24\x14\x65\xff\x15\x10\0\0\0"sv;
+    Site = StackWord(0);
+    if (Process.fetch({Site - GenericCall.size()}, GenericCall.size()) ==
+        GenericCall)
+      Site = StackWord(5);
+  }
+  Origin Direct = originOf(Site);
+  if (Direct != Origin::Program || !Made.Entry->has(ViaLibc))
+    return Direct;
+
+  if (int Fd = Made.Entry->find(Kind::Fd); Fd >= 0) {
+    auto Found = Home->OwnFiles.find(Made.Args[Fd]);
+    return Found != Home->OwnFiles.end() && Found->second.IsPipe
+               ? Origin::Runtime
+               : Origin::Program;
+  }
+  if (Made.Entry->has(Entropy))
+    return isAllocatorsClock() ? Origin::Runtime : Origin::Program;
+  // The C library's wrapper has no frame, but on i386 may save a register.
+  for (unsigned I = IsI386 ? 1 : 0; I != (IsI386 ? 3 : 1); ++I) {
+    uint64_t Caller = StackWord(I);
+    if (Home->Runtime.Whole.contains(Caller) &&
+        std::ranges::none_of(
+            Home->Runtime.Interceptors,
+            [&](const Range &Code) { return Code.contains(Caller); }))
+      return Origin::Runtime;
+  }
+  return Origin::Program;
+}
+
+uint64_t Variant::stage(std::string_view Text) {
+  std::string Bytes(Text.substr(0, PATH_MAX - 1));
+  Process.write(Home->Scratch, Bytes + '\0');
+  return Home->Scratch.Value;
+}
+
+int64_t Variant::receive(const Descriptor &File) {
+  constexpr size_t ControlSize = CMSG_SPACE(sizeof(int));
+  if (!Lender.offer(File))
+    return -errno;
+
+  // A msghdr in the variant's word size, followed by its control data.
+  unsigned Word = wordSize(Process.abi());
+  Remote TheirControl = Home->Scratch + MessageHeader::Words * Word;
+  Remote TheirSize = Home->Scratch + MessageHeader::ControlSizeField * Word;
+  Process.write(Home->Scratch, std::string(sizeof(msghdr) + ControlSize, '\0'));
+  Process.storeNumber({TheirSize.Value - Word}, TheirControl.Value, Word);
+  Process.storeNumber(TheirSize, ControlSize, Word);
+  int64_t Result =
+      Process.inject("recvmsg", {ChannelFd, Home->Scratch.Value, MSG_DONTWAIT});
+  if (isError(Result))
+    return Result;
+  if (!Process.fetchNumber(TheirSize, Word))
+    return -EMFILE;
+  return Process.fetchNumber(TheirControl + Word + 8, 4);
+}
+
+bool Variant::namesOwnExecutable(pid_t Leader) const {
+  const Row &Called = *Made.Entry;
+  if (!Source.Manifest || !(Called.has(ReadsLink) || Called.has(Follows)))
+    return false;
+  if (int Flags = Called.find(Kind::Flags);
+      Flags >= 0 && (Made.Args[Flags] & AT_SYMLINK_NOFOLLOW))
+    return false;
+  const std::string *Path = Asked.Reduced.text(Called.find(Kind::Path));
+  return Path && Path->ends_with("/exe") &&
+         (*Path == "/proc/self/exe" || *Path == "/proc/thread-self/exe" ||
+          *Path == procPath(Leader, "exe"));
+}
+
+int64_t Variant::callOnOriginal() {
+  int PathIndex = Made.Entry->find(Kind::Path);
+  Arguments Changed = Raw.Registers;
+  if (Made.Entry->has(Follows))
+    Changed[PathIndex] = stage(Source.RealPath);
+  int64_t Result = Process.inject(Raw.Number, Changed);
+  if (Made.Entry->has(ReadsLink) && !isError(Result)) {
+    std::string Target = Source.RealPath.substr(0, Made.Args[PathIndex + 2]);
+    // Leave nothing of the memfd's name behind the end of the path.
+    std::string Padded = Target;
+    Padded.resize(std::max<size_t>(Result, Target.size()));
+    bool Fits =
+        Process.write(Made.pointer(PathIndex + 1), Padded) == Padded.size();
+    Result = Fits ? int64_t(Target.size()) : -EFAULT;
+  }
+  Process.finish(Result);
+  return Result;
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,134 @@
+//===- Variant.h - One thread of one variant --------------------*- C++ -*-===//
+//
+// Only the leader, variant 0, has the program's descriptors. A follower has
+// just a socket, over which the monitor lends it files to map, and what its
+// loader or sanitizer has open at the moment.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_LOCAL_VARIANT_H
+#define MVX_MONITOR_LOCAL_VARIANT_H
+
+#include "runtime/monitor/local/Family.h"
+#include "runtime/monitor/local/Space.h"
+#include "runtime/monitor/local/load/Follower.h"
+#include "runtime/monitor/lockstep/Member.h"
+
+#include <deque>
+
+namespace mvx::monitor {
+
+class FastPath;
+
+/// Whose instruction made a call.
+enum class Origin { Program, Loader, Runtime };
+
+/// A signal that an instruction raised.
+struct Fault {
+  int Signal = 0;
+  uint64_t Address = 0, Ip = 0;
+};
+
+struct Variant final : Member {
+  enum StateKind {
+    Running,
+    /// The steps into a new program: see Start.cpp.
+    BeforeExec,
+    AtExec,
+    Prepared,
+    /// Held by the monitor between two instructions.
+    Paused,
+    /// On its way out of a call that has made a child.
+    Cloning,
+  };
+
+  Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
+          const Family &Owner, const Spawner &Lender, const FastPath &Agent);
+
+  bool isPresent() const override { return Process.isStillStopped(); }
+  std::optional<int> ending() const override;
+  bool isAsleep() const override { return isSleeping(Process.pid()); }
+  Seconds processorTime() const override { return Process.processorTime(); }
+  RunTimes runTimes() const override { return readRunTimes(Process.pid()); }
+  uint64_t position() const override { return Process.ip(); }
+  SignalSets signalSets() const override { return Home->Faults.setsOf(*this); }
+  void send(int Signal) override { Process.send(Signal); }
+  std::optional<unsigned> accept(const syscalls::Reply &Answer) override {
+    return syscalls::deliver(Answer, Made, Process);
+  }
+
+  bool isRunning() const { return State == Running && !hasArrived(); }
+  /// It no longer waits for the others.
+  void enter(StateKind Next) {
+    State = Next;
+    Asked.Kind = Request::None;
+  }
+  /// Such as "variant 1 (asan)".
+  std::string name() const { return Source.nameOf(Index); }
+
+  /// The whole ELF file that it runs, valid while Keeper lives.
+  std::string_view executable(MappedFile &Keeper) const;
+
+  void readCall(pid_t Leader);
+  /// Takes the file name of another's call. Returns false if it cannot.
+  bool adoptName(const syscalls::Record &Other);
+  Origin originOf(uint64_t Address) const;
+  Origin originOfCall() const;
+
+  /// Sets the word at Offset in its agent::ProcessState.
+  void tellAgent(size_t Offset, uint32_t Value = 1);
+  /// Copies a string to the variant, for an injected call.
+  uint64_t stage(std::string_view Text);
+  /// Injects a call for private memory.
+  int64_t mapPrivate(uint64_t Size, int Access);
+  /// Fills such memory, and injects a call that makes it executable.
+  bool placeCode(Remote At, std::string_view Code);
+  /// Injects calls that give a follower File, and returns its number there.
+  int64_t receive(const Descriptor &File);
+
+  /// Whether the call's path is a name for the process's own executable, which
+  /// is a memfd, whereas the program expects the file that the user started.
+  bool namesOwnExecutable(pid_t Leader) const;
+  /// Performs such a call on the original file, up to its Boundary.
+  int64_t callOnOriginal();
+
+  const Program &Source;
+  const FastPath &Agent;
+  Tracee Process;
+  std::shared_ptr<Space> Home;
+  StateKind State = Running;
+
+  // The latest call.
+  RawCall Raw;
+  syscalls::Call Made;
+  /// While Cloning, the result to come.
+  pid_t ChildId = 0;
+
+  /// The latest fault since the variants last agreed.
+  std::optional<Fault> LastFault;
+  /// Which of ForcedSignals::All the program blocks. Other bits mean nothing.
+  uint64_t BlockedSignals = 0;
+
+  /// What its sanitizer has printed.
+  std::string Message;
+  /// What it reports on, if the monitor found the error: see BufferCheck.h.
+  std::optional<unsigned> BadArgument;
+  std::string BadCall;
+  /// How many of the program's calls have failed since the report began.
+  unsigned FailedCalls = 0;
+  /// The leader has already executed its latest call, without the others.
+  bool HasRunAhead = false;
+  /// An argument whose memory could not take the results of the leader's agent.
+  std::optional<unsigned> BadOutput;
+
+private:
+  bool isAllocatorsClock() const;
+
+  const Spawner &Lender;
+};
+
+using Variants = std::deque<Variant>;
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_LOCAL_VARIANT_H

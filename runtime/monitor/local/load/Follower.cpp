@@ -1,0 +1,231 @@
+//===- Follower.cpp - Making processes into variants ----------------------===//
+
+#include "runtime/monitor/local/load/Follower.h"
+#include "runtime/monitor/local/fast/FastPath.h"
+#include "runtime/monitor/local/load/Image.h"
+#include "runtime/monitor/os/Pin.h"
+#include "runtime/monitor/os/ProcFs.h"
+#include "runtime/monitor/trace/Filter.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+namespace {
+
+/// What a follower copies from the leader. It is read by the monitor, which has
+/// the right to.
+class Surroundings {
+public:
+  explicit Surroundings(pid_t Leader)
+      : Root(open(procPath(Leader, "root").c_str(), O_PATH | O_CLOEXEC)),
+        Folder(open(procPath(Leader, "cwd").c_str(), O_PATH | O_CLOEXEC)),
+        Users(readStatusLine(Leader, "Uid")),
+        Groups(readStatusLine(Leader, "Gid")) {
+    std::vector<uint64_t> More = readStatusLine(Leader, "Groups");
+    MoreGroups.assign(More.begin(), More.end());
+    // The host may forbid even an attempt to change them.
+    static const auto Ours = std::tuple(readStatusLine(getpid(), "Uid"),
+                                        readStatusLine(getpid(), "Gid"),
+                                        readStatusLine(getpid(), "Groups"));
+    HasOtherUsers = Users != std::get<0>(Ours);
+    HasOtherGroups = Groups != std::get<1>(Ours);
+    HasOtherMembership = More != std::get<2>(Ours);
+    for (int Resource = 0; Resource != RLIM_NLIMITS; ++Resource)
+      if (rlimit Limit;
+          Resource != RLIMIT_CPU &&
+          prlimit(Leader, __rlimit_resource(Resource), nullptr, &Limit) == 0)
+        Limits.emplace_back(__rlimit_resource(Resource), Limit);
+  }
+
+  void enter() const {
+    // These fail without the privilege, and so they did in the leader.
+    if (identify(Root) != identify("/") && fchdir(Root.get()) == 0)
+      std::ignore = chroot(".");
+    std::ignore = fchdir(Folder.get());
+    for (const auto &[Resource, Limit] : Limits)
+      setrlimit(Resource, &Limit);
+    if (Users.size() < 3 || Groups.size() < 3)
+      _exit(FailureStatus);
+    if (HasOtherMembership)
+      setgroups(MoreGroups.size(), MoreGroups.data());
+    if (HasOtherGroups && setresgid(Groups[0], Groups[1], Groups[2]) != 0)
+      failWithErrno("setresgid");
+    if (HasOtherUsers && setresuid(Users[0], Users[1], Users[2]) != 0)
+      failWithErrno("setresuid");
+  }
+
+private:
+  Descriptor Root, Folder;
+  std::vector<uint64_t> Users, Groups;
+  std::vector<gid_t> MoreGroups;
+  bool HasOtherUsers, HasOtherGroups, HasOtherMembership;
+  std::vector<std::pair<__rlimit_resource, rlimit>> Limits;
+};
+
+std::vector<char *> pointersTo(const std::vector<std::string> &Strings) {
+  std::vector<char *> Pointers;
+  Pointers.reserve(Strings.size() + 1);
+  for (const std::string &Next : Strings)
+    Pointers.push_back(const_cast<char *>(Next.c_str()));
+  Pointers.push_back(nullptr);
+  return Pointers;
+}
+
+/// The C library keeps two signals to itself, so this goes past it.
+void copySignalState(const Inheritance &Given) {
+  for (int Signal = 1; Signal != NSIG; ++Signal) {
+    uint64_t Action[4] = {(Given.IgnoredSignals & signalBit(Signal)) != 0};
+    syscall(SYS_rt_sigaction, Signal, Action, nullptr, sizeof(uint64_t));
+  }
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &Given.BlockedSignals, nullptr,
+          sizeof(uint64_t));
+}
+
+} // namespace
+
+Inheritance Inheritance::of(pid_t Leader) {
+  SignalSets Sets = readSignalSets(Leader);
+  return {Leader, readStrings(Leader, "cmdline"),
+          readStrings(Leader, "environ"), Sets.Blocked, Sets.Ignored};
+}
+
+Spawner::Spawner(const FastPath &Agent) {
+  if (Agent.isOn())
+    FreeFd = STDERR_FILENO + 1;
+  std::tie(Ours, Theirs) = makeChannel();
+}
+
+std::vector<Tracee> Spawner::spawn(const Program &Source,
+                                   const Inheritance &Given,
+                                   const std::function<void()> &Meanwhile) {
+  // The first followers have time to build their own, while the leader loads.
+  if (std::exchange(HasSpawned, true) && Filter.empty())
+    Filter = buildFilter(nullptr, FreeFd);
+  Surroundings Leaders(Given.Leader);
+  std::vector<Tracee> Made;
+  std::vector<Descriptor> Waiting;
+  // Otherwise each child must first say that it can be traced.
+  bool WasDumpable = prctl(PR_GET_DUMPABLE) == 1;
+  for (unsigned Index = 1; Index != Source.Members.size(); ++Index) {
+    auto [ToChild, ToMonitor] = makeChannel();
+    pid_t Child = fork();
+    if (Child < 0)
+      failWithErrno("cannot create a process");
+    if (Child != 0) {
+      ToMonitor = Descriptor();
+      if (!WasDumpable)
+        awaitPost(ToChild);
+      Made.emplace_back(Tracee::seize(Child)).FreeFd = FreeFd;
+      Waiting.push_back(std::move(ToChild));
+      continue;
+    }
+
+    // With the standard descriptors taken, no file of its own can get one.
+    static_assert(ChannelFd == STDIN_FILENO);
+    for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+      dup2(Theirs.get(), Fd);
+    setFailureHandler([](const std::string &Message, bool) {
+      writeAll(ChannelFd, Message);
+      _exit(FailureStatus);
+    });
+    ToChild = Descriptor();
+    Waiting.clear();
+    prctl(PR_SET_DUMPABLE, 1);
+    if (!WasDumpable)
+      post(ToMonitor);
+    // The monitor says what is wrong.
+    if (!awaitPost(ToMonitor) || !Source.isIntact(Index))
+      _exit(FailureStatus);
+    Descriptor Image = makeImageFile(Source);
+    loadImage(Image, Source, Index);
+    if (Filter.empty())
+      Filter = buildFilter(nullptr, FreeFd);
+    Leaders.enter();
+    closeAllBut({Image.get()});
+    copySignalState(Given);
+    becomeVariant(Source, Index, Image, Filter, FreeFd.has_value(),
+                  pointersTo(Given.Arguments).data(),
+                  pointersTo(Given.Environment).data());
+  }
+  if (Meanwhile)
+    Meanwhile();
+  for (size_t I = 0; I != Made.size(); ++I) {
+    Pin Waking(Made[I].pid(), sched_getcpu(), Pin::Elsewhere);
+    post(Waiting[I]);
+  }
+  return Made;
+}
+
+std::string Spawner::takeFailure() const {
+  char Text[2 * PATH_MAX];
+  ssize_t Size = recv(Ours.get(), Text, sizeof(Text), MSG_DONTWAIT);
+  return {Text, size_t(std::max<ssize_t>(Size, 0))};
+}
+
+bool Spawner::offer(const Descriptor &File) const {
+  // A follower may have died before it took the last one.
+  for (char Byte; recv(Theirs.get(), &Byte, 1, MSG_DONTWAIT) > 0;)
+    continue;
+
+  union {
+    cmsghdr Header;
+    char Bytes[CMSG_SPACE(sizeof(int))];
+  } Control = {};
+  Control.Header.cmsg_len = CMSG_LEN(sizeof(int));
+  Control.Header.cmsg_level = SOL_SOCKET;
+  Control.Header.cmsg_type = SCM_RIGHTS;
+  int Fd = File.get();
+  std::memcpy(CMSG_DATA(&Control.Header), &Fd, sizeof(Fd));
+  char Byte = 0;
+  iovec Data{&Byte, 1};
+  msghdr Datagram = {};
+  Datagram.msg_iov = &Data;
+  Datagram.msg_iovlen = 1;
+  Datagram.msg_control = &Control;
+  Datagram.msg_controllen = sizeof(Control);
+  return sendmsg(Ours.get(), &Datagram, MSG_NOSIGNAL) >= 0;
+}
+
+void becomeVariant(const Program &Source, unsigned Index,
+                   const Descriptor &Image,
+                   const std::vector<sock_filter> &Filter, bool ReadsFreely,
+                   char *const *Argv, char *const *Environment) {
+  sock_fprog Rules{static_cast<unsigned short>(Filter.size()),
+                   const_cast<sock_filter *>(Filter.data())};
+  // SPEC_ALLOW leaves the kernel's defences against speculation as they would
+  // be without a filter.
+  if ((!ReadsFreely && prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0) ||
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+              SECCOMP_FILTER_FLAG_SPEC_ALLOW, &Rules) != 0)
+    failWithErrno("cannot install the seccomp filter");
+  if (Image)
+    execveat(Image.get(), "", Argv, Environment, AT_EMPTY_PATH);
+  else
+    execve(Source.Members[Index].Path.c_str(), Argv, Environment);
+  // The monitor has seen the error, and ends this process.
+  _exit(FailureStatus);
+}
+
+void limitStackAsMSanWould(pid_t Leader, const Program &Source) {
+  constexpr rlim_t Size = 32 << 20;
+  rlimit Stack = {};
+  prlimit(Leader, RLIMIT_STACK, nullptr, &Stack);
+  if (Stack.rlim_cur != RLIM_INFINITY || !Source.Manifest ||
+      !std::ranges::count(Source.Manifest->Distribute, "msan"))
+    return;
+  Stack.rlim_cur = Size;
+  prlimit(Leader, RLIMIT_STACK, &Stack, nullptr);
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,155 @@
+//===- Preparation.cpp - What a new program gets from the monitor ---------===//
+
+#include "runtime/monitor/local/load/Preparation.h"
+#include "runtime/monitor/local/Hooks.h"
+#include "runtime/monitor/local/fast/FastPath.h"
+#include "runtime/monitor/local/layout/Relocation.h"
+#include "runtime/monitor/local/load/Image.h"
+#include "runtime/monitor/local/load/Loading.h"
+#include "runtime/syscalls/Shape.h"
+
+#include <climits>
+#include <cstring>
+#include <elf.h>
+#include <sys/prctl.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+/// The monitor's memory in a process: its mvx_process, room for one path at a
+/// time, and AT_EXECFN.
+constexpr uint64_t ScratchOffset = PageSize,
+                   NameOffset = ScratchOffset + PATH_MAX,
+                   BlockSize = NameOffset + PATH_MAX;
+static_assert(sizeof(mvx_process) <= ScratchOffset);
+
+void adoptRuntime(Variant &V, RuntimeCode Code) {
+  disableHooks(V.Process, Code);
+  if (Code.AsanReport.End)
+    V.tellAgent(offsetof(agent::ProcessState, HasShadow));
+  V.Home->Runtime = std::move(Code);
+}
+
+void redirectRandomDevice(Variant &V, Range Function) {
+  using namespace std::string_view_literals;
+  // unsigned Value; getrandom(&Value, 4, 0); return Value;
+  constexpr auto X86_64 = "\xf3\x0f\x1e\xfa"      // endbr64
+                          "\x50\x48\x89\xe7"      // push %rax; mov %rsp, %rdi
+                          "\x6a\x04\x5e\x31\xd2"  // %rsi = 4; %edx = 0
+                          "\xb8\x3e\x01\0\0"      // mov $318, %eax
+                          "\x0f\x05\x58\xc3"sv;   // syscall; pop %rax; ret
+  constexpr auto I386 = "\xf3\x0f\x1e\xfb\x53"    // endbr32; push %ebx
+                        "\x50\x89\xe3"            // push %eax; mov %esp, %ebx
+                        "\x6a\x04\x59\x31\xd2"    // %ecx = 4; %edx = 0
+                        "\xb8\x63\x01\0\0"        // mov $355, %eax
+                        "\xcd\x80\x58\x5b\xc3"sv; // int $0x80; pop both; ret
+  std::string_view Code = V.Process.abi() == Abi::I386 ? I386 : X86_64;
+  if (Function.End - Function.Start >= Code.size())
+    V.Process.patch({Function.Start}, Code);
+}
+
+static Range extentOfFileAt(pid_t Pid, uint64_t Start) {
+  Range Extent{Start, Start};
+  uint64_t Inode = 0;
+  for (const Mapping &Next : readMappings(Pid)) {
+    if (Next.Start == Start)
+      Inode = Next.Inode;
+    if (Inode && Next.Inode == Inode)
+      Extent.End = Next.End;
+  }
+  return Extent;
+}
+
+static void prepareAuxiliaryVector(Variant &V, Remote Start,
+                                   const Family::Heritage &Common) {
+  unsigned Word = wordSize(V.Process.abi());
+  std::string Stack;
+  auto Load = [&](Remote At) -> uint64_t {
+    uint64_t Offset = At.Value - Start.Value;
+    if (Offset + Word > Stack.size())
+      Stack = V.Process.fetch(Start, 2 * Offset + PageSize);
+    return Offset + Word > Stack.size() ? 0 : loadUnsigned(Stack, Offset, Word);
+  };
+
+  // The stack has argc, then the arguments and the environment, each ending in
+  // a null pointer, then the auxiliary vector.
+  Remote At = Start + (Load(Start) + 2) * Word;
+  while (Load(At))
+    At = At + Word;
+  for (At = At + Word; uint64_t Type = Load(At); At = At + 2 * Word) {
+    uint64_t Value = Load(At + Word);
+    switch (Type) {
+    // Without the vDSO, reading a clock is a call like any other.
+    case AT_SYSINFO:
+    case AT_SYSINFO_EHDR:
+      V.Process.storeNumber(At, AT_IGNORE, Word);
+      break;
+    // This entry is always there, and always 0.
+    case AT_FLAGS:
+      V.Process.storeNumber(At, MVX_AT_PROCESS, Word);
+      V.Process.storeNumber(At + Word, V.Home->Block.Value, Word);
+      break;
+    case AT_RANDOM:
+      V.Process.write({Value}, bytesOf(Common.Random));
+      break;
+    case AT_EXECFN: {
+      std::string Name =
+          V.Source.Manifest ? V.Source.CalledAs : V.Source.Members[0].Label;
+      Remote Copy = V.Home->Block + NameOffset;
+      V.Process.write(Copy, Name.substr(0, PATH_MAX - 1));
+      V.Process.storeNumber(At + Word, Copy.Value, Word);
+      break;
+    }
+    case AT_ENTRY:
+      V.Home->Entry = Value;
+      break;
+    case AT_BASE:
+      if (Value)
+        V.Home->Loader = extentOfFileAt(V.Process.pid(), Value);
+      break;
+    default:
+      break;
+    }
+  }
+}
+
+void prepareProgram(Variant &V, const Family::Heritage &Common) {
+  enterTerritory(V);
+  Remote Stack{V.Process.sp()};
+  V.Process.plantLoop();
+  *V.Home = {};
+  int64_t Block = V.mapPrivate(BlockSize, PROT_READ | PROT_WRITE);
+  if (isError(Block) && V.Process.isStillStopped())
+    fail("cannot map memory in " + V.name() + ": " + std::strerror(-Block));
+  V.Home->Block = {uint64_t(Block)};
+  V.Home->Scratch = V.Home->Block + ScratchOffset;
+  mvx_process Facts = {};
+  Facts.version = MVX_AGENT_VERSION;
+  Facts.variant = V.Index;
+  Facts.variants = V.Source.Members.size();
+  Facts.is_linked = bool(V.Source.Manifest);
+  V.Process.write(V.Home->Block, bytesOf(Facts));
+  if (V.Source.Manifest)
+    V.Process.inject("prctl",
+                     {PR_SET_NAME, V.stage(baseName(V.Source.CalledAs))});
+  prepareAuxiliaryVector(V, Stack, Common);
+  V.Agent.install(V);
+  if (!V.Home->Loader.End)
+    endFreeReading(V);
+
+  MappedFile Own;
+  std::string_view Image = V.executable(Own);
+  V.Home->Bias = V.Home->Entry - entryPoint(Image);
+  completeImage(V);
+  KnownCode Code = V.Source.Manifest
+                       ? V.Source.codeOf(V.Index).movedBy(V.Home->Bias)
+                       : KnownCode::of(Image).movedBy(V.Home->Bias);
+  adoptRuntime(V, std::move(Code.Runtime));
+  redirectRandomDevice(V, Code.RandomDevice);
+  if (V.Source.Manifest)
+    V.Home->Images[V.Source.RealPath] = std::make_shared<Descriptor>(
+        openToRead(procPath(V.Process.pid(), "exe")));
+}
+
+} // namespace mvx::monitor

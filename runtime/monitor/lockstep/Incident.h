@@ -1,0 +1,90 @@
+//===- Incident.h - Why the monitor stopped a program -----------*- C++ -*-===//
+//
+// An alarm or a failure, as data. The text on standard error and the JSON of
+// --report are two renderings of it:
+//
+//     mvx: alarm: the variants disagree on write                    Headline
+//     mvx:   variant 0 (./a) calls write(1, "total 12\n", 9)        Members
+//     mvx:   variant 1 (./b) calls write(1, "total 13\n", 9)
+//     mvx: argument 2 differs at byte 7:                            Found
+//     ...
+//
+// Whoever fills one in escapes the bytes that come from the program.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_LOCKSTEP_INCIDENT_H
+#define MVX_MONITOR_LOCKSTEP_INCIDENT_H
+
+#include "runtime/monitor/os/Basics.h"
+
+#include <optional>
+#include <sys/types.h>
+#include <vector>
+
+namespace mvx::monitor {
+
+struct Incident {
+  enum KindType {
+    Divergence,
+    Sanitizer,
+    Crash,
+    Killed,
+    Timeout,
+    BadOutput,
+    // The rest are no alarms.
+    Refusal,
+    Failure,
+  };
+
+  /// What one variant was doing.
+  struct Standing {
+    unsigned Index;
+    std::string Name;
+    /// One word, and the same in full.
+    const char *State;
+    std::string Description;
+    /// The name of the call that it has arrived at, or nothing.
+    std::string Call = {};
+  };
+
+  /// Something that one variant has or says.
+  struct Quotation {
+    unsigned Index;
+    std::string Text;
+  };
+
+  struct Difference {
+    /// Counted from 1.
+    unsigned Argument;
+    std::string Part;
+    std::optional<uint64_t> Offset = {};
+    std::vector<Quotation> Values = {};
+    bool LooksLikeAddress = false;
+  };
+
+  KindType Kind;
+  std::string Headline;
+  /// The process and the thread as the program knows them, or 0.
+  pid_t Pid = 0, Tid = 0;
+  std::vector<Standing> Members = {};
+  std::optional<Difference> Found = {};
+  /// Sanitizers' messages, in whole lines.
+  std::vector<Quotation> Messages = {};
+  /// Further whole lines.
+  std::vector<std::string> Notes = {};
+  /// The error itself may have reached the outside.
+  bool MayHaveActed = false;
+
+  static Incident error(const std::string &Message, bool IsRefusal) {
+    return {IsRefusal ? Refusal : Failure, Message};
+  }
+
+  bool isAlarm() const { return Kind < Refusal; }
+  /// What the program then exits with.
+  int status() const { return isAlarm() ? AlarmStatus : FailureStatus; }
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_LOCKSTEP_INCIDENT_H

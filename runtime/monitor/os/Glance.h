@@ -1,0 +1,23 @@
+//===- Glance.h - What a file is, from a few of its bytes -------*- C++ -*-===//
+//
+// Nothing here maps the file, which may be larger than `ulimit -v` allows even
+// though the part of it that gets loaded is small.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_OS_GLANCE_H
+#define MVX_MONITOR_OS_GLANCE_H
+
+#include "runtime/monitor/os/Files.h"
+
+namespace mvx::monitor {
+
+bool isReadable(const Descriptor &File);
+bool isScript(const Descriptor &File);
+
+/// False only if the file has no container section, or cannot be read.
+bool mayHaveContainer(const Descriptor &File);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_OS_GLANCE_H

@@ -1,0 +1,70 @@
+//===- ProcFs.h - What /proc says about a process ---------------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_OS_PROCFS_H
+#define MVX_MONITOR_OS_PROCFS_H
+
+#include "runtime/monitor/os/Files.h"
+
+#include <cstdint>
+#include <string>
+#include <sys/types.h>
+#include <vector>
+
+namespace mvx::monitor {
+
+/// "/proc/PID/" followed by Name.
+std::string procPath(pid_t Pid, const std::string &Name);
+
+/// Empty if the process is gone.
+std::string readProcFile(pid_t Pid, const char *Name);
+
+struct Mapping : Range {
+  bool Accessible = false, Executable = false, Shared = false;
+  uint64_t Offset = 0, Inode = 0;
+  std::string Device, Path;
+};
+
+std::vector<Mapping> readMappings(pid_t Pid);
+
+constexpr uint64_t signalBit(int Signal) { return uint64_t(1) << (Signal - 1); }
+
+struct SignalSets {
+  uint64_t Pending = 0, Blocked = 0, Caught = 0, Ignored = 0;
+  /// Those of Pending that no other thread can take.
+  uint64_t PendingHere = 0;
+
+  uint64_t deliverable() const { return Pending & ~Blocked; }
+};
+
+SignalSets readSignalSets(pid_t Pid);
+
+/// The numbers in a line of /proc/PID/status, such as "Uid".
+std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label);
+
+std::vector<pid_t> readThreads(pid_t Process);
+
+/// The children that one thread of a process has made, dead or alive.
+std::vector<pid_t> readChildren(pid_t Process, pid_t Thread);
+
+/// The signal that a process sends its parent when it ends, unless it is gone.
+std::optional<int> readExitSignal(pid_t Process);
+
+/// Whether a thread is asleep in the kernel.
+bool isSleeping(pid_t Pid);
+
+/// The strings of /proc/PID/cmdline or /proc/PID/environ.
+std::vector<std::string> readStrings(pid_t Pid, const char *Name);
+
+/// How many descriptors the process has room for at present.
+uint64_t readDescriptorTableSize(pid_t Pid);
+
+/// How long a thread has had a processor, and has waited for one. Both are 0 if
+/// the kernel does not say.
+struct RunTimes {
+  Seconds Run, Delay;
+};
+RunTimes readRunTimes(pid_t Pid);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_OS_PROCFS_H

@@ -1,0 +1,68 @@
+//===- ReportFile.cpp - The file that --report names ----------------------===//
+
+#include "runtime/monitor/report/ReportFile.h"
+#include "runtime/monitor/lockstep/Incident.h"
+#include "runtime/monitor/os/Files.h"
+#include "runtime/monitor/report/Render.h"
+#include "runtime/syscalls/Print.h"
+
+#include <cerrno>
+#include <climits>
+#include <cstring>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+ReportFile::ReportFile(std::string Given, std::string Program)
+    : Path(std::move(Given)), Program(std::move(Program)) {
+  // It is the target of a symbolic link that gets replaced.
+  if (char Real[PATH_MAX]; realpath(Path.c_str(), Real))
+    Path = Real;
+}
+
+void ReportFile::add(bool IsAlarm, std::string Json) {
+  Alarms += IsAlarm;
+  Incidents.push_back(std::move(Json));
+  if (Incidents.size() > MaxIncidents)
+    Incidents.pop_front();
+}
+
+std::string ReportFile::json() const {
+  std::string List;
+  for (const std::string &Next : Incidents)
+    List += (List.empty() ? "\n    " : ",\n    ") + Next;
+  return "{\n  \"version\": " + std::to_string(Version) +
+         ",\n  \"program\": " + jsonString(syscalls::escape(Program)) +
+         ",\n  \"alarms\": " + std::to_string(Alarms) +
+         ",\n  \"restarts\": " + std::to_string(Restarts) +
+         ",\n  \"gave_up\": " + (GaveUp ? "true" : "false") +
+         ",\n  \"incidents\": [" + List + (List.empty() ? "" : "\n  ") +
+         "]\n}\n";
+}
+
+std::optional<std::string> ReportFile::write() const {
+  if (!isWanted())
+    return std::nullopt;
+  std::string Problem = "cannot write the report " + syscalls::escape(Path);
+  struct stat Old;
+  bool Exists = lstat(Path.c_str(), &Old) == 0;
+  if (Exists && !S_ISREG(Old.st_mode))
+    return Problem + ": it is not a regular file";
+
+  // A report quotes the program's data, so a new one is for its owner alone.
+  std::string Temporary = Path.substr(0, Path.rfind('/') + 1) + ".mvx-XXXXXX";
+  Descriptor File(mkostemp(Temporary.data(), O_CLOEXEC));
+  if (File && Exists)
+    fchmod(File.get(), Old.st_mode & DEFFILEMODE);
+  if (File && writeAll(File.get(), json()) &&
+      rename(Temporary.c_str(), Path.c_str()) == 0)
+    return std::nullopt;
+  Problem += std::string(": ") + std::strerror(errno);
+  if (File)
+    unlink(Temporary.c_str());
+  return Problem;
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,46 @@
+//===- ReportFile.h - The file that --report names --------------*- C++ -*-===//
+//
+// It is written when the program starts, with no incident in it, and replaced
+// in one step after each. The writer is the monitor or the supervisor, whose
+// credentials and root stay the user's whatever the program does.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_REPORT_REPORTFILE_H
+#define MVX_MONITOR_REPORT_REPORTFILE_H
+
+#include <deque>
+#include <optional>
+#include <string>
+
+namespace mvx::monitor {
+
+class ReportFile {
+public:
+  static constexpr unsigned Version = 1;
+  /// Older ones are dropped, and only counted.
+  static constexpr size_t MaxIncidents = 100;
+
+  /// With an empty Path, nothing is written.
+  ReportFile(std::string Path, std::string Program);
+
+  bool isWanted() const { return !Path.empty(); }
+
+  void add(bool IsAlarm, std::string Json);
+  void noteRestart() { ++Restarts; }
+  void noteGivingUp() { GaveUp = true; }
+
+  std::string json() const;
+  /// Says why, if the file cannot be written.
+  std::optional<std::string> write() const;
+
+private:
+  std::string Path, Program;
+  std::deque<std::string> Incidents;
+  unsigned Alarms = 0, Restarts = 0;
+  bool GaveUp = false;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_REPORT_REPORTFILE_H

@@ -1,0 +1,32 @@
+//===- Aftermath.h - What follows an alarm or a failure ---------*- C++ -*-===//
+//
+// Carries out --report and --on-alarm. Every process of the monitor's descends
+// from the one that called arrangeAftermath, and so knows where incidents go:
+// to the supervisor if there is one, and otherwise straight to the report.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_SESSION_AFTERMATH_H
+#define MVX_MONITOR_SESSION_AFTERMATH_H
+
+#include "runtime/monitor/lockstep/Incident.h"
+#include "runtime/monitor/session/Options.h"
+
+namespace mvx::monitor {
+
+/// Returns in a process that is to launch the program: the caller, or with
+/// --on-alarm=restart a new child for each run.
+void arrangeAftermath(const Options &Settings, const std::string &Program);
+
+/// Makes the calling process the run's monitor: the run lasts as long as it
+/// does, and it dies with the supervisor. Returns a descriptor that it must
+/// keep open, or -1.
+int attachMonitor();
+
+/// Records an incident, and returns the text for standard error. This must
+/// precede the program's end, after which its parent may look for the report.
+std::string recordIncident(const Incident &What);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_SESSION_AFTERMATH_H

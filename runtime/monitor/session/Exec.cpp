@@ -1,0 +1,196 @@
+//===- Exec.cpp - Starting a program in a process that exists -------------===//
+//
+// Only the leader executes an exec, so the kernel alone decides what a path,
+// a descriptor or a #! line means, and what the error is. The new program is
+// judged before its first instruction. If it has variants, the leader goes on
+// to execute variant 0, and new followers start with the same arguments.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/monitor/local/load/Image.h"
+#include "runtime/monitor/local/load/Startup.h"
+#include "runtime/monitor/os/Glance.h"
+#include "runtime/monitor/os/Privileges.h"
+#include "runtime/monitor/session/Session.h"
+#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
+#include "runtime/syscalls/Shape.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+
+/// The path that was given to exec: a script's, if the process runs one.
+static std::string nameOfProgram(const Tracee &Process) {
+  unsigned Word = wordSize(Process.abi());
+  std::string Vector =
+      readAll(openToRead(procPath(Process.pid(), "auxv")).get());
+  for (size_t At = 0; At < Vector.size(); At += 2 * Word)
+    if (loadUnsigned(Vector, At, Word) == AT_EXECFN) {
+      std::string Name =
+          Process.fetch({loadUnsigned(Vector, At + Word, Word)}, PATH_MAX);
+      return Name.substr(0, Name.find('\0'));
+    }
+  return "";
+}
+
+static std::string resolve(const std::string &Path) {
+  Descriptor File(open(Path.c_str(), O_PATH | O_CLOEXEC));
+  return readLink("/proc/self/fd/" + std::to_string(File.get()));
+}
+
+bool Session::isAllowed(pid_t Pid, const std::string &CalledAs) const {
+  std::string Executable = readLink(procPath(Pid, "exe"));
+  std::string Named =
+      procPath(Pid, CalledAs.starts_with('/') ? "root" : "cwd") + '/' +
+      CalledAs;
+  // A script counts as itself, and as its interpreter.
+  std::string Script = isScript(openToRead(Named)) ? resolve(Named) : "";
+  return std::ranges::any_of(
+      Settings.AllowedPrograms, [&](const std::string &Allowed) {
+        std::string Folder = Allowed.ends_with('/') ? Allowed : Allowed + '/';
+        return Allowed == "all" || Executable == Allowed || Script == Allowed ||
+               Executable.starts_with(Folder) || Script.starts_with(Folder);
+      });
+}
+
+/// The process is at the first instruction of a launcher, whose stack holds the
+/// arguments and the environment as exec takes them.
+void Session::executeLeader(Tracee &Process, const Program &Source) {
+  unsigned Word = wordSize(Process.abi());
+  uint64_t Sp = Process.sp();
+  uint64_t Argv = Sp + Word;
+  uint64_t Environment = Argv + (Process.fetchNumber({Sp}, Word) + 1) * Word;
+  std::string Name = Source.RealPath.substr(0, MaxMemoryFileName);
+  uint64_t Empty = Sp - 1;
+  Process.write({Empty - Name.size()}, Name + '\0');
+
+  limitStackAsMSanWould(Process.pid(), Source);
+  int64_t Result = Process.makeMemoryFile(Empty - Name.size(), true);
+  if (Result == -EACCES)
+    failForMemoryFile(Source);
+  if (!isError(Result) && !writeImage(Process.borrow(Result).get(), Source, 0))
+    Result = -errno;
+  if (!isError(Result))
+    Result = Process.injectExec(
+        {uint64_t(Result), Empty, Argv, Environment, AT_EMPTY_PATH});
+  if (isError(Result) && Process.isStillStopped())
+    fail("cannot run " + escape(Source.CalledAs) + ": " +
+         std::strerror(-Result));
+  Process.enterNewProgram();
+}
+
+/// The linked program whose leader runs from this memory file, if any. One
+/// process can name it as /proc/PID/exe of another.
+std::shared_ptr<const Program>
+Session::programOf(const std::string &Executable) const {
+  std::optional<FileIdentity> Wanted = identify(Executable);
+  for (const Group &Next : groups())
+    if (const Family::Heritage &Common = Next.Owner->Common;
+        Wanted && Common.Source->Manifest && Common.Executable == Wanted)
+      return Common.Source;
+  return nullptr;
+}
+
+void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
+  pid_t Pid = Executed.pid();
+  Ending.erase(Executed.otherThread());
+  Tracee &Process = Lone.insert_or_assign(Pid, Executed).first->second;
+  Process.enterNewProgram();
+  if (Before)
+    ignoreSignals(Process, Before->IgnoredFaults);
+  std::string Executable = procPath(Pid, "exe");
+  std::string CalledAs = nameOfProgram(Process);
+  refuseIfPrivileged(Executable, CalledAs, Pid);
+  Inheritance Given = Inheritance::of(Pid);
+
+  std::shared_ptr<const Program> Source =
+      Before && identify(Executable) == Before->Executable
+          ? Before->Source
+          : programOf(Executable);
+  if (!Source && Program::hasVariants(Executable)) {
+    Source =
+        std::make_shared<Program>(Program::fromContainer(Executable, CalledAs));
+    executeLeader(Process, *Source);
+  }
+  if (!Process.isStillStopped()) {
+    Lone.erase(Pid);
+    return;
+  }
+
+  if (Source) {
+    Process.inject("prctl", {PR_SET_TSC, PR_TSC_SIGSEGV});
+    return beginProgram(Process, Source, Followers.spawn(*Source, Given),
+                        Before ? Before->ErrorFile : Output.original());
+  }
+  if (Before && !isAllowed(Pid, CalledAs))
+    refuse("the program executed " + quote(CalledAs) +
+           ", which has no variants; --allow-exec=" + escape(CalledAs) +
+           " lets it run unchecked");
+  if (Before)
+    Process.inject("prctl", {PR_SET_TSC, PR_TSC_ENABLE});
+  Process.finish(0);
+  Process.resume();
+}
+
+void Session::leadRoot(const Program &Source, Stop::KindType Until) {
+  Tracee &Root = Lone.at(RootPid);
+  for (bool IsThere = false; !IsThere;) {
+    Stop Why = Root.wait();
+    if (int Code = Root.stepToExec(Why, true).value_or(0))
+      fail("cannot run " + Source.nameOf(0) + ": " + std::strerror(Code));
+    IsThere = Why.Kind == Until;
+  }
+}
+
+void Session::admitRoot(const Program &Source) {
+  // It is busy with its filter and then with exec, so there is time.
+  for (unsigned I = 0; Source.Manifest && I != Source.Members.size(); ++I)
+    Source.codeOf(I);
+  if (Agent.isOn())
+    Agent.rules(Abi::X86_64);
+  leadRoot(Source, Stop::Call);
+  if (Agent.isOn())
+    studyUsualLibc(Agent);
+  leadRoot(Source, Stop::Exec);
+  Lone.at(RootPid).enterNewProgram();
+}
+
+void Session::start(std::shared_ptr<const Program> Source,
+                    const std::vector<Tracee> &Others) {
+  beginProgram(Lone.at(RootPid), std::move(Source), Others, Output.original());
+}
+
+void Session::beginProgram(Tracee &Leader,
+                           std::shared_ptr<const Program> Source,
+                           std::vector<Tracee> Others,
+                           std::optional<FileIdentity> ErrorFile) {
+  auto Owner = std::make_shared<Family>();
+  Family::Heritage &Common = Owner->Common;
+  Common.Source = std::move(Source);
+  Common.Executable = identify(procPath(Leader.pid(), "exe"));
+  Common.ErrorFile = ErrorFile;
+  if (getrandom(Common.Random.data(), Common.Random.size(), 0) < 0)
+    failWithErrno("cannot get random bytes");
+
+  Others.insert(Others.begin(), Leader);
+  Lone.erase(Leader.pid());
+  Variants Members;
+  for (const Tracee &Process : Others) {
+    Owner->Pids.push_back(Process.pid());
+    Members.emplace_back(Members.size(), Process, std::make_shared<Space>(),
+                         *Owner, Followers, Agent);
+  }
+  Current = &addGroup(Owner, std::move(Members));
+  Startup(*Current).begin(Conductors.size() == 1 && Lone.empty());
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,150 @@
+//===- Launch.cpp - Starting the variants and their monitor ---------------===//
+//
+//     the process that the user started, which becomes the leader
+//      `- the monitor, in a process group of its own
+//          |- follower 1
+//          `- follower 2 ...
+//
+// The monitor is cloned without an exit signal, which hides it from wait(),
+// unless that asks for such children too: see Relatives.h. The leader waits on
+// a socket until it is traced. Then it installs the filter and executes its
+// program.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/monitor/session/Launch.h"
+#include "runtime/monitor/local/load/Image.h"
+#include "runtime/monitor/local/load/Loading.h"
+#include "runtime/monitor/os/Host.h"
+#include "runtime/monitor/session/Aftermath.h"
+#include "runtime/monitor/session/Session.h"
+#include "runtime/monitor/trace/Filter.h"
+#include "runtime/syscalls/Print.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+namespace {
+
+/// Exits if the other side has failed, which has then said why.
+void await(const Descriptor &Channel) {
+  if (!awaitPost(Channel))
+    _exit(FailureStatus);
+}
+
+std::vector<std::string> stringsAt(char **Pointers) {
+  std::vector<std::string> Strings;
+  while (*Pointers)
+    Strings.emplace_back(*Pointers++);
+  return Strings;
+}
+
+/// The program's limits are not meant for the monitor.
+void liftLimits() {
+  for (auto Resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS}) {
+    rlimit Limit = {};
+    getrlimit(Resource, &Limit);
+    Limit.rlim_cur = Limit.rlim_max;
+    setrlimit(Resource, &Limit);
+  }
+}
+
+/// When the program starts, the monitor holds nothing of it.
+void letGo() {
+  Descriptor Nothing = aboveStandard(Descriptor(open("/", O_PATH | O_CLOEXEC)));
+  for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    dup2(Nothing.get(), Fd);
+  std::ignore = fchdir(Nothing.get());
+  prctl(PR_SET_NAME, "mvx-monitor");
+  prctl(PR_SET_DUMPABLE, 0);
+}
+
+[[noreturn]] void becomeMonitor(const Program &Source, const Options &Settings,
+                                const FastPath &Agent, const Inheritance &Given,
+                                std::optional<int> FreeFd, Descriptor ToLeader,
+                                Descriptor Trace) {
+  // A session of its own would put the followers in another of the scheduler's
+  // groups than the leader, and neither could yield to the other.
+  setpgid(0, 0);
+  closeAllBut({ToLeader.get(), Trace.get(), attachMonitor()});
+  // The standard descriptors are replaced below, so none may be left free for
+  // something that the monitor needs.
+  for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(Fd, F_GETFD) < 0)
+      open("/", O_PATH);
+  signal(SIGCHLD, SIG_DFL);
+  liftLimits();
+  await(ToLeader);
+
+  Tracee Root(Given.Leader, Given.Leader, Abi::X86_64);
+  Root.FreeFd = FreeFd;
+  Session Run(Root, Settings, Agent, std::move(Trace));
+  // Until now, a failure lets the leader exit with the right status by itself.
+  Tracee::seize(Root.pid());
+  setFailureHandler([&](const std::string &Message, bool IsRefusal) {
+    Run.stop([&] { return Incident::error(Message, IsRefusal); });
+  });
+  post(ToLeader);
+  ToLeader = Descriptor();
+  std::vector<Tracee> Followers =
+      Run.Followers.spawn(Source, Given, [&] { Run.admitRoot(Source); });
+  letGo();
+  // The first program lives as long as the monitor, so nothing owns it.
+  Run.start({std::shared_ptr<void>(), &Source}, Followers);
+  Run.serve();
+}
+
+} // namespace
+
+void launch(const Program &Source, const Options &Settings, char **Argv) {
+  if (hasOuterFilter() && Source.isI386())
+    requireOfHost(Purpose::RunningI386);
+  limitStackAsMSanWould(getpid(), Source);
+  Descriptor Trace;
+  if (!Settings.TraceFile.empty()) {
+    Trace = aboveStandard(Descriptor(
+        open(Settings.TraceFile.c_str(),
+             O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666)));
+    if (!Trace)
+      failWithErrno("cannot write " + syscalls::escape(Settings.TraceFile));
+  }
+  FastPath Agent(Settings.Mode, Settings.Trace, Source);
+  std::optional<int> FreeFd;
+  if (Agent.isOn())
+    FreeFd = firstFreeAfterExec();
+  Descriptor Image = makeImageFile(Source);
+  auto [ToMonitor, ToLeader] = makeChannel();
+  SignalSets Sets = readSignalSets(getpid());
+  Inheritance Given{getpid(), stringsAt(Argv), stringsAt(environ), Sets.Blocked,
+                    Sets.Ignored};
+
+  // The monitor never unblocks them: it must outlive a signal to everyone.
+  sigset_t All, UsersMask;
+  sigfillset(&All);
+  sigprocmask(SIG_SETMASK, &All, &UsersMask);
+  pid_t Monitor = syscall(SYS_clone, 0, 0, 0, 0, 0);
+  if (Monitor < 0)
+    failWithErrno("cannot create a process with clone");
+  if (Monitor == 0) {
+    ToMonitor = Descriptor();
+    becomeMonitor(Source, Settings, Agent, Given, FreeFd, std::move(ToLeader),
+                  std::move(Trace));
+  }
+  ToLeader = Descriptor();
+  // Yama lets a process trace its parent only if the parent says so.
+  prctl(PR_SET_PTRACER, Monitor);
+  sendAway(Monitor);
+  post(ToMonitor);
+  loadImage(Image, Source, 0);
+  std::vector<sock_filter> Filter = buildFilter(Agent.gates(), FreeFd);
+  await(ToMonitor);
+  sigprocmask(SIG_SETMASK, &UsersMask, nullptr);
+  becomeVariant(Source, 0, Image, Filter, FreeFd.has_value(), Argv, environ);
+}
+
+} // namespace mvx::monitor

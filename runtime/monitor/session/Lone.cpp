@@ -1,0 +1,27 @@
+//===- Lone.cpp - The calls of a program that runs alone ------------------===//
+//
+// Nothing is compared, but a few calls concern the monitor or the variants.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/monitor/local/Relatives.h"
+#include "runtime/monitor/session/Session.h"
+
+namespace mvx::monitor {
+
+void Session::onLoneCall(Tracee &Process) {
+  RawCall Raw = Process.call();
+  syscalls::Call Made = decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);
+  if (!Made.Entry)
+    return Process.resume();
+  if (mayCloseOutlet(Made))
+    return Process.resumeToResult();
+  if (Raw.CallAbi == Process.abi()) {
+    if (hideMonitorFromWait(Process, Made))
+      return Process.resumeToResult();
+    setLimitOfAllVariants(Process, Made, *this);
+  }
+  Process.resume();
+}
+
+} // namespace mvx::monitor

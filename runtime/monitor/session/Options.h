@@ -1,0 +1,47 @@
+//===- Options.h - The monitor's options ------------------------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_SESSION_OPTIONS_H
+#define MVX_MONITOR_SESSION_OPTIONS_H
+
+#include "runtime/container/Result.h"
+#include "runtime/monitor/local/fast/FastPath.h"
+
+#include <vector>
+
+namespace mvx::monitor {
+
+enum class AlarmAction { Stop, Restart };
+
+struct Options {
+  bool Help = false, Version = false;
+  bool Trace = false;
+  /// Where the trace goes; standard error if empty.
+  std::string TraceFile;
+  /// How long to wait for a late variant. Zero is for ever, and nothing means
+  /// a time that grows with the computation.
+  std::optional<Seconds> Timeout;
+  Lockstep Mode = Lockstep::Strict;
+  /// Programs without variants that may be executed: files, folders, or "all".
+  /// The paths are absolute, and have no symbolic links in them.
+  std::vector<std::string> AllowedPrograms;
+  AlarmAction OnAlarm = AlarmAction::Stop;
+  /// The absolute path of the JSON report, if one is wanted.
+  std::string ReportFile;
+  std::vector<std::string> Variants;
+  /// The words after the options.
+  std::vector<std::string> Rest;
+};
+
+/// Adds a command line, without the program's name, to Base.
+container::Result<Options> parseOptions(const std::vector<std::string> &Words,
+                                        Options Base);
+
+/// Splits at white space. Quotes and backslashes work as in the shell.
+container::Result<std::vector<std::string>> splitWords(std::string_view Text);
+
+/// The options in MVX_OPTIONS. Fails if they are wrong.
+Options optionsFromEnvironment();
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_SESSION_OPTIONS_H

@@ -1,0 +1,273 @@
+//===- Session.cpp - All the processes of one run -------------------------===//
+
+#include "runtime/monitor/session/Session.h"
+#include "runtime/monitor/local/shared/SharedMemory.h"
+#include "runtime/monitor/report/Diagnosis.h"
+#include "runtime/monitor/session/Aftermath.h"
+
+#include <algorithm>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace mvx::monitor {
+
+Session::Session(const Tracee &Root, const Options &Settings,
+                 const FastPath &Agent, Descriptor Trace)
+    : Surroundings(Agent, Settings.Trace, Settings.Timeout), Settings(Settings),
+      RootPid(Root.pid()), Output(std::move(Trace)) {
+  Lone.emplace(RootPid, Root);
+  detainKilled([this](pid_t Pid) { return ByThread.contains(Pid); });
+}
+
+void Session::serve() {
+  for (;;) {
+    Current = nullptr;
+    if (Conductors.remove_if(
+            [](const Conductor &Next) { return Next.Thread.IsRetired; }))
+      reviewConsole();
+    // Such a thread's parent was killed as it made it.
+    if (Conductors.empty() && Lone.empty() && Ending.empty())
+      for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
+        kill(Pid, SIGKILL);
+
+    std::optional<Clock::time_point> Due;
+    for (Conductor &Next : Conductors)
+      if (auto Own = Next.deadline(); Own && (!Due || *Own < *Due))
+        Due = Own;
+    if (std::optional<Event> Next = nextEvent(Due)) {
+      dispatch(*Next);
+      continue;
+    }
+    for (Conductor &Next : Conductors) {
+      Current = &Next.Thread;
+      Next.onDeadline();
+    }
+  }
+}
+
+void Session::dispatch(Event Next) {
+  Stop Why(Next.Status);
+  if (auto Found = ByThread.find(Next.Pid); Found != ByThread.end()) {
+    Current = &Found->second->Thread;
+    Found->second->onStatus(Next.Pid, Next.Status);
+  } else if (auto Alone = Lone.find(Next.Pid); Alone != Lone.end()) {
+    onLoneStop(Alone->second, Alone->second.noteStatus(Next.Status));
+    if (Why.Kind == Stop::End || Why.Kind == Stop::Exec ||
+        Why.Kind == Stop::Boundary)
+      reviewConsole();
+  } else if (Why.Kind == Stop::End) {
+    Unclaimed.erase(Next.Pid);
+    Ending.erase(Next.Pid);
+  } else {
+    Ending.erase(Next.Pid);
+    Unclaimed[Next.Pid] = Next.Status;
+  }
+}
+
+void Session::claim(pid_t Pid) {
+  std::vector<uint64_t> Process = readStatusLine(Pid, "Tgid");
+  if (Process.empty())
+    return;
+  Lone.emplace(Pid, Tracee(Pid, Process[0], Abi::X86_64));
+  if (auto Early = Unclaimed.extract(Pid))
+    repeatEvent({Pid, Early.mapped()});
+}
+
+void Session::onLoneStop(Tracee &Process, Stop Why) {
+  switch (Why.Kind) {
+  case Stop::End:
+    Lone.erase(Process.pid());
+    return;
+  case Stop::Call:
+    return onLoneCall(Process);
+  case Stop::Signal:
+    return Process.resume(Why.SignalNumber);
+  case Stop::Suspended:
+    return Process.listen();
+  case Stop::Exec:
+    if (pid_t Before = Process.otherThread(); Before != Process.pid())
+      Lone.erase(Before);
+    return onExec(Process, nullptr);
+  case Stop::Child:
+    claim(Process.otherThread());
+    return Process.resume();
+  default:
+    return Process.resume();
+  }
+}
+
+Group &Session::addGroup(const std::shared_ptr<Family> &Owner,
+                         Variants Members) {
+  Conductor &Added = Conductors.emplace_back(*this, Owner, std::move(Members));
+  Owner->Threads.push_back(&Added.Thread);
+  for (Variant &V : Added.Thread.Members)
+    ByThread[V.Process.pid()] = &Added;
+  return Added.Thread;
+}
+
+void Session::retire(Group &Ended) {
+  Ended.IsRetired = true;
+  std::erase(Ended.Owner->Threads, &Ended);
+  dismiss(Ended.Leader.Process.pid());
+  for (Variant &V : Ended.Members)
+    if (auto Found = ByThread.find(V.Process.pid());
+        Found != ByThread.end() && &Found->second->Thread == &Ended)
+      ByThread.erase(Found);
+}
+
+static void killFollowers(Group &Thread) {
+  for (Variant &V : Thread.Members | std::views::drop(1))
+    V.Process.kill();
+}
+
+void Session::retire(Family &Ended) {
+  // After vfork, the memory is another process's too.
+  if (Ended.Shared.use_count() == 1 && !Ended.Threads.empty())
+    Ended.Shared->land(Ended.Threads.front()->Members, true);
+  if (Current && Current->Owner.get() == &Ended &&
+      !Current->Leader.Process.end())
+    Ending.insert(Current->Leader.Process.pid());
+  for (Group &Next : groups()) {
+    if (Next.Owner.get() != &Ended || Next.IsRetired)
+      continue;
+    killFollowers(Next);
+    retire(Next);
+  }
+}
+
+/// The first process's standard error comes first: a child's is often a pipe to
+/// its parent, which will read no more.
+std::vector<Outlet> Session::outlets() {
+  std::vector<Outlet> Found;
+  Group *Root = nullptr;
+  for (Group &Next : groups())
+    if (!Root && Next.Owner->pid() == RootPid && Next.isLive())
+      Root = &Next;
+  for (const Group *Next : {Root, Current})
+    if (Next && Next->isLive())
+      Found.push_back({&Next->Leader.Process, Next->Owner->Common.ErrorFile});
+  if (auto Alone = Lone.find(RootPid); Alone != Lone.end())
+    Found.insert(Found.begin(), {&Alone->second, Output.original()});
+  if (Found.empty())
+    for (const auto &[Pid, Process] : Lone)
+      Found.push_back({&Process, Output.original()});
+  return Found;
+}
+
+void Session::reviewConsole() {
+  std::vector<Outlet> All = outlets();
+  for (const Group &Next : groups())
+    if (Next.isLive())
+      All.push_back({&Next.Leader.Process, Next.Owner->Common.ErrorFile});
+  for (const auto &[Pid, Process] : Lone)
+    All.push_back({&Process, Output.original()});
+  Output.review(All);
+}
+
+std::vector<pid_t> Session::followersOf(pid_t Id) const {
+  for (const Group &Next : groups())
+    if (!Next.IsRetired &&
+        (Next.Leader.Process.pid() == Id || Next.Owner->pid() == Id))
+      return {Next.Owner->Pids.begin() + 1, Next.Owner->Pids.end()};
+  return {};
+}
+
+void Session::noteResult(Group &Thread, int64_t Result) {
+  const syscalls::Call &Made = Thread.Leader.Made;
+  std::optional<FileIdentity> &File = Thread.Owner->Common.ErrorFile;
+  if (Made.Entry->has(syscalls::Replaces) && Result == STDERR_FILENO)
+    File = Outlet{&Thread.Leader.Process, File}.afterRedirection();
+  if (mayCloseOutlet(Made))
+    reviewConsole();
+}
+
+void Session::relay(const Variant &V, std::string_view Message) {
+  Output.print(describeNote(V, Message), outlets());
+}
+
+void Session::trace(const std::string &Line) {
+  pid_t Pid = Current ? Current->Leader.Process.pid() : RootPid;
+  Output.trace(Pid == RootPid ? Line
+                              : "[pid " + std::to_string(Pid) + "] " + Line,
+               outlets());
+}
+
+void Session::holdAll() {
+  for (Group &Next : groups())
+    Next.hold();
+}
+
+void Session::exitWith(Tracee &Process, uint64_t Spare, int Status) {
+  if (!Process.isStillStopped()) {
+    Process.interrupt();
+    Process.wait();
+  }
+  if (!Process.end())
+    Process.forceExit(Status, Spare);
+}
+
+/// A process gives up its ports and locks only after its memory, which can take
+/// longer than the pause before a restart.
+static void awaitEnd(pid_t Pid) {
+  Clock::time_point Due = Clock::now() + std::chrono::seconds(10);
+  siginfo_t Info;
+  while (waitid(P_PID, Pid, &Info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+         Clock::now() < Due)
+    if (pid_t Any = waitpid(-1, nullptr, WNOHANG | __WALL); Any > 0)
+      ptrace(PTRACE_CONT, Any, 0L, 0L); // It may have stopped as it exits.
+    else
+      usleep(1000);
+}
+
+void Session::stop(const Group &Thread, Blame Why) {
+  stop([&] {
+    return describeAlarm(Thread.Members, Why, Thread.Waiting.waited());
+  });
+}
+
+void Session::stop(const std::function<Incident()> &Describe) {
+  tolerateShortage();
+  Incident Why = Describe();
+  int Status = Why.status();
+  holdAll();
+  for (Group &Next : groups())
+    if (!Next.IsRetired)
+      killFollowers(Next);
+  if (Current) {
+    Why.Pid = Current->Owner->pid();
+    Why.Tid = Current->Leader.Process.pid();
+  }
+  // Reporting takes two descriptors, and the monitor has no use for these.
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
+  Output.print(recordIncident(Why), outlets());
+
+  // One live thread of each process, and some code that it can spare.
+  std::map<pid_t, std::pair<Tracee *, uint64_t>> Processes;
+  for (auto &[Pid, Process] : Lone)
+    Processes.try_emplace(Process.processId(), &Process, 0);
+  for (Group &Next : groups())
+    if (Next.isLive())
+      Processes.try_emplace(Next.Owner->pid(), &Next.Leader.Process,
+                            Next.Leader.Home->Entry);
+
+  // Only a parent outside the program lives to see a status.
+  std::set<pid_t> Inner;
+  for (auto &[Pid, Thread] : Processes)
+    for (uint64_t Parent : readStatusLine(Pid, "PPid"))
+      if (Processes.contains(Parent))
+        Inner.insert(Pid);
+  for (pid_t Pid : Inner)
+    kill(Pid, SIGKILL);
+  for (auto &[Pid, Thread] : Processes)
+    if (!Inner.contains(Pid))
+      exitWith(*Thread.first, Thread.second, Status);
+  dismissAll();
+  if (Settings.OnAlarm == AlarmAction::Restart)
+    for (auto &[Pid, Thread] : Processes)
+      awaitEnd(Pid);
+  _exit(Status);
+}
+
+} // namespace mvx::monitor

@@ -1,0 +1,101 @@
+//===- Session.h - All the processes of one run -----------------*- C++ -*-===//
+//
+// The session hands each tracee's stops to its conductor. It never waits for a
+// call that can block, so one group cannot stall another.
+//
+// A program without variants that --allow-exec admits runs *alone*: once, with
+// nothing compared. It stays traced, because it inherits the seccomp filter and
+// may execute a program with variants in turn.
+//
+// Session.cpp has the loop and the end, and Exec.cpp starts programs.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_SESSION_SESSION_H
+#define MVX_MONITOR_SESSION_SESSION_H
+
+#include "runtime/monitor/local/Conductor.h"
+#include "runtime/monitor/report/Console.h"
+#include "runtime/monitor/session/Options.h"
+#include "runtime/monitor/trace/Waiter.h"
+
+#include <list>
+#include <ranges>
+#include <set>
+#include <unordered_map>
+
+namespace mvx::monitor {
+
+class Session final : public Surroundings {
+public:
+  /// Root is the process that the user started, on its way to exec.
+  Session(const Tracee &Root, const Options &Settings, const FastPath &Agent,
+          Descriptor Trace);
+
+  /// Lets the root execute variant 0 of Source.
+  void admitRoot(const Program &Source);
+  /// Lets all begin, once it has.
+  void start(std::shared_ptr<const Program> Source,
+             const std::vector<Tracee> &Followers);
+  [[noreturn]] void serve();
+
+  [[noreturn]] void stop(const std::function<Incident()> &Describe) override;
+
+private:
+  [[noreturn]] void stop(const Group &Thread, Blame Why) override;
+  void holdAll() override;
+  void trace(const std::string &Line) override;
+  void relay(const Variant &V, std::string_view Message) override;
+  void noteResult(Group &Thread, int64_t Result) override;
+  std::vector<pid_t> followersOf(pid_t Id) const override;
+  Group &addGroup(const std::shared_ptr<Family> &Owner,
+                  Variants Members) override;
+  void retire(Group &Ended) override;
+  void retire(Family &Ended) override;
+  void onExec(const Tracee &Process, const Family::Heritage *Before) override;
+
+  void reviewConsole();
+  void dispatch(Event Next);
+  void onLoneStop(Tracee &Process, Stop Why);
+  void claim(pid_t Pid);
+  std::vector<Outlet> outlets();
+  void exitWith(Tracee &Process, uint64_t Spare, int Status);
+
+  // Lone.cpp
+  void onLoneCall(Tracee &Process);
+
+  // Exec.cpp
+  bool isAllowed(pid_t Pid, const std::string &CalledAs) const;
+  std::shared_ptr<const Program> programOf(const std::string &Executable) const;
+  void leadRoot(const Program &Source, Stop::KindType Until);
+  void executeLeader(Tracee &Process, const Program &Source);
+  void beginProgram(Tracee &Leader, std::shared_ptr<const Program> Source,
+                    std::vector<Tracee> Others,
+                    std::optional<FileIdentity> ErrorFile);
+
+  const Options &Settings;
+  const pid_t RootPid;
+  Console Output;
+  std::list<Conductor> Conductors;
+  std::unordered_map<pid_t, Conductor *> ByThread;
+  /// The threads that run alone, or are between two programs.
+  std::map<pid_t, Tracee> Lone;
+  /// Stops of new threads that came before their parents' news of them.
+  std::map<pid_t, int> Unclaimed;
+  /// Threads that are about to end their process with a status of its own, and
+  /// whose process must therefore not be killed.
+  std::set<pid_t> Ending;
+  /// The group whose stop is being handled.
+  Group *Current = nullptr;
+
+  auto groups() {
+    return Conductors | std::views::transform(&Conductor::Thread);
+  }
+  auto groups() const {
+    return Conductors | std::views::transform(&Conductor::Thread);
+  }
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_SESSION_SESSION_H

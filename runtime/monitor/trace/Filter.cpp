@@ -1,0 +1,268 @@
+//===- Filter.cpp - The seccomp filter ------------------------------------===//
+//
+// For each architecture, and the numbers with a row that needs no monitor:
+//
+//     if (number == N || number == M ...) {
+//       if (the first row's conditions) return its action;
+//       ...
+//       return TRACE;
+//     }
+//
+// At the agent's gate the same is done for the frequent rows instead. Each
+// variant has the kernel compile a filter when it starts, which takes longer
+// the larger that is. So numbers with the same rules share them. The kernel
+// also runs it once for every number, so a few comparisons first narrow that
+// down.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/monitor/trace/Filter.h"
+#include "runtime/abi/agent.h"
+#include "runtime/monitor/os/Basics.h"
+#include "runtime/monitor/os/Host.h"
+#include "runtime/syscalls/Table.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+#include <ranges>
+#include <sys/mman.h>
+
+namespace mvx::monitor {
+
+using namespace syscalls;
+using Code = std::vector<sock_filter>;
+
+constexpr uint16_t JumpIfEqual = BPF_JMP | BPF_JEQ | BPF_K;
+
+static sock_filter load(uint32_t Offset) {
+  return {BPF_LD | BPF_W | BPF_ABS, 0, 0, Offset};
+}
+
+static sock_filter answer(uint32_t Action) {
+  return {BPF_RET | BPF_K, 0, 0, Action};
+}
+
+/// Code that runs Body if the accumulator stands to Value as Jump asks.
+static Code ifThen(uint16_t Jump, uint32_t Value, Code Body) {
+  uint32_t Size = Body.size();
+  if (Size <= UINT8_MAX)
+    Body.insert(Body.begin(), {Jump, 0, uint8_t(Size), Value});
+  else
+    Body.insert(Body.begin(),
+                {{Jump, 1, 0, Value}, {BPF_JMP | BPF_JA, 0, 0, Size}});
+  return Body;
+}
+
+static Code ifEqual(uint32_t Value, Code Body) {
+  return ifThen(JumpIfEqual, Value, std::move(Body));
+}
+
+/// The same, for any of several values.
+static Code ifAmong(const std::vector<uint32_t> &Values, Code Body) {
+  size_t Size = Body.size();
+  Body = ifEqual(Values.back(), std::move(Body));
+  for (size_t I = Values.size() - 1; I--;) {
+    size_t Distance = Body.size() - Size;
+    if (Distance > UINT8_MAX)
+      fail("too many calls have the same rule in the seccomp filter");
+    Body.insert(Body.begin(), {JumpIfEqual, uint8_t(Distance), 0, Values[I]});
+  }
+  return Body;
+}
+
+static void append(Code &To, const Code &More) {
+  To.insert(To.end(), More.begin(), More.end());
+}
+
+static uint32_t actionOf(const Row &Entry) {
+  if (Entry.has(Packed) || Entry.has(Affinity) || Entry.has(Signals))
+    return SECCOMP_RET_TRACE;
+  // An outer filter's error would win over a stop, but does not over a trap.
+  if (Entry.number(Abi::X86_64) == MVX_SYS_MEET && hasOuterFilter())
+    return SECCOMP_RET_TRAP;
+  if (Entry.How == Handling::Absent)
+    return SECCOMP_RET_ERRNO | ENOSYS;
+  return Entry.How == Handling::Private ? SECCOMP_RET_ALLOW : SECCOMP_RET_TRACE;
+}
+
+/// The kernel restarts some calls through a call of its own.
+static uint32_t actionAtGate(const Row &Entry) {
+  return Entry.isFrequent() || Entry.Name == std::string_view("restart_syscall")
+             ? SECCOMP_RET_ALLOW
+             : SECCOMP_RET_TRACE;
+}
+
+static Code compileTests(std::span<const Condition> Tests, Abi Which,
+                         uint32_t Action) {
+  Code Body = {answer(Action)};
+  for (const Condition &Test : Tests)
+    for (unsigned Byte = 0; Byte != wordSize(Which); Byte += 4) {
+      uint32_t Mask = Test.Mask >> 8 * Byte;
+      if (!Mask)
+        continue;
+      Body = ifEqual(Test.Value >> 8 * Byte, std::move(Body));
+      if (Mask != UINT32_MAX)
+        Body.insert(Body.begin(), {BPF_ALU | BPF_AND | BPF_K, 0, 0, Mask});
+      Body.insert(Body.begin(),
+                  load(offsetof(seccomp_data, args) + 8 * Test.Index + Byte));
+    }
+  return Body;
+}
+
+/// Whether some arguments fulfil the conditions of both rows.
+static bool overlap(const Row &A, const Row &B) {
+  for (const Condition &First : A.Conditions)
+    for (const Condition &Second : B.Conditions)
+      if (First.Index == Second.Index &&
+          ((First.Value ^ Second.Value) & First.Mask & Second.Mask &
+           UINT32_MAX))
+        return false;
+  return true;
+}
+
+using Verdict = uint32_t (*)(const Row &);
+
+/// The rows of one number. Empty if all its calls go to the monitor.
+static Code compileNumber(std::span<const Row *const> Rows, Abi Which,
+                          Verdict ActionOf) {
+  // A row for the monitor is needed only where it hides a later one.
+  std::vector<const Row *> Needed;
+  for (const Row *Entry : Rows | std::views::reverse)
+    if (ActionOf(*Entry) != SECCOMP_RET_TRACE ||
+        std::ranges::any_of(
+            Needed, [&](const Row *Later) { return overlap(*Entry, *Later); }))
+      Needed.push_back(Entry);
+  Code Body;
+  for (const Row *Entry : Needed | std::views::reverse)
+    append(Body, compileTests(Entry->Conditions, Which, ActionOf(*Entry)));
+  if (!Needed.empty() && Needed.front()->Conditions[0].Mask)
+    Body.push_back(answer(SECCOMP_RET_TRACE));
+  return Body;
+}
+
+/// Answers Action to the calls of one number that are a loader's free reading,
+/// and falls through for the others.
+static Code compileReading(std::span<const Row *const> Rows, Abi Which,
+                           int FreeFd, uint32_t Action) {
+  const Row *Last = Rows.empty() ? nullptr : Rows.back();
+  if (!Last || !Last->has(Alone) || Last->has(Packed) || Last->has(ReadsLink) ||
+      !(Last->has(Contents) || Last->has(Closes) || Last->has(Query)))
+    return {};
+  int Index = std::max(Last->find(Kind::Fd), Last->find(Kind::DirFd));
+  if (Index < 0)
+    return {};
+  std::vector<Condition> Tests;
+  if (Last->How == Handling::Map)
+    Tests = {{2, PROT_EXEC, 0}, {3, MAP_TYPE | MAP_ANONYMOUS, MAP_PRIVATE}};
+  Tests.push_back({uint8_t(Index), UINT32_MAX, uint64_t(FreeFd)});
+  return compileTests(Tests, Which, Action);
+}
+
+namespace {
+struct Case {
+  uint32_t Number;
+  /// Ends in an answer.
+  Code Body;
+};
+} // namespace
+
+/// The cases are in order, and the accumulator has the number.
+static Code compileCases(std::span<const Case> Cases, uint32_t Otherwise) {
+  constexpr size_t MostInARow = 16;
+  if (size_t Half = Cases.size() / 2; Cases.size() > MostInARow) {
+    Code Result = ifThen(BPF_JMP | BPF_JGE | BPF_K, Cases[Half].Number,
+                         compileCases(Cases.subspan(Half), Otherwise));
+    append(Result, compileCases(Cases.first(Half), Otherwise));
+    return Result;
+  }
+  Code Result;
+  for (const Case &Next : Cases) {
+    std::vector<uint32_t> Alike;
+    for (const Case &Other : Cases)
+      if (std::ranges::equal(std::as_bytes(std::span(Next.Body)),
+                             std::as_bytes(std::span(Other.Body))))
+        Alike.push_back(Other.Number);
+    if (Alike.front() == Next.Number)
+      append(Result, ifAmong(Alike, Next.Body));
+  }
+  Result.push_back(answer(Otherwise));
+  return Result;
+}
+
+/// BodyOf gives the code for the rows of one number, or none for Otherwise.
+template <typename Function>
+static Code compileNumbers(Abi Which, uint32_t Otherwise, Function BodyOf) {
+  std::vector<Case> Cases;
+  for (uint32_t Number = 0; Number != NumberLimit; ++Number)
+    if (Code Body = BodyOf(rowsOf(Which, Number)); !Body.empty())
+      Cases.push_back({Number, std::move(Body)});
+  Code Result = {load(offsetof(seccomp_data, nr))};
+  append(Result, compileCases(Cases, Otherwise));
+  return Result;
+}
+
+/// Code that runs Body for a call from Agent's gate, if there is one.
+template <typename Function>
+static Code ifAtGate(Abi Which, const Gates *Agent, Function Body) {
+  constexpr size_t Ip = offsetof(seccomp_data, instruction_pointer);
+  if (!Agent)
+    return {};
+  uint64_t Gate = (*Agent)[unsigned(Which)];
+  // The kernel skips the filters for a call that they allow by its number
+  // alone. Variants on one processor make this one at each meeting.
+  Code UpperHalf = {load(Ip + 4)}, Result = {load(offsetof(seccomp_data, nr))};
+  append(Result, ifEqual(findRow("sched_yield")->number(Which),
+                         {answer(SECCOMP_RET_ALLOW)}));
+  Result.push_back(load(Ip));
+  append(UpperHalf, ifEqual(Gate >> 32, Body()));
+  append(Result, ifEqual(Gate, std::move(UpperHalf)));
+  return Result;
+}
+
+template <typename Function> static Code compileAbis(Function BodyOf) {
+  Code Result = {load(offsetof(seccomp_data, arch))};
+  append(Result, ifEqual(AUDIT_ARCH_X86_64, BodyOf(Abi::X86_64)));
+  append(Result, ifEqual(AUDIT_ARCH_I386, BodyOf(Abi::I386)));
+  Result.push_back(answer(SECCOMP_RET_KILL_PROCESS));
+  return Result;
+}
+
+Code buildFilter(const Gates *Agent, std::optional<int> FreeFd) {
+  return compileAbis([&](Abi Which) {
+    Code Result = ifAtGate(Which, Agent, [&] {
+      return compileNumbers(Which, SECCOMP_RET_TRACE, [&](auto Rows) {
+        return compileNumber(Rows, Which, actionAtGate);
+      });
+    });
+    append(Result, compileNumbers(Which, SECCOMP_RET_TRACE, [&](auto Rows) {
+             Code Usual = compileNumber(Rows, Which, actionOf), Body;
+             if (FreeFd)
+               Body = compileReading(Rows, Which, *FreeFd, SECCOMP_RET_ALLOW);
+             if (!Body.empty() && Usual.empty())
+               Usual = {answer(SECCOMP_RET_TRACE)};
+             append(Body, Usual);
+             return Body;
+           }));
+    return Result;
+  });
+}
+
+Code buildReadingFilter(const Gates *Agent, int FreeFd) {
+  return compileAbis([&](Abi Which) {
+    // The first filter has the last word on all that this one allows.
+    Code Result =
+        ifAtGate(Which, Agent, [] { return Code{answer(SECCOMP_RET_ALLOW)}; });
+    append(Result, compileNumbers(Which, SECCOMP_RET_ALLOW, [&](auto Rows) {
+             Code Body = compileReading(Rows, Which, FreeFd, SECCOMP_RET_TRACE);
+             if (!Body.empty())
+               Body.push_back(answer(SECCOMP_RET_ALLOW));
+             return Body;
+           }));
+    return Result;
+  });
+}
+
+} // namespace mvx::monitor

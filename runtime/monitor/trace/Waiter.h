@@ -1,0 +1,42 @@
+//===- Waiter.h - Statuses of all tracees, in the order wanted --*- C++ -*-===//
+//
+// Waiting for one thread by its ID can hang: a dying main thread is reported
+// only when all others have been reaped. So the monitor always waits for any,
+// and keeps here what it has no use for yet.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef MVX_MONITOR_TRACE_WAITER_H
+#define MVX_MONITOR_TRACE_WAITER_H
+
+#include "runtime/monitor/os/Files.h"
+
+#include <optional>
+#include <sys/types.h>
+
+namespace mvx::monitor {
+
+struct Event {
+  pid_t Pid = 0;
+  int Status = 0;
+};
+
+Event awaitEvent(const std::function<bool(const Event &)> &IsWanted);
+
+/// Any event, or nothing if Due has passed. Exits when no tracee is left.
+std::optional<Event> nextEvent(std::optional<Clock::time_point> Due);
+
+/// A thread that a signal kills can stop once more, before it lets go of its
+/// memory and files and before its parent is told. If IsWanted says so, it
+/// stays there until it is dismissed, and its end is reported early.
+void detainKilled(std::function<bool(pid_t)> IsWanted);
+void dismiss(pid_t Pid);
+void dismissAll();
+
+/// Makes an event happen again, or forgets those that are kept for a thread.
+void repeatEvent(Event Again);
+void dropEvents(pid_t Pid);
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_TRACE_WAITER_H

@@ -32,7 +32,7 @@ struct Fault {
 struct Variant final : Member {
   enum StateKind {
     Running,
-    /// The steps into a new program: see Start.cpp.
+    /// The steps into a new program: see load/Startup.h.
     BeforeExec,
     AtExec,
     Prepared,

@@ -87,7 +87,7 @@ int main(int, char **Argv) {
       if (!std::strcmp(Next.Name, Entry.Request ? Entry.Request : Entry.Name) &&
           (!Next.Command || Next.Command == Entry.Conditions[0].Value))
         std::printf("_Static_assert(sizeof(%s) == %u, \"%s\");\n", Next.Type,
-                    Layout(Entry.Args[Next.Argument].Layout, Which).size(),
+                    Shape(Entry.Args[Next.Argument].Fields, Which).size(),
                     Next.Name);
   }
 }

@@ -123,7 +123,8 @@ void Conductor::meet() {
   Family &Owner = *Thread.Owner;
   Verdict Reached = Thread.Meetings.judge(Owner.IsFailing);
   // Within a delegated lock, the leader is meant to differ from the others.
-  if (Owner.Locks && !Owner.IsFailing) {
+  if (Owner.Locks && Reached.Kind != Verdict::Wait &&
+      !Thread.Meetings.anyIsReporting()) {
     if (Owner.Locks->serveLeader(Thread.Members))
       return Thread.proceed(Leader);
     if (Owner.Locks->isAwaited(Thread.Members))

@@ -185,7 +185,7 @@ void Execution::onResult(int64_t Value) {
   Replication(Thread).share(Result);
   if (Entry.has(Resumes))
     Thread.Signals.noteReturn(Thread.Agents.unseenProgress(), Clock::now());
-  SharedAccess(Thread).refresh();
+  SharedAccess(Thread).landOutputs(Result);
 
   // Another thread may take a signal that was sent to the whole process. A
   // probe tells, but only after a call that returns to its own instruction.

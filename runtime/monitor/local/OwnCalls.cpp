@@ -26,7 +26,7 @@ int giveMemoryFile(Variant &V, const std::string &Path,
   Descriptor File = isError(Fd) ? Descriptor() : V.Process.borrow(Fd);
   if (isError(Fd))
     errno = -Fd;
-  if (!File || !fillAndSeal(File.get(), Bytes))
+  if ((!File || !fillAndSeal(File.get(), Bytes)) && V.isPresent())
     failWithErrno("cannot give " + V.name() + " its copy of " + escape(Path));
   V.Home->Images[Path] = std::make_shared<Descriptor>(std::move(File));
   return Fd;

@@ -245,6 +245,10 @@ void endProcess(Group &Thread) {
     return;
   if (Group *Objector = End.findObjection())
     Objector->raiseAlarm();
+  // Other differences may be a matter of how far each variant has come.
+  if (Owner.Shared)
+    SharedAccess(Thread).raiseAlarmIf(
+        Owner.Shared->findDispute(Thread.Members, true));
 
   // Somebody waits for the leader, so the others must not be in its way.
   std::vector<Pin> Pins;

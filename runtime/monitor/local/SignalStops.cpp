@@ -132,8 +132,10 @@ void SignalStops::onSuspended() {
 }
 
 void SignalStops::onTrap(Variant &V) {
-  if (!V.isLeader() && Thread.IsSuspended)
-    return V.enter(Variant::Paused);
+  if (!V.isLeader() && Thread.IsSuspended) {
+    V.enter(Variant::Paused);
+    return SharedAccess(Thread).exchangeIfEqual();
+  }
   if (V.isLeader() && std::exchange(Thread.IsSuspended, false))
     for (Variant &Follower : Thread.Members)
       if (Follower.State == Variant::Paused)

@@ -254,7 +254,9 @@ Registers Tracee::registers() const {
 }
 
 void Tracee::setRegisters(const Registers &Values) {
-  request(PTRACE_SETREGS, Pid, 0L, &Values);
+  // They are empty if they were read just as the thread was killed.
+  if (Values.cs)
+    request(PTRACE_SETREGS, Pid, 0L, &Values);
 }
 
 RawCall Tracee::call() const {

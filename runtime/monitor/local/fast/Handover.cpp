@@ -165,10 +165,7 @@ bool Handover::haveFollowersAdvanced() {
       uint32_t Own = progressOf(V), Leaders = progressOf(Leader);
       Sum += hasReached(Own, Leaders) ? Leaders : Own;
     }
-  if (hasReached(FollowersProgress, Sum))
-    return false;
-  FollowersProgress = Sum;
-  return true;
+  return !hasReached(std::exchange(FollowersProgress, Sum), Sum);
 }
 
 uint64_t Handover::unseenProgress() const {

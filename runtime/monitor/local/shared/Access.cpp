@@ -303,6 +303,38 @@ void SharedAccess::refresh() {
   announce();
 }
 
+namespace {
+/// The leader's memory, in which a write only marks what is shared.
+struct Marker final : Memory {
+  Marker(const Tracee &Process, SharedMemory &Shared)
+      : Process(Process), Shared(Shared) {}
+
+  size_t read(Remote From, char *To, size_t Size) const override {
+    return Process.read(From, To, Size);
+  }
+  size_t write(Remote To, std::string_view Bytes) override {
+    for (auto [Whole, Offsets] :
+         Shared.find(0, {To.Value, To.Value + Bytes.size()}))
+      Whole->Copies->markStored(Offsets);
+    return Bytes.size();
+  }
+
+  const Tracee &Process;
+  SharedMemory &Shared;
+};
+} // namespace
+
+void SharedAccess::landOutputs(int64_t Result) {
+  if (Shared && Shared->isPinned(Leader) &&
+      Leader.Made.Entry->How == Handling::Once) {
+    Marker Outputs(Leader.Process, *Shared);
+    deliver(gatherReply(Leader.Made, Leader.Process, Result), Leader.Made,
+            Outputs);
+    Shared->land(Members);
+  }
+  refresh();
+}
+
 void SharedAccess::hideAttachments(int64_t Result) {
   const Call &Made = Leader.Made;
   int Command = Made.Args[1] & 0xff;
@@ -353,7 +385,11 @@ void SharedAccess::look() {
     return;
   }
   Shared->TimesAtLook = Times;
-  if (Shared->findDispute(Members))
+  exchangeIfEqual();
+}
+
+void SharedAccess::exchangeIfEqual() {
+  if (!Shared || Owner.IsFailing || Shared->findDispute(Members))
     return;
   Shared->land(Members);
   Shared->refresh();

@@ -43,6 +43,9 @@ public:
   std::optional<uint64_t> aliasOfTarget() const;
   /// A System V segment tells how often it is attached, and by whom last.
   void hideAttachments(int64_t Result);
+  /// All have the call's outputs. They land whole, even if some bytes are as
+  /// they were when the call began, and all get other processes' stores.
+  void landOutputs(int64_t Result);
 
   /// All members are stopped for these.
   void land();
@@ -56,6 +59,8 @@ public:
   /// When members that poll without a call are due for look().
   std::optional<Clock::time_point> deadline() const;
   void look();
+  /// The members are anywhere. If their copies are equal, those land.
+  void exchangeIfEqual();
 
 private:
   void compareTargets();

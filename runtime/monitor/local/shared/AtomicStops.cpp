@@ -16,7 +16,7 @@ int64_t meetForAtomic(Group &Thread, const Piece &Operand) {
   }
   SharedAccess(Thread).raiseAlarmIf(Shared.release(Thread.Members, Operand));
   if (Why == MVX_MEET_COMMIT_VOLATILE)
-    Operand.Whole->Copies->RunStart = Operand.Offsets.Start;
+    Operand.Whole->Copies->Volatile = Operand.Offsets;
   return !Shared.commit(Thread.Members, Operand);
 }
 
@@ -81,8 +81,8 @@ bool passFences(Group &Thread) {
   Variants &Members = Thread.Members;
   size_t Count = std::ranges::count_if(
       Members, [](const Variant &V) { return V.isAt(Request::Fence); });
-  if (Count == Members.size() && !Thread.Owner->Shared->findDispute(Members))
-    Thread.Owner->Shared->land(Members);
+  if (Count == Members.size())
+    SharedAccess(Thread).exchangeIfEqual();
   for (Variant &V : Members)
     if (V.isAt(Request::Fence)) {
       Thread.Owner->Shared->wiresOf(V).bypass(V, V.Process.ip());

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/monitor/local/fast/ThreadAreas.h"
 #include "runtime/monitor/local/shared/SharedMemory.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -226,6 +227,8 @@ int64_t MemoryCall::mapObject(Descriptor File, bool IsAnonymous) {
                              fstatvfs(File.get(), &System) == 0 &&
                              (System.f_flag & ST_NOEXEC))
     return -EPERM;
+  if (!ThreadAreas::canBeMade(Leader.Process.pid()))
+    return -ENOMEM; // A copy takes a descriptor for a moment.
   // Nothing is made for a size that no address space holds.
   if (!OwnMapping::share(-1, 0, Added.Size, PROT_NONE))
     return -errno;
@@ -273,6 +276,8 @@ int64_t MemoryCall::mapObject(Descriptor File, bool IsAnonymous) {
 }
 
 int64_t MemoryCall::attach() {
+  if (!ThreadAreas::canBeMade(Leader.Process.pid()))
+    return -ENOMEM;
   int Id = Args[0], Flags = Args[2] & (SHM_RDONLY | SHM_EXEC);
   if (Args[2] & (SHM_REMAP | SHM_RND))
     refuse("the program called shmat with SHM_REMAP or SHM_RND, which the "

@@ -115,6 +115,22 @@ bool Mirror::allHave(uint64_t Page, const void *Bytes) const {
   return true;
 }
 
+void Mirror::markStored(Range Offsets) {
+  for (uint64_t At = Offsets.Start & -WordSize; At < Offsets.End;
+       At += WordSize)
+    if (auto Found = Pages.find(pageOf(At)); Found != Pages.end())
+      for (unsigned Layer = 0; Layer != Found->second.size(); ++Layer)
+        Found->second[Layer].merge(At, bitsWithin(At, Offsets),
+                                   ~wordAt(copyAt(Layer, At)));
+}
+
+/// A volatile variable changes as a whole, or it would mix with another
+/// process's value.
+uint64_t Mirror::widen(uint64_t Offset, uint64_t Changed) const {
+  uint64_t Whole = Volatile ? bitsWithin(Offset, *Volatile) : 0;
+  return Changed & Whole ? Changed | Whole : Changed;
+}
+
 bool Mirror::hasStores(unsigned Variant) const {
   return std::ranges::any_of(Pages, [&](const auto &Next) {
     return !isClean(Variant, Next.first, Next.second);
@@ -177,25 +193,62 @@ Mirror::Verdict Mirror::judge(uint64_t Offset, uint64_t Wanted,
   return Found;
 }
 
+/// Whether a word has an address in each variant that the others cannot use.
+bool Mirror::areOwnAddresses(const Values &Now,
+                             const AddressTest &IsAddress) const {
+  for (unsigned At = 0; At != WordSize; At += PointerSize) {
+    auto Of = [&](unsigned V) {
+      return Now[V] >> 8 * At & bitsWithin(0, {0, PointerSize});
+    };
+    bool AreOwn = !IsAddress(Copies.size() - 1, Of(0));
+    for (unsigned V = 0; AreOwn && V != Copies.size(); ++V)
+      AreOwn = IsAddress(V, Of(V));
+    if (AreOwn)
+      return true;
+  }
+  return false;
+}
+
 std::optional<Mirror::Difference>
-Mirror::findDifference(const AddressTest &IsAddress, Range Offsets) const {
+Mirror::findDifference(const AddressTest &IsAddress, Range Offsets,
+                       bool OnlyAddresses) const {
   for (auto Next = Pages.lower_bound(pageOf(Offsets.Start));
        Next != Pages.end() && Next->first < Offsets.End; ++Next) {
     const auto &[Page, Before] = *Next;
     if (allHave(Page, copyAt(0, Page)) ||
-        (Before.size() > 1 && isClean(Page, Before)))
+        (Before.size() > 1 && (OnlyAddresses || isClean(Page, Before))))
       continue;
     uint64_t End = std::min(Page + PageSize, Offsets.End);
     for (uint64_t At = std::max(Page, Offsets.Start & -WordSize); At < End;
          At += WordSize) {
       auto [Now, Changed, Different] =
           judge(At, bitsWithin(At, Offsets) & ~heldBits(At), Before, IsAddress);
-      if (Different)
+      if (Different && (!OnlyAddresses || areOwnAddresses(Now, IsAddress)))
         return Difference{At + std::countr_zero(Different) / 8,
                           {Now.begin(), Now.begin() + Copies.size()}};
     }
   }
   return std::nullopt;
+}
+
+/// Gives every variant the leader's word, with its own form of an address.
+void Mirror::followLeader(uint64_t Offset, const Snapshots &Before,
+                          const Landing &How, Verdict &Word) const {
+  uint64_t Leaders = Word.Now[0];
+  uint64_t Stored =
+      wholeBytes(Leaders ^ Before[0].at(Offset)) & ~heldBits(Offset);
+  if (std::exchange(Word.Different, 0)) {
+    Word.Changed = Stored;
+    Word.Now.fill(Leaders);
+  }
+  for (unsigned At = 0; At != WordSize; At += PointerSize) {
+    uint64_t Pointer = bitsWithin(0, {At, At + PointerSize});
+    for (unsigned V = 1; V < Before.size() && (Word.Changed & Pointer); ++V)
+      if (uint64_t Own = How.Translate(V, (Leaders & Pointer) >> 8 * At)) {
+        Word.Now[V] = (Word.Now[V] & ~Pointer) | Own << 8 * At;
+        Word.Changed |= Pointer;
+      }
+  }
 }
 
 /// Lists what is to land in a page, in ascending order. Returns whether that is
@@ -209,20 +262,22 @@ bool Mirror::collect(uint64_t Page, const Snapshots &Before, const Landing &How,
     for (size_t I = 0; I != PageWords; ++I)
       if (Leaders[I] != Old[I])
         ByLayer[0].push_back(
-            {Page + I * WordSize, wholeBytes(Leaders[I] ^ Old[I]), Leaders[I]});
+            {Page + I * WordSize,
+             widen(Page + I * WordSize, wholeBytes(Leaders[I] ^ Old[I])),
+             Leaders[I]});
     return true;
   }
 
   bool IsAll = Held.empty();
   for (uint64_t At = Page; At != Page + PageSize; At += WordSize) {
-    auto [Now, Changed, Different] =
-        judge(At, ~heldBits(At), Before, How.IsAddress);
-    if (How.IsFinal && Different) {
-      Changed = wholeBytes(Now[0] ^ Before[0].at(At)) & ~heldBits(At);
-      Now.fill(Now[0]);
-    } else if (Different) {
+    Verdict Word = judge(At, ~heldBits(At), Before, How.IsAddress);
+    if (How.IsFinal)
+      followLeader(At, Before, How, Word);
+    auto &[Now, Changed, Different] = Word;
+    Changed = widen(At, Changed) & ~heldBits(At);
+    if (Different) {
       // Two values of one variable may have a byte in common by chance.
-      Changed &= ~wholeHalves(Different);
+      Changed &= ~widen(At, wholeHalves(Different));
       IsAll = false;
     }
     for (unsigned Layer = 0; Changed && Layer != Before.size(); ++Layer)
@@ -252,6 +307,8 @@ void Mirror::write(const Store &One) const {
 void Mirror::Landing::finish() {
   for (const auto &[Target, Next] : std::exchange(Last, {}))
     Target->write(Next);
+  // What is read next must not be older.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 /// Lands the part of a page that lies in Offsets. Returns whether the page is
@@ -277,7 +334,7 @@ bool Mirror::landPage(uint64_t Page, Range Offsets, Landing &How) {
     });
     for (size_t I = 0; !IsDone && I != Found.size(); ++I)
       Before[Layer].merge(Found[I].Offset, Found[I].Mask, Found[I].Value);
-    if (RunStart) {
+    if (Volatile) {
       write(Layer, Found);
       continue;
     }
@@ -308,12 +365,12 @@ bool Mirror::landPage(uint64_t Page, Range Offsets, Landing &How) {
 void Mirror::land(Landing &How) {
   constexpr uint64_t LongestRun = 1 << 20;
   std::vector<std::pair<uint64_t, Range>> Order;
-  uint64_t Start = RunStart.value_or(0) & -WordSize;
+  uint64_t Start = Volatile.value_or(Range()).Start & -WordSize;
   for (Range Part : {Range{Start, UINT64_MAX}, Range{0, Start}})
     for (auto Next = Pages.lower_bound(pageOf(Part.Start));
          Next != Pages.end() && Next->first < Part.End; ++Next)
       Order.emplace_back(Next->first, Part);
-  if (!RunStart)
+  if (!Volatile)
     std::ranges::reverse(Order);
 
   // The copies make room as the object grows.
@@ -356,7 +413,7 @@ std::vector<Mirror::Update> Mirror::fetch(bool &IsCutShort) {
         // What waits to land stays.
         uint64_t Kept = heldBits(At);
         for (unsigned V = Layer; V < Copies.size(); V += Layers)
-          Kept |= wholeBytes(wordAt(copyAt(V, At)) ^ Old);
+          Kept |= widen(At, wholeBytes(wordAt(copyAt(V, At)) ^ Old));
         if (uint64_t Mask = wholeBytes(Now[I] ^ Old) & ~Kept) {
           Found.push_back({At, Mask, Old, Now[I], Layer, Layers});
           Before[Layer].merge(At, Mask, Now[I]);

@@ -57,6 +57,8 @@ public:
     AddressTest IsAddress;
     /// The process is ending, and where the variants differ the leader counts.
     bool IsFinal = false;
+    /// Then: a variant's address for what the leader has at Value, or 0.
+    std::function<uint64_t(unsigned Variant, uint64_t Value)> Translate = {};
     /// Stores that are to follow all others: see land().
     std::vector<std::pair<const Mirror *, Store>> Last = {};
     size_t Changed = 0, Unchanged = 0;
@@ -75,7 +77,7 @@ public:
   /// The offsets that atomic operations are using. Only commit() touches them.
   std::vector<Range> Held;
   /// The latest volatile store, with which a run of them may have begun.
-  std::optional<uint64_t> RunStart;
+  std::optional<Range> Volatile;
   /// Whether the pages are in use. If not, land() forgets them.
   bool IsOpen = true;
 
@@ -92,9 +94,13 @@ public:
   /// Forgets pages, or those of them in which nothing waits to land.
   void drop(Range Offsets, bool OnlyClean);
 
+  /// Makes these bytes land even if they equal the snapshot's.
+  void markStored(Range Offsets);
   bool hasStores(unsigned Variant) const;
+  /// With OnlyAddresses, just an address of each variant's own in a file.
   std::optional<Difference> findDifference(const AddressTest &IsAddress,
-                                           Range Offsets) const;
+                                           Range Offsets,
+                                           bool OnlyAddresses = false) const;
   /// Lands what the variants agree on. Fails if the file has no room.
   void land(Landing &How);
 
@@ -143,6 +149,10 @@ private:
   bool allHave(uint64_t Page, const void *Bytes) const;
   Verdict judge(uint64_t Offset, uint64_t Wanted, const Snapshots &Before,
                 const AddressTest &IsAddress) const;
+  uint64_t widen(uint64_t Offset, uint64_t Changed) const;
+  bool areOwnAddresses(const Values &Now, const AddressTest &IsAddress) const;
+  void followLeader(uint64_t Offset, const Snapshots &Before,
+                    const Landing &How, Verdict &Word) const;
   using Stores = std::vector<SharedObject::Store>;
   bool collect(uint64_t Page, const Snapshots &Before, const Landing &How,
                std::vector<Stores> &ByLayer) const;

@@ -160,7 +160,7 @@ void SharedMemory::close(Variants &Members, Mirror *Only) {
 void SharedMemory::forgetEmpty() {
   std::erase_if(Active, [](const std::shared_ptr<Mirror> &Copies) {
     if (!Copies->pageCount())
-      Copies->RunStart.reset();
+      Copies->Volatile.reset();
     return !Copies->pageCount();
   });
 }
@@ -175,10 +175,12 @@ Mirror::AddressTest SharedMemory::addressTest(Variants &Members) {
   };
 }
 
-std::optional<Dispute> SharedMemory::findDispute(Variants &Members) {
+std::optional<Dispute> SharedMemory::findDispute(Variants &Members,
+                                                 bool OnlyAddresses) {
   tellAll();
   for (const auto &Copies : Active)
-    if (auto Where = Copies->findDifference(addressTest(Members), Everything))
+    if (auto Where = Copies->findDifference(addressTest(Members), Everything,
+                                            OnlyAddresses))
       return Dispute{Copies->Name, *Where};
   return std::nullopt;
 }
@@ -196,9 +198,13 @@ SharedMemory::findDispute(Variants &Members, const std::vector<Piece> &Pieces) {
 void SharedMemory::land(Variants &Members, bool IsFinal) {
   tellAll();
   Mirror::Landing How{addressTest(Members), IsFinal};
+  How.Translate = [&](unsigned Variant, uint64_t Value) {
+    std::vector<Piece> Found = find(0, {Value, Value + 1});
+    return Found.empty() ? 0 : Found[0].address(Variant);
+  };
   for (bool HasRun : {true, false})
     for (const auto &Copies : Active)
-      if (Copies->RunStart.has_value() == HasRun)
+      if (Copies->Volatile.has_value() == HasRun)
         Copies->land(How);
   How.finish();
   IdleMeetings = How.Changed ? 0 : IdleMeetings + 1;

@@ -90,7 +90,8 @@ public:
   void closeWritable(Variant &V);
   Tripwires &wiresOf(const Variant &V) { return Wires[V.Index]; }
 
-  std::optional<Dispute> findDispute(Variants &Members);
+  std::optional<Dispute> findDispute(Variants &Members,
+                                     bool OnlyAddresses = false);
   /// A difference in these pieces.
   std::optional<Dispute> findDispute(Variants &Members,
                                      const std::vector<Piece> &Pieces);

@@ -12,7 +12,7 @@ include(MvxZydis)
 
 add_subdirectory(llvm-passes)
 add_subdirectory(runtime)
-add_subdirectory(tools)
+add_subdirectory(tools/src)
 add_subdirectory(libc-port)
 include(MvxInstall)
 

@@ -5,7 +5,7 @@
 #include "runtime/container/Checksum.h"
 #include "runtime/container/DebugInfo.h"
 #include "runtime/container/ManifestText.h"
-#include "tools/mvx-cc/Carrier.h"
+#include "tools/src/files/Carrier.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include <elf.h>

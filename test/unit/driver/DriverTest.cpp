@@ -4,10 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tools/mvx-cc/Configurations.h"
-#include "tools/mvx-cc/DependencyFile.h"
-#include "tools/mvx-cc/Diagnostics.h"
-#include "tools/mvx-cc/Plan.h"
+#include "tools/src/mvx-cc/Configurations.h"
+#include "tools/src/mvx-cc/DependencyFile.h"
+#include "tools/src/mvx-cc/Diagnostics.h"
+#include "tools/src/mvx-cc/Plan.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include <gtest/gtest.h>

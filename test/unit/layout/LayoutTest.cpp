@@ -2,8 +2,8 @@
 
 #include "runtime/container/ManifestText.h"
 #include "runtime/monitor/local/layout/Gaps.h"
-#include "tools/mvx-cc/Arranger.h"
-#include "tools/mvx-cc/LinkMap.h"
+#include "tools/src/mvx-cc/Arranger.h"
+#include "tools/src/mvx-cc/LinkMap.h"
 
 #include <gtest/gtest.h>
 #include <set>

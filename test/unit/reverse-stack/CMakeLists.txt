@@ -3,4 +3,4 @@ mvx_add_unit_test(ReverseStack
     AssemblyScanTest.cpp
     FrameLayoutTest.cpp
     "${PROJECT_SOURCE_DIR}/llvm-passes/X86/AssemblyScan.cpp"
-  LIBRARIES mvx-support)
+  LIBRARIES mvx-common)

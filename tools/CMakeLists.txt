@@ -1,5 +1,0 @@
-add_subdirectory(support)
-add_subdirectory(mvx-clang)
-add_subdirectory(mvx-cc)
-add_subdirectory(mvx-inspect)
-add_subdirectory(mvx-run)

@@ -1,0 +1,6 @@
+add_subdirectory(common)
+add_subdirectory(files)
+add_subdirectory(mvx-clang)
+add_subdirectory(mvx-cc)
+add_subdirectory(mvx-inspect)
+add_subdirectory(mvx-run)

@@ -1,0 +1,22 @@
+add_library(mvx-driver STATIC
+  Arranger.cpp
+  Compile.cpp
+  Configurations.cpp
+  DependencyFile.cpp
+  Diagnostics.cpp
+  Execute.cpp
+  Layout.cpp
+  LayoutScript.cpp
+  Link.cpp
+  LinkLine.cpp
+  LinkMap.cpp
+  Mode.cpp
+  Plan.cpp
+  Request.cpp
+  Unpack.cpp)
+target_link_libraries(mvx-driver PUBLIC mvx-files)
+
+mvx_add_program(mvx-cc Main.cpp)
+target_link_libraries(mvx-cc PRIVATE mvx-driver)
+mvx_add_alias(mvx-cc bin/mvx-c++)
+configure_file(static-only-ld "${MVX_LIB_DIR}/static-only/ld" COPYONLY)

@@ -1,0 +1,94 @@
+//===- Main.cpp - mvx-cc and mvx-c++: parse, plan, execute ----------------===//
+
+#include "tools/src/common/Paths.h"
+#include "tools/src/mvx-cc/Execute.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace clang::options;
+using namespace llvm;
+using namespace mvx;
+using namespace mvx::cc;
+
+static constexpr char Help[] = R"( MODE [CLANG'S OPTIONS] FILE...
+
+A drop-in compiler that builds several variants of a program into one file.
+The program runs them in lockstep, and stops if they disagree.
+
+Modes:
+  --distribute=LIST   Spread the checks of asan, msan or ubsan over the variants
+  --diversify=stack   Give the variants opposite stack directions
+  --diversify=layout  Give them disjoint addresses; goes with the other modes
+  -n N                Number of variants, 1 to 16; by default the fewest that the
+                      mode needs, and at least 2. Alone: identical variants
+  --libc=diet         Identical variants, on diet libc
+
+With --distribute:
+  --granularity=UNIT  What is dealt out: check (default), function or sanitizer
+  --profile-generate  Build a program that records what its checks cost
+  --profile-use=FILE  Balance the variants by that record
+
+With --diversify=layout:
+  --seed=N            Choose the order of functions and globals; by default 0
+
+Other options:
+  -###                Print the plan, and run nothing
+  --help, --version
+
+A link takes the mode from its inputs. Every other option is clang's.
+)";
+
+static Expected<int> answer(const Request &R, StringRef Name) {
+  if (R.has(OPT_help)) {
+    outs() << "Usage: " << Name << Help;
+    return 0;
+  }
+  Expected<Command> Question = planQuestion(R);
+  if (!Question)
+    return Question.takeError();
+
+  // libtool builds shared libraries if the linker that we name says it can.
+  const ClangArgument *Program = R.last(OPT_print_prog_name_EQ);
+  if (Program && Program->Values[0] == "ld" && R.Flags.isStaticOnly()) {
+    outs() << libPath("static-only/ld") << '\n';
+    return 0;
+  }
+  if (!R.has(OPT__version))
+    return handOver(*Question);
+  // Build systems read the first line, and must find clang there.
+  Expected<int> Status = run(*Question);
+  outs() << Name << " (mvx) " MVX_VERSION "\n";
+  return Status;
+}
+
+static Expected<int> drive(StringRef Name, ArrayRef<const char *> Given) {
+  Expected<Words> Expanded = expandResponseFiles(Given);
+  if (!Expanded)
+    return Expanded.takeError();
+  Expected<Request> R = parseRequest(*Expanded, Name.contains("++"));
+  if (!R)
+    return R.takeError();
+  if (R->Wanted == Action::Ask)
+    return answer(*R, Name);
+
+  SmallString<128> Folder, Unique;
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, Folder);
+  sys::fs::createUniquePath("mvx-%%%%%%%%%%%%", Unique, /*MakeAbsolute=*/false);
+  sys::path::append(Folder, Unique);
+  Expected<Plan> P = makePlan(*R, Folder);
+  if (!P)
+    return P.takeError();
+  if (!R->has(OPT__HASH_HASH_HASH))
+    return execute(*P, Name);
+  P->print(errs());
+  return 0;
+}
+
+int main(int Argc, const char **Argv) {
+  StringRef Name = sys::path::filename(Argv[0]);
+  Expected<int> Status = drive(Name, {Argv + 1, Argv + Argc});
+  if (Status)
+    return *Status;
+  report(Status.takeError(), Name);
+  return 1;
+}

@@ -1,0 +1,83 @@
+//===- Main.cpp - mvx-run -------------------------------------------------===//
+
+#include "runtime/monitor/os/Privileges.h"
+#include "runtime/monitor/session/Aftermath.h"
+#include "runtime/monitor/session/Launch.h"
+#include "runtime/syscalls/Print.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+using namespace mvx::monitor;
+
+static constexpr const char *Usage =
+    R"(Usage: mvx-run [OPTIONS] -- PROGRAM [ARGUMENTS]
+       mvx-run [OPTIONS] --variant A --variant B ... -- [ARGUMENTS]
+
+Runs the variants of a program in lockstep, and stops them all if they diverge.
+PROGRAM is one that mvx-cc linked.
+
+Options:
+  --variant FILE     Run this executable as a variant. The first is the leader.
+  --lockstep=MODE    strict: no call with an outside effect runs until all
+                     variants agree on it. This is the default.
+                     selective: output waits, but the leader may read ahead.
+                     isolated: the monitor checks every call itself, and trusts
+                     no code inside the variants.
+  --allow-exec=PATH  Let the program execute a program without variants: this
+                     file, any below this folder, this name on PATH, or "all".
+                     May be repeated.
+  --on-alarm=ACTION  stop, the default; or restart, which starts the program
+                     again, after a pause that grows if alarms keep coming.
+  --report=FILE      Keep a report of alarms and failures in FILE, as JSON.
+  --timeout SECONDS  Raise an alarm if a variant keeps the others waiting for
+                     this long; 0 waits for ever. The default is 30 seconds plus
+                     30 times what the first variant took to reach the call.
+  --trace[=FILE]     Print every call, to standard error or to FILE.
+  --help             Print this text.
+  --version          Print the version.
+
+MVX_OPTIONS may hold all options but --variant, --help and --version, also for a
+program that is started without mvx-run.
+
+The exit status is the program's own, 86 after an alarm, or 125 if the monitor
+fails or refuses a call.
+)";
+
+static Program findVariants(const Options &Settings) {
+  if (!Settings.Variants.empty())
+    return Program::fromExecutables(Settings.Variants);
+  std::string Path = findProgram(Settings.Rest[0]);
+  if (Path.empty())
+    fail(mvx::syscalls::escape(Settings.Rest[0]) + ": not found on PATH");
+  Program Found = Program::fromContainer(Path, Path);
+  if (access(Path.c_str(), X_OK) != 0)
+    failWithErrno("cannot run " + mvx::syscalls::escape(Path));
+  refuseIfPrivileged(Path, Path, getpid());
+  return Found;
+}
+
+int main(int Argc, char **Argv) {
+  auto Settings = parseOptions({Argv + std::min(Argc, 1), Argv + Argc},
+                               optionsFromEnvironment());
+  if (!Settings)
+    fail(Settings.message() + "; see mvx-run --help");
+  if (Settings->Help || Settings->Version) {
+    if (!writeAll(STDOUT_FILENO,
+                  Settings->Help ? Usage : "mvx-run " MVX_VERSION "\n"))
+      failWithErrno("cannot write to standard output");
+    return 0;
+  }
+
+  const auto &Names =
+      Settings->Variants.empty() ? Settings->Rest : Settings->Variants;
+  if (Names.empty())
+    fail("no program to run; see mvx-run --help");
+  arrangeAftermath(*Settings, Names[0]);
+  Program Source = findVariants(*Settings);
+  char **Arguments = Argv + Argc - Settings->Rest.size();
+  // All variants get the first one's name, which programs like to print.
+  if (!Settings->Variants.empty())
+    *--Arguments = Settings->Variants[0].data();
+  launch(Source, *Settings, Arguments);
+}

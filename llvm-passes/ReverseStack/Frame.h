@@ -1,4 +1,4 @@
-//===- Frame.h - The plan of one function's upward frame ------------------===//
+//===- Frame.h - The plan of one function's upward frame ---------------===//
 //
 // planFrame() decides, and the other functions here rewrite the code to match.
 // Together they replace LLVM's PrologEpilogInserter.
@@ -13,7 +13,7 @@
 
 namespace mvx {
 
-/// Offsets count from the frame's origin; see FrameLayout.h.
+/// Offsets count from the frame's origin; see FrameAllocator.h.
 struct Frame {
   bool HasFP = false;
   /// Callee-saved registers that go into the linkage area, after FP if it is

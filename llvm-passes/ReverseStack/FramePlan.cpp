@@ -1,9 +1,9 @@
-//===- FramePlan.cpp - Decides the shape of an upward frame ---------------===//
+//===- FramePlan.cpp - Decides the shape of an upward frame ------------===//
 
 #include "llvm-passes/ReverseStack/Frame.h"
 
 #include "llvm-passes/ReverseStack/Diagnostics.h"
-#include "llvm-passes/ReverseStack/FrameLayout.h"
+#include "llvm-passes/ReverseStack/FrameAllocator.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Machine.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -161,20 +161,20 @@ Frame planFrame(MachineFunction &MF) {
   for (int Index = MFI.getObjectIndexBegin(); Index < 0; ++Index)
     if (!MFI.isDeadObjectIndex(Index))
       Plan.Offsets[Index] = MFI.getObjectOffset(Index);
-  FrameLayout Layout(X86.WordSize, Plan.Floats ? 0 : Plan.ArgumentsEnd);
+  FrameAllocator Allocator(X86.WordSize, Plan.Floats ? 0 : Plan.ArgumentsEnd);
   for (int Index : orderObjects(MF, Plan))
     Plan.Offsets[Index] =
-        Layout.place(MFI.getObjectSize(Index), MFI.getObjectAlign(Index));
+        Allocator.place(MFI.getObjectSize(Index), MFI.getObjectAlign(Index));
 
-  bool Parks = Plan.Floats || !Layout.fitsRedZone() || usesStackBelowSP(MF);
-  Plan.BodySP = Parks ? Layout.parkedSP(Plan.Alignment) : Plan.PushedSP;
+  bool Parks = Plan.Floats || !Allocator.fitsRedZone() || usesStackBelowSP(MF);
+  Plan.BodySP = Parks ? Allocator.parkedSP(Plan.Alignment) : Plan.PushedSP;
   if (!isInt<32>(Plan.BodySP + Plan.ArgumentsEnd + 2 * Plan.Alignment.value() +
                  linkageSize(X86.WordSize)))
     refuse(MF.getFunction(), "a frame of 2 GiB or more");
 
   // How far the frame reaches above the return address. StackTracker relies on
   // this being where a parked SP is.
-  MFI.setStackSize(X86.WordSize + (Parks ? Plan.BodySP : Layout.end()));
+  MFI.setStackSize(X86.WordSize + (Parks ? Plan.BodySP : Allocator.end()));
   publishOffsets(MF, Plan);
   return Plan;
 }

@@ -8,7 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "llvm-passes/ReverseStack/FrameLayout.h"
+#include "llvm-passes/ReverseStack/FrameAllocator.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Assembly.h"
 #include "llvm-passes/X86/Machine.h"

@@ -1,4 +1,4 @@
-//===- Prologue.cpp - Entering and leaving an upward frame ----------------===//
+//===- Prologue.cpp - Entering and leaving an upward frame -------------===//
 //
 //     push %rbx                into the linkage area that the caller left
 //     lea  120(%rsp), %rsp     up, past the locals and a new linkage area
@@ -11,7 +11,7 @@
 
 #include "llvm-passes/ReverseStack/Frame.h"
 
-#include "llvm-passes/ReverseStack/FrameLayout.h"
+#include "llvm-passes/ReverseStack/FrameAllocator.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Machine.h"
 #include "llvm/CodeGen/LiveRegUnits.h"

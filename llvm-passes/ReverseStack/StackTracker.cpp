@@ -1,10 +1,10 @@
-//===- StackTracker.cpp - Follows SP through finished machine code --------===//
+//===- StackTracker.cpp - Follows SP through finished machine code -----===//
 
 #include "llvm-passes/ReverseStack/StackTracker.h"
 
 #include "llvm-passes/ReverseStack/Diagnostics.h"
 #include "llvm-passes/ReverseStack/Frame.h"
-#include "llvm-passes/ReverseStack/FrameLayout.h"
+#include "llvm-passes/ReverseStack/FrameAllocator.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"

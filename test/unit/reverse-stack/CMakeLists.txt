@@ -1,6 +1,6 @@
 mvx_add_unit_test(ReverseStack
   SOURCES
     AssemblyScanTest.cpp
-    FrameLayoutTest.cpp
+    FrameAllocatorTest.cpp
     "${PROJECT_SOURCE_DIR}/llvm-passes/X86/AssemblyScan.cpp"
   LIBRARIES mvx-common)

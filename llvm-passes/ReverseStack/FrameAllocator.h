@@ -1,4 +1,4 @@
-//===- FrameLayout.h - Where things go in an upward frame -----------------===//
+//===- FrameAllocator.h - Where things go in an upward frame --------------===//
 //
 // Pure arithmetic. Offsets count from the frame's origin, which is SP as it was
 // just before the call. With 8-byte words, 16 bytes of stack arguments, an int
@@ -16,8 +16,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef MVX_LLVM_PASSES_REVERSESTACK_FRAMELAYOUT_H
-#define MVX_LLVM_PASSES_REVERSESTACK_FRAMELAYOUT_H
+#ifndef MVX_LLVM_PASSES_REVERSESTACK_FRAMEALLOCATOR_H
+#define MVX_LLVM_PASSES_REVERSESTACK_FRAMEALLOCATOR_H
 
 #include "runtime/abi/upward.h"
 #include "llvm/Support/Alignment.h"
@@ -29,10 +29,10 @@ inline int64_t linkageSize(int64_t WordSize) {
   return WordSize == 8 ? MVX_LINKAGE_SIZE_X86_64 : MVX_LINKAGE_SIZE_I386;
 }
 
-class FrameLayout {
+class FrameAllocator {
 public:
   /// Locals begin at \p Base, above the incoming arguments.
-  FrameLayout(int64_t WordSize, int64_t Base)
+  FrameAllocator(int64_t WordSize, int64_t Base)
       : Linkage(linkageSize(WordSize)), End(Base) {}
 
   /// Places an object above all earlier ones and returns its offset.
@@ -60,4 +60,4 @@ private:
 
 } // namespace mvx
 
-#endif // MVX_LLVM_PASSES_REVERSESTACK_FRAMELAYOUT_H
+#endif // MVX_LLVM_PASSES_REVERSESTACK_FRAMEALLOCATOR_H

@@ -1,5 +1,5 @@
 # The library that the monitor preloads into programs on glibc, for each word
-# size, and mvx-order-images, which holds copies of them. The C library of
+# size, and mvx-order-embedded, which holds copies of them. The C library of
 # libc-port compiles Order.c for itself.
 
 set(sources Order.c glibc/Calls.S glibc/Condition.c glibc/Delegate.c
@@ -10,7 +10,7 @@ set_source_files_properties(glibc/Calls.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
 set(versions "${CMAKE_CURRENT_SOURCE_DIR}/glibc/versions.map")
 
-add_library(mvx-order-images STATIC Images.cpp)
+add_library(mvx-order-embedded STATIC Embedded.cpp)
 
 function(mvx_add_order_library bits)
   set(target mvx-order-${bits})
@@ -27,15 +27,15 @@ function(mvx_add_order_library bits)
     "LINKER:--version-script=${versions}")
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${versions}")
 
-  set(image "${CMAKE_CURRENT_BINARY_DIR}/lib${target}.so")
-  add_dependencies(mvx-order-images ${target})
+  set(library "${CMAKE_CURRENT_BINARY_DIR}/lib${target}.so")
+  add_dependencies(mvx-order-embedded ${target})
   # The digest makes a compiler cache see a change that only .incbin would.
-  add_custom_command(OUTPUT "${image}.h"
-    COMMAND "${CMAKE_COMMAND}" -DIMAGE=${image} -DBITS=${bits}
-      -P "${CMAKE_CURRENT_SOURCE_DIR}/describe-image.cmake"
-    DEPENDS ${target} describe-image.cmake VERBATIM)
-  target_sources(mvx-order-images PRIVATE "${image}.h")
-  target_compile_options(mvx-order-images PRIVATE "-include${image}.h")
+  add_custom_command(OUTPUT "${library}.h"
+    COMMAND "${CMAKE_COMMAND}" -DLIBRARY=${library} -DBITS=${bits}
+      -P "${CMAKE_CURRENT_SOURCE_DIR}/describe-library.cmake"
+    DEPENDS ${target} describe-library.cmake VERBATIM)
+  target_sources(mvx-order-embedded PRIVATE "${library}.h")
+  target_compile_options(mvx-order-embedded PRIVATE "-include${library}.h")
 endfunction()
 
 mvx_add_order_library(64)

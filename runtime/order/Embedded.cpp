@@ -1,0 +1,23 @@
+//===- Embedded.cpp - The ordering library, for the monitor to carry ------===//
+
+#include "runtime/order/Embedded.h"
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EMBED(Name, Contents)                                                  \
+  asm(".pushsection .rodata." #Name ", \"a\"\n" #Name ":\n" Contents           \
+      "\n" #Name "End:\n.popsection");                                         \
+  extern "C" [[gnu::visibility("hidden")]] const char Name[], Name##End[]
+
+EMBED(OrderLibrary64, ".incbin \"" MVX_ORDER_LIBRARY_64 "\"");
+#ifdef MVX_ORDER_LIBRARY_32
+EMBED(OrderLibrary32, ".incbin \"" MVX_ORDER_LIBRARY_32 "\"");
+#else
+EMBED(OrderLibrary32, "");
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
+
+std::string_view mvx::order::embeddedLibrary(unsigned WordSize) {
+  if (WordSize == 8)
+    return {OrderLibrary64, OrderLibrary64End};
+  return {OrderLibrary32, OrderLibrary32End};
+}

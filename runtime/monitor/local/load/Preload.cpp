@@ -3,7 +3,7 @@
 #include "runtime/monitor/local/load/Preload.h"
 #include "runtime/abi/agent.h"
 #include "runtime/monitor/local/OwnCalls.h"
-#include "runtime/order/Images.h"
+#include "runtime/order/Embedded.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -58,7 +58,7 @@ bool performPreloadCall(Variant &V, Origin From) {
     return true;
   }
 
-  std::string_view Library = order::libraryImage(wordSize(V.Process.abi()));
+  std::string_view Library = order::embeddedLibrary(wordSize(V.Process.abi()));
   if (From != Origin::Loader || Library.empty())
     return false;
   if (*Path == LibraryPath && Entry.has(Opens)) {

@@ -2,10 +2,12 @@
 # size, and mvx-order-embedded, which holds copies of them. The C library of
 # libc-port compiles Order.c for itself.
 
-set(sources Order.c glibc/Calls.S glibc/Condition.c glibc/Delegate.c
-  glibc/Mutex.c glibc/Next.c glibc/Once.c glibc/Priority.c glibc/Process.c
-  glibc/ReadWrite.c glibc/Robust.c glibc/Semaphore.c glibc/Streams.c
-  glibc/Threads.c glibc/Timed.c glibc/Turn.c glibc/Wait.c glibc/Wrappers.c)
+# Each file of glibc/ uses only those before it. Calls.S is the assembly part of
+# Wait.c and Wrappers.c.
+set(sources Calls.S Next.c Self.c Turn.c Wait.c Once.c Cancel.c Delegate.c
+  Word.c Ceiling.c Robust.c Mutex.c Condition.c ReadWrite.c Semaphore.c
+  Threads.c Streams.c Wrappers.c Process.c Timed.c)
+list(TRANSFORM sources PREPEND glibc/)
 set_source_files_properties(glibc/Calls.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
 set(versions "${CMAKE_CURRENT_SOURCE_DIR}/glibc/versions.map")
@@ -14,7 +16,7 @@ add_library(mvx-order-embedded STATIC Embedded.cpp)
 
 function(mvx_add_order_library bits)
   set(target mvx-order-${bits})
-  add_library(${target} MODULE ${sources})
+  add_library(${target} MODULE Order.c ${sources})
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   # Without -fno-builtin, loops become calls that the sanitizers intercept.
   target_compile_options(${target} PRIVATE -m${bits} -O2 -g0 -fno-builtin

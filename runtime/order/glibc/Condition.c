@@ -125,7 +125,9 @@ int awaitCondition(pthread_cond_t *object, pthread_mutex_t *mutex,
   struct Task task = {.operation = ConditionWait,
                       .object = object,
                       .deadline = deadline,
-                      .mutex = mutex};
+                      .mutex = mutex,
+                      .lock = lockMutex,
+                      .unlock = unlockMutex};
   if (delegateCondition(&task)) {
     if (task.result != EINTR)
       return task.result;

@@ -104,10 +104,6 @@ static int perform(struct Task *task, void *object, pthread_mutex_t *mutex) {
 // Instead the monitor makes the wait time out, and then all variants act.
 //===----------------------------------------------------------------------===//
 
-static __thread uint32_t isCancelled;
-
-void cancelDelegatedWait(void) { isCancelled = 1; }
-
 static bool isCancellationPoint(const struct Task *task) {
   return task->operation == ConditionWait ||
          (task->operation == SemaphoreWait && task->deadline != &atOnce);
@@ -120,6 +116,17 @@ static bool isCancellationPoint(const struct Task *task) {
 static long meet(long why, struct mvx_lock_request *request) {
   return __mvx_syscall(MVX_MEET_CALL, MVX_MEET_MARK + why, (long)request, 0, 0,
                        0, 0);
+}
+
+/// Makes the calls that glibc would make, in the leader alone, at a thread's
+/// first use of a ceiling.
+static void prepareForCeilings(void) {
+  int unused;
+  struct sched_param parameters;
+  pthread_mutexattr_t attributes;
+  NEXT(pthread_mutexattr_init)(&attributes);
+  NEXT(pthread_mutexattr_getprioceiling)(&attributes, &unused);
+  NEXT(pthread_getschedparam)(pthread_self(), &unused, &parameters);
 }
 
 static void describeMutex(struct mvx_lock_object *to, pthread_mutex_t *mutex) {
@@ -186,7 +193,7 @@ static void runGuarded(struct Task *task, struct mvx_lock_request *request) {
     takeTurn();
   task->value = request->value;
   task->result = request->result;
-  if (task->result == ETIMEDOUT && request->cancelled && isCancelled)
+  if (task->result == ETIMEDOUT && request->cancelled && isWaitCancelled)
     task->result = EINTR;
 }
 
@@ -194,7 +201,7 @@ static void waitWithStandIn(struct Task *task,
                             struct mvx_lock_request *request) {
   if (leads())
     NEXT(pthread_mutex_lock)(&standIn);
-  int error = unlockMutex(task->mutex);
+  int error = task->unlock(task->mutex);
   if (error)
     awaitResult(request);
   else
@@ -202,7 +209,7 @@ static void waitWithStandIn(struct Task *task,
   if (leads())
     NEXT(pthread_mutex_unlock)(&standIn);
   if (!error)
-    error = lockMutex(task->mutex, 0);
+    error = task->lock(task->mutex, 0);
   if (error)
     task->result = error;
 }
@@ -215,12 +222,12 @@ bool delegate(struct Task *task) {
 
   int cancelState = PTHREAD_CANCEL_DISABLE;
   if (isThreaded && isCancellationPoint(task)) {
-    isCancelled = 0;
+    isWaitCancelled = 0;
     pthread_testcancel();
     NEXT(pthread_setcancelstate)(PTHREAD_CANCEL_DISABLE, &cancelState);
   }
   if (cancelState == PTHREAD_CANCEL_ENABLE)
-    request.cancelled = (uintptr_t)&isCancelled;
+    request.cancelled = (uintptr_t)&isWaitCancelled;
 
   long granted = meet(MVX_MEET_DELEGATE, &request);
   if (granted == HasObject && task->mutex)

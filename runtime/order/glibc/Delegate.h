@@ -41,8 +41,10 @@ struct Task {
   enum Operation operation;
   void *object;
   const struct Deadline *deadline;
-  /// For ConditionWait.
+  /// For ConditionWait. The functions serve if the mutex is not delegated.
   pthread_mutex_t *mutex;
+  int (*lock)(pthread_mutex_t *, const struct Deadline *);
+  int (*unlock)(pthread_mutex_t *);
   /// A ceiling or a semaphore's value: the argument, and then the answer.
   int value;
   /// What the function has returned, or its errno. It is EINTR too if a
@@ -54,8 +56,6 @@ struct Task {
 /// mapping. The caller has seen that it is process-shared.
 bool delegate(struct Task *task);
 
-/// Ends the thread's delegated wait, if that is a cancellation point.
-void cancelDelegatedWait(void);
 void forgetDelegatedWaits(void);
 
 #pragma GCC visibility pop

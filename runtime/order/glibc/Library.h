@@ -7,6 +7,8 @@
 // One rule keeps the variants together: whatever decides the course of a
 // function is read by an ordered operation, or is guarded by an ordered lock.
 //
+// Each file uses only those that CMakeLists.txt lists before it.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_ORDER_GLIBC_LIBRARY_H
@@ -131,7 +133,6 @@ uint64_t callGuarded(void *function, const long arguments[MaxArguments],
 /// Called while the mutex is held.
 void enterSection(const pthread_mutex_t *mutex);
 void leaveSection(pthread_mutex_t *mutex);
-bool isSharedMutex(const pthread_mutex_t *mutex);
 
 /// Returns whether takeTurn() must follow the wait.
 bool yieldTurn(void);
@@ -155,6 +156,9 @@ int joinThread(pthread_t thread, void **result,
                const struct Deadline *deadline);
 int createThread(pthread_t *result, const pthread_attr_t *attributes,
                  void *function, void *argument, bool returnsInt);
+/// The same, once the process is threaded.
+int startThread(pthread_t *result, const pthread_attr_t *attributes,
+                void *function, void *argument, bool returnsInt);
 
 //===----------------------------------------------------------------------===//
 // The process
@@ -162,7 +166,9 @@ int createThread(pthread_t *result, const pthread_attr_t *attributes,
 
 /// Set for good just before the second thread is made.
 extern bool isThreaded;
-void becomeThreaded(void);
+
+/// Set by a cancellation. The monitor then ends the thread's delegated wait.
+extern __thread uint32_t isWaitCancelled;
 
 /// How many forks lie between the first process and this one.
 extern unsigned forkGeneration;

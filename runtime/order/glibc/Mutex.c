@@ -3,20 +3,8 @@
 #include "runtime/order/glibc/Mutex.h"
 #include "runtime/order/glibc/Delegate.h"
 
-/// The lock's word.
-enum { Free, Held, Contended };
-
-static unsigned *wordOf(pthread_mutex_t *mutex) {
-  return hasCeiling(mutex) ? &mutex->__data.__nusers
-                           : (unsigned *)&mutex->__data.__lock;
-}
-
 static int typeOf(const pthread_mutex_t *mutex) {
   return mutex->__data.__kind & TypeBits;
-}
-
-bool isSharedMutex(const pthread_mutex_t *mutex) {
-  return mutex->__data.__kind & Shared;
 }
 
 static bool hasProtocol(const pthread_mutex_t *mutex) {
@@ -26,39 +14,6 @@ static bool hasProtocol(const pthread_mutex_t *mutex) {
 static bool knowsOwner(const pthread_mutex_t *mutex) {
   return typeOf(mutex) == PTHREAD_MUTEX_RECURSIVE ||
          typeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK || hasProtocol(mutex);
-}
-
-int lockWord(pthread_mutex_t *mutex, const struct Deadline *deadline) {
-  unsigned *word = wordOf(mutex);
-  if (!isOrdering() && *word == Free) {
-    *word = Held;
-    return 0;
-  }
-  if (replace(word, Free, Held) != Free) {
-    if (deadline == &atOnce)
-      return EBUSY;
-    while (exchange(word, Contended) != Free) {
-      int error = await(word, Contended, privacyOfMutex(mutex), deadline);
-      if (error && error != EINTR)
-        return error;
-    }
-  }
-  enterSection(mutex);
-  return 0;
-}
-
-void releaseMutex(pthread_mutex_t *mutex) {
-  unsigned *word = wordOf(mutex);
-  int futexPrivate = privacyOfMutex(mutex);
-  mutex->__data.__owner = 0;
-  if (isThreaded)
-    leaveSection(mutex);
-  if (mutex->__data.__kind & Inherits)
-    releaseInheriting(mutex);
-  else if (!isOrdering())
-    *word = Free;
-  else if (exchange(word, Free) == Contended)
-    __mvx_order_wake(word, 1, futexPrivate);
 }
 
 static int lockWithOwner(pthread_mutex_t *mutex,

@@ -40,6 +40,15 @@ static inline bool mayBeDelegated(const pthread_mutex_t *mutex) {
   return mutex->__data.__kind & (Shared | Inherits);
 }
 
+static inline bool isSharedMutex(const pthread_mutex_t *mutex) {
+  return mutex->__data.__kind & Shared;
+}
+
+static inline unsigned *wordOf(pthread_mutex_t *mutex) {
+  return hasCeiling(mutex) ? &mutex->__data.__nusers
+                           : (unsigned *)&mutex->__data.__lock;
+}
+
 static inline int privacyOfMutex(const pthread_mutex_t *mutex) {
   return isSharedMutex(mutex) ? 0 : FutexPrivate;
 }
@@ -49,19 +58,15 @@ static inline bool isOwner(const pthread_mutex_t *mutex, unsigned self) {
   return mutex->__data.__owner == (int)self;
 }
 
-// Mutex.c. These only take and free the lock's word.
+// Word.c. These only take and free the lock's word.
 int lockWord(pthread_mutex_t *mutex, const struct Deadline *deadline);
-void releaseMutex(pthread_mutex_t *mutex);
-
-// Priority.c
 int lockInheriting(pthread_mutex_t *mutex, unsigned self,
                    const struct Deadline *deadline);
-void releaseInheriting(pthread_mutex_t *mutex);
+void releaseMutex(pthread_mutex_t *mutex);
+
+// Ceiling.c
 int lockUnderCeiling(pthread_mutex_t *mutex, const struct Deadline *deadline);
 void releaseUnderCeiling(pthread_mutex_t *mutex);
-/// Makes the calls that glibc would make, in the leader alone, at a thread's
-/// first use of a ceiling.
-void prepareForCeilings(void);
 
 // Robust.c. The caller has the lock's word.
 /// Returns 0, EOWNERDEAD or ENOTRECOVERABLE.

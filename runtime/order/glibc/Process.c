@@ -12,9 +12,6 @@ int __cxa_atexit(void (*function)(void *), void *argument, void *library);
 int __register_atfork(void (*prepare)(void), void (*parent)(void),
                       void (*child)(void), void *library);
 
-bool isThreaded;
-unsigned forkGeneration;
-
 /// Other threads may still be printing. The last flush must find the same in
 /// every variant's buffers, so the locks are kept.
 static void stopStreams(void *unused) { lockAllStreams(false); }
@@ -100,7 +97,7 @@ static void settleFirstUses(void) {
   NEXT(qsort)(many, sizeof many / sizeof *many, sizeof *many, compareNothing);
 }
 
-void becomeThreaded(void) {
+static void becomeThreaded(void) {
   if (isThreaded)
     return;
   registerForkHandlers();
@@ -109,6 +106,26 @@ void becomeThreaded(void) {
   engageWrappers();
   isThreaded = true;
 }
+
+int createThread(pthread_t *result, const pthread_attr_t *attributes,
+                 void *function, void *argument, bool returnsInt) {
+  becomeThreaded();
+  return startThread(result, attributes, function, argument, returnsInt);
+}
+
+EXPORT int pthread_create(pthread_t *result, const pthread_attr_t *attributes,
+                          void *(*function)(void *), void *argument) {
+  return createThread(result, attributes, function, argument, false);
+}
+
+#ifdef __i386__
+// A sanitizer asks for this version by name. The linker would merge an alias.
+EXPORT int versionedCreate(pthread_t *result, const pthread_attr_t *attributes,
+                           void *(*function)(void *), void *argument) {
+  return createThread(result, attributes, function, argument, false);
+}
+__asm__(".symver versionedCreate, pthread_create@GLIBC_2.1, remove");
+#endif
 
 /// glibc makes the threads for this itself.
 EXPORT int timer_create(clockid_t clock, struct sigevent *event,

@@ -1,4 +1,4 @@
-//===- Threads.c - Creating, joining, signalling and cancelling -----------===//
+//===- Threads.c - Starting, ending and joining threads -------------------===//
 //
 // glibc does the work. But it decides by unordered words whether a thread has
 // ended, must be sent a signal, or is the last one. So each thread has an
@@ -10,55 +10,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/order/glibc/Delegate.h"
-
-#include <signal.h>
-#include <sys/syscall.h>
-
-enum {
-  Ended = 1,
-  Cancelled = 2,
-  CancelDisabled = 4,
-  /// Counts the threads that are sending it a signal. It does not end
-  /// meanwhile.
-  OneSender = 8,
-};
-
-struct Thread {
-  unsigned state;
-  /// False in the threads that glibc makes for itself.
-  bool isAdopted;
-  bool isDetached, returnsInt, hasCreationLock;
-  unsigned children;
-  unsigned char destructorRounds;
-  /// Set by the creator, once the following are.
-  unsigned isReady;
-  void *function, *argument;
-};
-
-static __thread struct Thread self;
-
-unsigned threadsLock;
+#include "runtime/order/glibc/Self.h"
 
 /// Counts the threads that run, and above them those that are yet to start. A
 /// creator reports its children only when it ends, so that part may be negative
 /// until then. The thread that leaves it 0 is the last.
 static unsigned liveThreads;
 enum { OneToStart = 1 << 20 };
-
-static pthread_key_t endKey;
-
-/// Every thread's static storage is at the same distance from its descriptor.
-static struct Thread *recordOf(pthread_t thread) {
-  return (struct Thread *)(thread + ((uintptr_t)&self - pthread_self()));
-}
-
-/// A thread's clock is named after its ID.
-unsigned idOf(pthread_t thread) {
-  clockid_t clock = 0;
-  NEXT(pthread_getcpuclockid)(thread, &clock);
-  return (unsigned)~clock >> 3;
-}
 
 /// Whichever thread glibc finds to be the last calls exit().
 static void letOthersEndFirst(void) {
@@ -94,11 +52,6 @@ void adoptFirstThread(void) {
   liveThreads = 1;
 }
 
-void watchThreadsEnd(void) {
-  if (isThreaded && !self.isAdopted)
-    pthread_setspecific(endKey, &self);
-}
-
 void forgetOtherThreads(void) {
   threadsLock = 0;
   liveThreads = self.isAdopted;
@@ -126,9 +79,8 @@ void bracketCreation(int isStarting) {
   }
 }
 
-int createThread(pthread_t *result, const pthread_attr_t *attributes,
-                 void *function, void *argument, bool returnsInt) {
-  becomeThreaded();
+int startThread(pthread_t *result, const pthread_attr_t *attributes,
+                void *function, void *argument, bool returnsInt) {
   int isDetached = 0;
   if (attributes)
     NEXT(pthread_attr_getdetachstate)(attributes, &isDetached);
@@ -155,20 +107,6 @@ int createThread(pthread_t *result, const pthread_attr_t *attributes,
     dropLock(&threadsLock);
   return error;
 }
-
-EXPORT int pthread_create(pthread_t *result, const pthread_attr_t *attributes,
-                          void *(*function)(void *), void *argument) {
-  return createThread(result, attributes, function, argument, false);
-}
-
-#ifdef __i386__
-// A sanitizer asks for this version by name. The linker would merge an alias.
-EXPORT int versionedCreate(pthread_t *result, const pthread_attr_t *attributes,
-                           void *(*function)(void *), void *argument) {
-  return createThread(result, attributes, function, argument, false);
-}
-__asm__(".symver versionedCreate, pthread_create@GLIBC_2.1, remove");
-#endif
 
 EXPORT int pthread_detach(pthread_t thread) {
   recordOf(thread)->isDetached = true;
@@ -209,110 +147,4 @@ EXPORT int pthread_join(pthread_t thread, void **result) {
 
 EXPORT int pthread_tryjoin_np(pthread_t thread, void **result) {
   return joinThread(thread, result, &atOnce);
-}
-
-/// Keeps a thread from ending. Returns its state.
-static unsigned startSending(pthread_t thread) {
-  return add(&recordOf(thread)->state, OneSender);
-}
-
-static void finishSending(pthread_t thread) {
-  unsigned *state = &recordOf(thread)->state;
-  if (add(state, -OneSender) & Ended)
-    __mvx_order_wake(state, INT_MAX, FutexPrivate);
-}
-
-EXPORT int pthread_kill(pthread_t thread, int number) {
-  if (thread == pthread_self())
-    return NEXT(pthread_kill)(thread, number);
-  int error =
-      startSending(thread) & Ended ? 0 : NEXT(pthread_kill)(thread, number);
-  finishSending(thread);
-  return error;
-}
-
-//===----------------------------------------------------------------------===//
-// Cancellation. glibc marks the victim from outside, which it would notice at a
-// different call in each variant. Here a thread only ever cancels itself: after
-// an ordered read, or in the handler of a signal, which the monitor delivers at
-// one point.
-//===----------------------------------------------------------------------===//
-
-enum { CancelSignal = 32 };
-
-struct KernelAction {
-  void (*handler)(int, siginfo_t *, void *);
-  unsigned long flags;
-  void (*restorer)(void);
-  uint64_t mask;
-};
-
-static struct KernelAction glibcsAction;
-
-/// With the asynchronous type, which a blocking call has, glibc would unwind
-/// before it has set all its marks, and a destructor would wait for the rest.
-static void cancelSelf(void) {
-  int type;
-  NEXT(pthread_setcanceltype)(PTHREAD_CANCEL_DEFERRED, &type);
-  NEXT(pthread_cancel)(pthread_self());
-  NEXT(pthread_setcanceltype)(type, 0);
-}
-
-static void handleCancel(int number, siginfo_t *info, void *context) {
-  if (!(load(&self.state) & Cancelled))
-    return;
-  cancelDelegatedWait();
-  cancelSelf();
-  if ((uintptr_t)glibcsAction.handler > (uintptr_t)SIG_IGN)
-    glibcsAction.handler(number, info, context);
-}
-
-static void installCancelHandler(void) {
-  // At its first cancellation glibc loads the unwinder and installs a handler.
-  // With every flag set, this descriptor needs nothing more.
-  static _Alignas(64) unsigned char cancelledLongAgo[4096];
-  for (size_t i = 0; i < sizeof cancelledLongAgo; ++i)
-    cancelledLongAgo[i] = UCHAR_MAX;
-  NEXT(pthread_cancel)((pthread_t)cancelledLongAgo);
-
-  __mvx_syscall(SYS_rt_sigaction, CancelSignal, 0, (long)&glibcsAction,
-                sizeof glibcsAction.mask, 0, 0);
-  struct KernelAction action = glibcsAction;
-  action.handler = handleCancel;
-  __mvx_syscall(SYS_rt_sigaction, CancelSignal, (long)&action, 0,
-                sizeof action.mask, 0, 0);
-}
-
-EXPORT int pthread_cancel(pthread_t thread) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  int cancelState;
-  NEXT(pthread_setcancelstate)(PTHREAD_CANCEL_DISABLE, &cancelState);
-  pthread_once(&once, installCancelHandler);
-  startSending(thread);
-  unsigned seen = setBits(&recordOf(thread)->state, Cancelled);
-  if (thread == pthread_self())
-    cancelSelf();
-  else if (!(seen & (Ended | Cancelled | CancelDisabled)))
-    __mvx_syscall(SYS_tgkill, __mvx_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0),
-                  idOf(thread), CancelSignal, 0, 0, 0);
-  finishSending(thread);
-  NEXT(pthread_setcancelstate)(cancelState, 0);
-  return 0;
-}
-
-EXPORT void pthread_testcancel(void) {
-  if (load(&self.state) & Cancelled) {
-    cancelSelf();
-    NEXT(pthread_testcancel)();
-  }
-}
-
-// No signal is sent while cancellation is disabled: it would cut a sleep short.
-EXPORT int pthread_setcancelstate(int state, int *old) {
-  if (state == PTHREAD_CANCEL_DISABLE)
-    setBits(&self.state, CancelDisabled);
-  else if (state == PTHREAD_CANCEL_ENABLE &&
-           clearBits(&self.state, CancelDisabled) & Cancelled)
-    cancelSelf();
-  return NEXT(pthread_setcancelstate)(state, old);
 }

@@ -12,7 +12,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/order/glibc/Library.h"
+#include "runtime/order/glibc/Mutex.h"
 
 /// The holder's ID.
 static unsigned turn;

@@ -13,8 +13,7 @@
  * are zero, and a child process gets new ones.
  *
  * Without the monitor the auxiliary vector has no such entry, and the segment
- * register must not be used. A variant that was linked for another
- * MVX_AGENT_VERSION than the monitor's must act as if there were none.
+ * register must not be used.
  *
  * Addresses are stored in 64 bits, so that the layout is the same for both
  * word sizes. */
@@ -25,7 +24,13 @@
 #include <stdint.h>
 #endif
 
+/* Stored objects take any other version for the absence of a monitor, and then
+ * order nothing. So these structures may only grow at their ends. Incompatible
+ * ones need a new entry in the auxiliary vector, beside MVX_AT_PROCESS. */
 #define MVX_AGENT_VERSION 1
+#if MVX_AGENT_VERSION != 1
+#error "another MVX_AGENT_VERSION turns off ordering in stored objects"
+#endif
 #define MVX_AT_PROCESS 0x6d7678
 #define MVX_MAX_VARIANTS 16
 

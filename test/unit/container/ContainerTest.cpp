@@ -44,7 +44,7 @@ protected:
     }
   }
 
-  std::string record() const { return mvx::cc::makeRecord(Info, Images); }
+  std::string record() const { return mvx::makeRecord(Info, Images); }
 
   bool isIntact(const Record &Read) const {
     return Read.Manifest == Info && std::ranges::equal(Read.Images, Images);
@@ -101,7 +101,7 @@ TEST_F(ContainerTest, ConcatenatedRecordsReadBack) {
 TEST_F(ContainerTest, EveryTruncationIsAnError) {
   for (int Round = 0; Round < 4; ++Round) {
     invent();
-    std::string File = mvx::cc::makeLibraryCarrier(Info, Images);
+    std::string File = mvx::makeLibraryCarrier(Info, Images);
     ASSERT_TRUE(readContainer(File));
     for (size_t Size = 4; Size < File.size(); ++Size)
       ASSERT_FALSE(readContainer(File.substr(0, Size))) << Size;
@@ -111,12 +111,12 @@ TEST_F(ContainerTest, EveryTruncationIsAnError) {
 TEST_F(ContainerTest, DamageNeverChangesWhatIsRead) {
   for (int Round = 0; Round < 100; ++Round) {
     invent();
-    const std::string Original = mvx::cc::makeLibraryCarrier(Info, Images);
+    const std::string Original = mvx::makeLibraryCarrier(Info, Images);
     for (int Try = 0; Try < 200; ++Try) {
       std::string File = Original;
       for (size_t Left = 1 + below(4); Left; --Left)
         File[below(File.size())] = char(below(2) ? Random() : 0xff);
-      std::ignore = mvx::cc::extractForeignCode(File);
+      std::ignore = mvx::extractForeignCode(File);
       if (auto Read = readContainer(File))
         for (const Record &Contents : *Read)
           ASSERT_TRUE(isIntact(Contents));
@@ -162,7 +162,7 @@ TEST_F(ContainerTest, AnUnknownEntryIsSkippedUnlessRequired) {
 
 TEST_F(ContainerTest, DebugInfoOnlyFillsTheGapsOfAnImage) {
   Info.Variants = {{}};
-  std::string Image = mvx::cc::makeLibraryCarrier(Info, std::string());
+  std::string Image = mvx::makeLibraryCarrier(Info, std::string());
   unsigned Accepted = 0;
   for (int Round = 0; Round < 2000; ++Round) {
     uint64_t Index = below(4) ? below(3) : Random();
@@ -172,8 +172,8 @@ TEST_F(ContainerTest, DebugInfoOnlyFillsTheGapsOfAnImage) {
     append(Extra, Index);
     append(Extra, Header);
     Extra += bytes(below(6));
-    std::string File = mvx::cc::makeLibraryCarrier(
-        Info, Image, mvx::cc::makeRecord(Info, Extra));
+    std::string File =
+        mvx::makeLibraryCarrier(Info, Image, mvx::makeRecord(Info, Extra));
     // Section 0 is the only null one of this image.
     bool Fits =
         Index == 0 && Header.sh_size == Extra.size() - 8 - sizeof Header;

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from . import check_costs, counting, harness, measure, timing
 from .check_costs import Costs, Deal, Round, Subject
-from .harness import Compiler, Context, Failure
+from .harness import Compiler, Context
 from .recipes import RECIPES, Recipe, Step
 
 KERNEL = Recipe(
@@ -65,8 +65,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--measure", action="append", choices=MEASURES, help="default: all")
     add("--seconds", type=float, help="to spend timing (default: 500; 1 with --quick)")
     add("--build-only", action="store_true", help="build, and measure nothing")
-    add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
-    add("--no-build", action="store_true", help="like --reuse; skip what is not built")
 
 
 class Builder:
@@ -76,15 +74,9 @@ class Builder:
         self.context, self.options, self.recipe = context, options, PROGRAMS[name]
         self.plain = self.build(context.stock(), "plain")
 
-    def build(self, compiler: Compiler, label: str) -> Path | None:
+    def build(self, compiler: Compiler, label: str) -> Path:
         compiler = compiler.plus(*counting.FLAGS)
-        request = (self.context, self.recipe, compiler, label)
-        if not self.options.no_build:
-            return measure.build(*request, reuse=self.options.reuse).program
-        if found := measure.find_build(*request, reuse=True):
-            return found.program
-        measure.progress(f"skipping {self.recipe.name}-{label}, which is not built")
-        return None
+        return measure.build(self.context, self.recipe, compiler, label).program
 
     def variants_of(self, program: Path) -> tuple[Path, ...]:
         folder = program.parent / "variants"
@@ -104,8 +96,8 @@ class Builder:
             partial_profile.replace(profile)
         return profile
 
-    def subject(self, sanitizer: str) -> Subject | None:
-        def build(compiler: Compiler, label: str) -> Path | None:
+    def subject(self, sanitizer: str) -> Subject:
+        def build(compiler: Compiler, label: str) -> Path:
             exempt = EXEMPTIONS.get((self.recipe.name, sanitizer), [])
             return self.build(compiler.plus(*exempt), f"{sanitizer}-{label}")
 
@@ -114,8 +106,6 @@ class Builder:
         stock = build(self.context.stock(*flags), "stock")
         floor = build(mvx.plus("-n1", "-mllvm", "-mvx-floor"), "floor")
         training = build(mvx.plus("--profile-generate"), "training")
-        if not (self.plain and stock and floor and training):
-            return None
         profile = self.train(training)
 
         deals = []
@@ -125,13 +115,11 @@ class Builder:
                 compiler = mvx.plus(f"-n{count}", f"--granularity={granularity}")
                 if profiled:
                     compiler = compiler.plus(f"--profile-use={profile}")
-                if program := build(compiler, f"{name}{count}"):
-                    has_cores = count <= len(os.sched_getaffinity(0))
-                    whole = program if has_cores else None
-                    deals.append(Deal(name, self.variants_of(program), whole))
+                program = build(compiler, f"{name}{count}")
+                whole = program if count <= len(os.sched_getaffinity(0)) else None
+                deals.append(Deal(name, self.variants_of(program), whole))
         floor = self.variants_of(floor)[0]
-        subject = Subject(self.recipe, sanitizer, self.plain, stock, floor, (*deals,))
-        return subject if deals else None
+        return Subject(self.recipe, sanitizer, self.plain, stock, floor, (*deals,))
 
 
 def run_workload(
@@ -233,9 +221,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
         for builder in list(harness.parallel(context.jobs, starts))
         for sanitizer in dict.fromkeys(options.sanitizer or STOCK_FLAGS)
     ]
-    subjects = [subject for subject in harness.parallel(context.jobs, jobs) if subject]
-    if not subjects:
-        raise Failure("nothing is built yet; run this with --build-only first")
+    subjects = list(harness.parallel(context.jobs, jobs))
 
     wanted = [] if options.build_only else options.measure or MEASURES
     print(f"{measure.machine(context)}\n")

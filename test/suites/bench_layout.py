@@ -37,7 +37,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--measure", action="append", choices=MEASURES, help="default: all")
     add("--seconds", type=float, help="to spend timing (default: 200; 5 with --quick)")
     add("--build-only", action="store_true", help="build, and measure nothing")
-    add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
 
 
 def extract(context: Context, built: Build, count: int) -> list[Build]:
@@ -166,7 +165,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
         ),
     }
     jobs = [
-        partial(measure.build, context, PROGRAMS[name], cc, label, reuse=options.reuse)
+        partial(measure.build, context, PROGRAMS[name], cc, label)
         for name in names
         for label, cc in compilers.items()
     ]

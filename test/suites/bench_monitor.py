@@ -87,18 +87,15 @@ class Comparison:
 @dataclass(frozen=True)
 class Bench:
     context: Context
-    reuse: bool
     scratch: Path
 
     def build(self, recipe: Recipe, compiler: Compiler, label: str) -> Path:
-        built = measure.build(self.context, recipe, compiler, label, reuse=self.reuse)
-        return built.program
+        return measure.build(self.context, recipe, compiler, label).program
 
     def native(self, recipe: Recipe) -> Path:
         return self.build(recipe, self.context.stock(), "native")
 
     def in_each_mode(self, *words: str | Path) -> list[Command]:
-        """A reused program holds the monitor of the day it was linked."""
         monitor = self.context.build / "bin/mvx-run"
         return [[monitor, f"--lockstep={mode}", *words] for mode in MODES]
 
@@ -329,12 +326,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=float, help="to spend timing (default: 720; 1 with --quick)")
     add("--chart", type=Path, help="an SVG file to write (default: WORK/monitor.svg)")
     add("--build-only", action="store_true", help="build, and measure nothing")
-    add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
 
 
 def main(context: Context, options: argparse.Namespace) -> int:
     scratch = harness.fresh_folder(context.work / "bench/monitor-scratch")
-    bench = Bench(context, options.reuse, scratch)
+    bench = Bench(context, scratch)
     names = dict.fromkeys(
         options.part or (["loop", "files"] if context.quick else PARTS)
     )

@@ -33,7 +33,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--measure", action="append", choices=MEASURES, help="default: all")
     add("--seconds", type=float, help="to spend timing (default: 280; 5 with --quick)")
     add("--build-only", action="store_true", help="build, and measure nothing")
-    add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
 
 
 def check_outputs(context: Context, pairs: list[tuple[Build, Build]]) -> None:
@@ -89,7 +88,6 @@ def main(context: Context, options: argparse.Namespace) -> int:
             RECIPES[name],
             context.mvx("clang", flag, f"-m{size}"),
             f"{side}{size}",
-            reuse=options.reuse,
         )
         for name, size in subjects
         for side, flag in SIDES.items()

@@ -44,45 +44,16 @@ class Build:
         return self.folder / self.recipe.program
 
 
-def folder_of(context: Context, recipe: Recipe, label: str) -> Path:
-    return context.work / "bench" / f"{recipe.name}-{label}"
-
-
-def find_build(
-    context: Context, recipe: Recipe, compiler: Compiler, label: str, *, reuse: bool
-) -> Build | None:
-    """The finished build under a label, if the same toolchain made it.
-
-    With `reuse`, one by an earlier toolchain or from another checkout will do.
-    """
-    folder = folder_of(context, recipe, label)
-    if not (folder / STAMP).exists():
-        return None
-    known = json.loads((folder / STAMP).read_text())
-    if reuse:
-        folders = re.compile(r"/\S*/")
-        matches = folders.sub("", known["cc"]) == folders.sub("", str(compiler))
-    else:
-        wanted = (str(compiler), toolchain_digest(context.build))
-        matches = (known["cc"], known["toolchain"]) == wanted
-    return Build(recipe, folder, known["seconds"]) if matches else None
-
-
-def build(
-    context: Context,
-    recipe: Recipe,
-    compiler: Compiler,
-    label: str,
-    *,
-    reuse: bool = False,
-) -> Build:
-    """Builds a program under a label, unless find_build() finds it."""
-    if found := find_build(context, recipe, compiler, label, reuse=reuse):
-        return found
-    progress(f"building {recipe.name} with {compiler}")
-    folder = harness.fresh_folder(folder_of(context, recipe, label))
-    seconds = recipe.build(context, compiler, folder)
+def build(context: Context, recipe: Recipe, compiler: Compiler, label: str) -> Build:
+    """Builds a program under a label, unless the same toolchain has done so."""
+    folder = context.work / "bench" / f"{recipe.name}-{label}"
     key = {"cc": str(compiler), "toolchain": toolchain_digest(context.build)}
+    if (folder / STAMP).exists():
+        known = json.loads((folder / STAMP).read_text())
+        if key.items() <= known.items():
+            return Build(recipe, folder, known["seconds"])
+    progress(f"building {recipe.name} with {compiler}")
+    seconds = recipe.build(context, compiler, harness.fresh_folder(folder))
     partial = (folder / STAMP).with_suffix(".partial")
     partial.write_text(json.dumps({**key, "seconds": seconds}))
     partial.replace(folder / STAMP)

@@ -34,11 +34,10 @@ class Trial:
     context: Context
     monitor: Command
     requests: int
-    reuse: bool
 
     def built(self, recipe: recipes.Recipe, mode: str) -> Command:
         compiler = self.context.mvx("mvx-cc", *MODES[mode])
-        build = measure.build(self.context, recipe, compiler, mode, reuse=self.reuse)
+        build = measure.build(self.context, recipe, compiler, mode)
         return [*self.monitor, "--", build.program]
 
     def stock(self, name: str) -> Command:
@@ -273,7 +272,6 @@ def main() -> int:
     add("checks", nargs="*", metavar="CHECK", help=f"of: {', '.join(CHECKS)}")
     add("--requests", type=harness.positive, help="default: 200000; 5000 with --quick")
     add("--lockstep", default="strict", choices=["strict", "selective", "isolated"])
-    add("--reuse", action="store_true", help="accept builds by an earlier toolchain")
     add(
         "--under-load",
         type=harness.positive,
@@ -291,10 +289,9 @@ def main() -> int:
         return run_lit_under_load(context, options.under_load)
     control.require_clients()
 
-    # A reused program holds the monitor of the day it was linked.
     monitor: Command = [context.build / "bin/mvx-run", f"--lockstep={options.lockstep}"]
     requests = options.requests or (5000 if context.quick else 200_000)
-    trial = Trial(context, monitor, requests, options.reuse)
+    trial = Trial(context, monitor, requests)
     names = options.checks or (QUICK_CHECKS if context.quick else list(CHECKS))
     cases = [Case(name, partial(CHECKS[name], trial)) for name in dict.fromkeys(names)]
     return harness.run_cases(context, "servers", cases)

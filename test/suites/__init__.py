@@ -1,1 +1,1 @@
-"""The long test suites and the benchmarks; docs/testing.md lists their commands."""
+"""The long test suites; docs/testing.md lists their commands."""

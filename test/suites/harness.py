@@ -255,6 +255,10 @@ def make_context(options: argparse.Namespace) -> Context:
     return Context(build, work, llvm_bin, options.jobs, options.quick, options.seed)
 
 
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
 def require(program: str, package: str) -> None:
     if not shutil.which(program):
         raise Failure(f"{program} is missing; install the package {package}")

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from . import harness, measure, recipes, sources
+from . import cached, harness, recipes, sources
 from . import servers_builds as builds
 from . import servers_control as control
 from .harness import Case, Command, Context, Failure
@@ -37,7 +37,7 @@ class Trial:
 
     def built(self, recipe: recipes.Recipe, mode: str) -> Command:
         compiler = self.context.mvx("mvx-cc", *MODES[mode])
-        build = measure.build(self.context, recipe, compiler, mode)
+        build = cached.build(self.context, recipe, compiler, mode)
         return [*self.monitor, "--", build.program]
 
     def stock(self, name: str) -> Command:
@@ -58,7 +58,7 @@ def serve_all(trial: Trial, server: Server, load: Callable[[int], int]) -> None:
             baseline = control.status_field(monitor, "RssAnon")
             served = min(served, trial.requests // 10)
     final = control.status_field(monitor, "RssAnon")
-    measure.progress(
+    harness.progress(
         f"{server.folder.name}: {served} requests or more; "
         f"the monitor went from {baseline} to {final} KiB"
     )

@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from . import harness, lighttpd, measure, sources
-from .harness import Compiler, Context, Failure
-from .measure import Build
-from .recipes import RECIPES, Recipe
+from suites import cached, harness, lighttpd, sources
+from suites.cached import Build
+from suites.harness import Compiler, Context, Failure
+from suites.recipes import RECIPES, Recipe
+
+from . import measure
 
 MEASURES = ("time", "instructions", "size")
 REQUESTS = 3000
@@ -165,7 +167,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
         ),
     }
     jobs = [
-        partial(measure.build, context, PROGRAMS[name], cc, label)
+        partial(cached.build, context, PROGRAMS[name], cc, label)
         for name in names
         for label, cc in compilers.items()
     ]

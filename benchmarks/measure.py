@@ -1,63 +1,19 @@
-"""What the benchmarks share: cached builds, counting, timing and tables."""
+"""What the benchmarks share: counting, timing and tables."""
 
-import hashlib
-import json
 import re
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from . import harness, valgrind_copy
-from .harness import Compiler, Context, Failure
-from .recipes import Recipe
+from suites import harness
+from suites.cached import Build
+from suites.harness import Context, Failure
 
-STAMP = "mvx-build.json"
+from . import valgrind_copy
 
-
-def progress(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
-
-
-@cache
-def toolchain_digest(build: Path) -> str:
-    """Changes when the compilers, the plugin or a C library of a build changes."""
-    digest = hashlib.sha256()
-    for folder in ("bin", "lib/mvx"):
-        for path in sorted((build / folder).rglob("*")):
-            if path.is_file() and not path.is_symlink():
-                digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-@dataclass(frozen=True)
-class Build:
-    recipe: Recipe
-    folder: Path
-    compile_seconds: float
-
-    @property
-    def program(self) -> Path:
-        return self.folder / self.recipe.program
-
-
-def build(context: Context, recipe: Recipe, compiler: Compiler, label: str) -> Build:
-    """Builds a program under a label, unless the same toolchain has done so."""
-    folder = context.work / "bench" / f"{recipe.name}-{label}"
-    key = {"cc": str(compiler), "toolchain": toolchain_digest(context.build)}
-    if (folder / STAMP).exists():
-        known = json.loads((folder / STAMP).read_text())
-        if key.items() <= known.items():
-            return Build(recipe, folder, known["seconds"])
-    progress(f"building {recipe.name} with {compiler}")
-    seconds = recipe.build(context, compiler, harness.fresh_folder(folder))
-    partial = (folder / STAMP).with_suffix(".partial")
-    partial.write_text(json.dumps({**key, "seconds": seconds}))
-    partial.replace(folder / STAMP)
-    return Build(recipe, folder, seconds)
+INPUTS = Path(__file__).resolve().parent / "inputs"
 
 
 def run(context: Context, built: Build) -> list[harness.Result]:

@@ -15,11 +15,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from . import chart, harness, measure, recipes, sources, timing
-from . import servers_builds as builds
-from . import servers_control as control
-from .harness import Command, Compiler, Context
-from .recipes import Recipe
+from suites import cached, harness, recipes, sources
+from suites import servers_builds as builds
+from suites import servers_control as control
+from suites.harness import Command, Compiler, Context
+from suites.recipes import Recipe
+
+from . import chart, measure, timing
 
 MODES = ("strict", "selective", "isolated")
 # Indexes into Comparison.runs.
@@ -36,7 +38,7 @@ LOOP = Recipe(
     lambda context, compiler, folder: None,
     lambda compiler: [
         *compiler.command,
-        *["-O2", str(harness.INPUTS / "copy-loop.c"), "-o", "copy-loop"],
+        *["-O2", str(measure.INPUTS / "copy-loop.c"), "-o", "copy-loop"],
     ],
     builds.no_workload,
 )
@@ -90,7 +92,7 @@ class Bench:
     scratch: Path
 
     def build(self, recipe: Recipe, compiler: Compiler, label: str) -> Path:
-        return measure.build(self.context, recipe, compiler, label).program
+        return cached.build(self.context, recipe, compiler, label).program
 
     def native(self, recipe: Recipe) -> Path:
         return self.build(recipe, self.context.stock(), "native")
@@ -342,7 +344,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
     # What one comparison takes beyond its share comes out of the later ones'.
     deadline = time.monotonic() + (options.seconds or (1 if context.quick else 720))
     for index, each in enumerate(comparisons):
-        measure.progress(f"timing {each.label}")
+        harness.progress(f"timing {each.label}")
         share = each.weight / sum(later.weight for later in comparisons[index:])
         seconds = share * (deadline - time.monotonic())
         each.measure(seconds, 1 if context.quick else 3)
@@ -356,6 +358,6 @@ def main(context: Context, options: argparse.Namespace) -> int:
     unfinished = path.with_suffix(".partial")
     unfinished.write_text(chart.draw(title, MODES, groups))
     unfinished.replace(path)
-    measure.progress(f"the chart is in {path}")
+    harness.progress(f"the chart is in {path}")
     print(f"{len(comparisons)} passed, 0 failed")
     return 0

@@ -14,10 +14,12 @@ from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from . import check_costs, counting, harness, measure, timing
+from suites import cached, harness
+from suites.harness import Compiler, Context
+from suites.recipes import RECIPES, Recipe, Step
+
+from . import check_costs, counting, measure, timing
 from .check_costs import Costs, Deal, Round, Subject
-from .harness import Compiler, Context
-from .recipes import RECIPES, Recipe, Step
 
 KERNEL = Recipe(
     "kernel",
@@ -27,7 +29,7 @@ KERNEL = Recipe(
         *compiler.command,
         # Turned into branches, its maxima are mispredicted, which hides all else.
         *["-mllvm", "-x86-cmov-converter=false", "-Qunused-arguments"],
-        *["-O2", str(harness.INPUTS / "kernel.c"), "-o", "kernel"],
+        *["-O2", str(measure.INPUTS / "kernel.c"), "-o", "kernel"],
     ],
     lambda context, purpose: [
         Step(("7", "2000") if purpose == "train" else ("1", "3500"))
@@ -76,7 +78,7 @@ class Builder:
 
     def build(self, compiler: Compiler, label: str) -> Path:
         compiler = compiler.plus(*counting.FLAGS)
-        return measure.build(self.context, self.recipe, compiler, label).program
+        return cached.build(self.context, self.recipe, compiler, label).program
 
     def variants_of(self, program: Path) -> tuple[Path, ...]:
         folder = program.parent / "variants"

@@ -4,10 +4,12 @@ import argparse
 from dataclasses import dataclass
 from functools import partial
 
-from . import harness, measure
-from .harness import Context
-from .measure import Build
-from .recipes import RECIPES
+from suites import cached, harness
+from suites.cached import Build
+from suites.harness import Context
+from suites.recipes import RECIPES
+
+from . import measure
 
 MEASURES = ("time", "instructions", "text", "compile")
 SIDES = {"down": "--libc=diet", "up": "-mreverse-stack"}
@@ -83,7 +85,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
     ]
     jobs = [
         partial(
-            measure.build,
+            cached.build,
             context,
             RECIPES[name],
             context.mvx("clang", flag, f"-m{size}"),

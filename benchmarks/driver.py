@@ -6,8 +6,10 @@ import statistics
 from functools import partial
 from pathlib import Path
 
-from . import harness, measure, recipes, timing
-from .harness import Compiler, Context
+from suites import cached, harness, recipes
+from suites.harness import Compiler, Context
+
+from . import measure, timing
 
 PROGRAMS = ["bzip2", "zlib", "lua"]
 MODE = ("--distribute=asan", "-n", "3")
@@ -29,7 +31,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def folder_of(context: Context, recipe: recipes.Recipe) -> Path:
-    return measure.folder_of(context, recipe, "driver")
+    return cached.folder_of(context, recipe, "driver")
 
 
 def compile_seconds(context: Context, recipe: recipes.Recipe) -> tuple[float, float]:
@@ -48,7 +50,7 @@ def compile_seconds(context: Context, recipe: recipes.Recipe) -> tuple[float, fl
                 for _ in range(times)
             )
 
-    measure.progress(f"building {recipe.name}")
+    harness.progress(f"building {recipe.name}")
     jobs = [
         partial(build, context.stock("-fsanitize=address"), Path(f"{folder}-stock"), 2),
         partial(build, context.mvx("mvx-cc", *MODE), folder, 1),

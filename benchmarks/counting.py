@@ -9,11 +9,13 @@ the C library nor the sanitizer's runtime. x86-64 and one thread only.
 import re
 from pathlib import Path
 
-from . import harness
-from .harness import Context, Failure
+from suites import harness
+from suites.harness import Context, Failure
+
+from . import measure
 
 # The compiler flags of a build that can have a twin.
-FLAGS = ("-fno-integrated-as", f"-B{harness.INPUTS / 'keep-assembly'}")
+FLAGS = ("-fno-integrated-as", f"-B{measure.INPUTS / 'keep-assembly'}")
 
 # Leaves the flags, the registers and the red zone as they are.
 ADD = """\

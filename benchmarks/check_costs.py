@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from suites.recipes import Recipe
+
 from . import measure, timing
-from .recipes import Recipe
 from .timing import Estimate
 
 # The default deal, by which the targets are judged.

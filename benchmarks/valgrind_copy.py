@@ -12,8 +12,8 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import harness
-from .harness import Context, Failure
+from suites import harness
+from suites.harness import Context, Failure
 
 PAGE = 4096
 JUMP_SIZE = 5

@@ -9,8 +9,10 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from . import harness, measure
-from .harness import Context, Failure
+from suites import harness
+from suites.harness import Context, Failure
+
+from . import measure
 
 PR_SET_CHILD_SUBREAPER = 36
 WORK = {
@@ -64,7 +66,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
     programs = [folder / "native", folder / "monitored"]
     compilers = [context.stock(), context.mvx("mvx-cc", "--diversify=layout")]
     for program, compiler in zip(programs, compilers, strict=True):
-        compiler.run(["-O2", harness.INPUTS / "shared-work.c", "-o", program], folder)
+        compiler.run(["-O2", measure.INPUTS / "shared-work.c", "-o", program], folder)
     # The monitor is no child of the program, but its time counts.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     rows = [

@@ -1,0 +1,1 @@
+"""The benchmarks of docs/performance.md. They build programs as test/suites does."""

@@ -49,6 +49,7 @@ hidden int __table_number(const char *field, unsigned *number);
 /* The result of a function that returns the entry. */
 hidden void *__table_entry(int error, void *entry);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): Entry is a type.
 /* Defines the functions of one table, but for those that go by number. */
 #define TABLE_FUNCTIONS(Entry, table, next, next_r, byName, byName_r)          \
   weak Entry *next(void) {                                                     \
@@ -80,5 +81,7 @@ hidden void *__table_entry(int error, void *entry);
     *result = __table_entry(error, entry);                                     \
     return error == ENOENT ? 0 : error;                                        \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif /* MVX_LIBC_ACCOUNTS_TABLE_H */

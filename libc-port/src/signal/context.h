@@ -56,7 +56,8 @@ static inline const SignalMask *maskOfCall(const greg_t *registers) {
   case SYS_epoll_pwait2:
     return (const SignalMask *)registers[argument[4]];
   case SYS_pselect6: {
-    const SignalMask *const *pair = (void *)registers[argument[5]];
+    const SignalMask *const *pair =
+        (const SignalMask *const *)registers[argument[5]];
     return pair ? *pair : 0;
   }
   default:

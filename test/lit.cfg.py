@@ -3,6 +3,7 @@
 # ruff: noqa: F821 (lit defines `config`)
 
 import os
+import shutil
 import sys
 
 import lit.formats
@@ -33,3 +34,6 @@ config.substitutions += [
     # `%exits 86 COMMAND...` passes if the command ends with that status.
     ("%exits", os.path.join(config.test_source_root, "Inputs", "exits")),
 ]
+
+if shutil.which("clang-tidy-22") and shutil.which("clang-format-22"):
+    config.available_features.add("linters")

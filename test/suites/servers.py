@@ -79,7 +79,8 @@ def fetch(server: Server) -> bytes:
 
 
 def check_lighttpd(mode: str, trial: Trial, folder: Path) -> None:
-    with control.start_lighttpd(trial.built(builds.LIGHTTPD, mode), folder) as server:
+    recipe = builds.QUICK_LIGHTTPD if trial.context.quick else builds.LIGHTTPD
+    with control.start_lighttpd(trial.built(recipe, mode), folder) as server:
         serve_pages(trial, server)
         server.stop(signal.SIGINT)
 

@@ -1,5 +1,6 @@
 """How to build servers and threaded programs by their own build files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from . import harness, lighttpd
@@ -25,6 +26,9 @@ LIGHTTPD = Recipe(
     lighttpd.configure,
     lambda compiler: lighttpd.MAKE,
     no_workload,
+)
+QUICK_LIGHTTPD = replace(
+    LIGHTTPD, name="quick-lighttpd", compile=lambda _: [*lighttpd.MAKE, "CFLAGS=-O0"]
 )
 NGINX = Recipe(
     "nginx",

@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/Launcher.cpp$")
 add_library(mvx-monitor STATIC ${sources})
 target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
-target_link_libraries(mvx-monitor PRIVATE mvx-order-embedded mvx-zydis)
+target_link_libraries(mvx-monitor PRIVATE mvx-order-embedded)
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
 

@@ -50,7 +50,7 @@ static std::optional<uint64_t> compareData(const Record &A, const Item &InA,
   }
 }
 
-/// One call can have several rows, and several numbers on i386.
+/// One call can have several rows, and several numbers.
 static bool isSameCall(const Record &A, const Record &B) {
   if (!A.Entry || !B.Entry)
     return A.Entry == B.Entry && A.Number == B.Number;

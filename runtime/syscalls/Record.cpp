@@ -17,64 +17,12 @@
 namespace mvx::syscalls {
 namespace {
 
-constexpr uint64_t SocketCallNumber = 102, IpcNumber = 117;
 constexpr uint64_t AddressSpaceSize = uint64_t(1) << 47;
 /// The most descriptors that a process can have unless fs.nr_open is raised,
 /// and so the longest array of structures that a call accepts.
 constexpr uint64_t MaxElements = 1 << 20;
 /// Above net.core.optmem_max, which limits a message's control data.
 constexpr uint64_t MaxControlSize = 1 << 20;
-
-Arguments unpack(const Memory &Source, Remote From) {
-  std::string Bytes = Source.fetch(From, 4 * MaxArguments);
-  Arguments Values;
-  for (unsigned I = 0; I != MaxArguments; ++I)
-    Values[I] = loadUnsigned(Bytes, 4 * I, 4);
-  return Values;
-}
-
-/// The call that i386's ipc stands for, or null. Puts Values in its order.
-const char *unpackIpc(const Memory &Source, Arguments &Values) {
-  auto [Request, First, Second, Third, Pointer, Fifth] = Values;
-  auto Is = [&](const char *Name, const Arguments &Own) {
-    Values = Own;
-    return Name;
-  };
-  switch (Request & 0xffff) {
-  case 1:
-    return Is("semop", {First, Pointer, Second});
-  case 2:
-    return Is("semget", {First, Second, Third});
-  case 3:
-    return Is("semctl",
-              {First, Second, Third, Source.fetchNumber({Pointer}, 4)});
-  case 4:
-    return Is("semtimedop", {First, Pointer, Second, Fifth});
-  case 11:
-    return Is("msgsnd", {First, Pointer, Second, Third});
-  case 12:
-    // Version 0 points to the buffer's address and the type.
-    if (Request >> 16 == 0) {
-      Fifth = Source.fetchNumber({Pointer + 4}, 4);
-      Pointer = Source.fetchNumber({Pointer}, 4);
-    }
-    return Is("msgrcv", {First, Pointer, Second, Fifth, Third});
-  case 13:
-    return Is("msgget", {First, Second});
-  case 14:
-    return Is("msgctl", {First, Second, Pointer});
-  case 21:
-    return Is("shmat", {First, Pointer, Second, Third});
-  case 22:
-    return Is("shmdt", {Pointer});
-  case 23:
-    return Is("shmget", {First, Second, Third});
-  case 24:
-    return Is("shmctl", {First, Second, Pointer});
-  default:
-    return nullptr;
-  }
-}
 
 uint64_t trueValue(Kind What, uint64_t Value, Abi Which) {
   switch (What) {
@@ -88,7 +36,7 @@ uint64_t trueValue(Kind What, uint64_t Value, Abi Which) {
   case Kind::OpenMode:
     return uint32_t(Value);
   case Kind::Long:
-    return Which == Abi::I386 ? int32_t(Value) : Value;
+    return wordSize(Which) == 4 ? int32_t(Value) : Value;
   default:
     return Value;
   }
@@ -409,22 +357,18 @@ void Reducer::addArgument(unsigned Which) {
 
 Call decode(Abi Which, uint64_t Number, const Arguments &Registers,
             const Memory &Source) {
+  const arch::Arch &Machine = archOf(Which);
   Arguments Values = Registers;
-  if (Which == Abi::I386)
+  if (Machine.WordSize == 4)
     for (uint64_t &Value : Values)
       Value = uint32_t(Value);
 
   Call Made{Which, Number, findRow(Which, Number, Values)};
-  if (Which == Abi::I386 && Number == SocketCallNumber) {
-    if (const char *Name = socketCallName(Values[0])) {
-      Values = unpack(Source, {Values[1]});
-      Made.Entry = findRow(Name, Values);
-    }
-  } else if (Which == Abi::I386 && Number == IpcNumber) {
-    if (const char *Name = unpackIpc(Source, Values))
-      Made.Entry = findRow(Name, Values);
+  if (const char *Name =
+          Machine.Unpack ? Machine.Unpack(Number, Source, Values) : nullptr) {
+    Made.Entry = findRow(Name, Values);
   } else if (Made.Entry && Made.Entry->has(Packed)) {
-    Values = unpack(Source, {Values[0]});
+    Values = Source.fetchArguments({Values[0]}, Machine.WordSize);
     Made.Entry = findRow(Which, Number, Values);
   }
   if (!Made.Entry)
@@ -433,7 +377,7 @@ Call decode(Abi Which, uint64_t Number, const Arguments &Registers,
   for (unsigned I = 0, Next = 0; Next < MaxArguments; ++I) {
     Kind What = Made.Entry->Args[I].What;
     Made.Args[I] = trueValue(What, Values[Next++], Which);
-    if (What == Kind::Wide && Which == Abi::I386)
+    if (What == Kind::Wide && Machine.WordSize == 4)
       Made.Args[I] |= Values[Next++] << 32;
   }
   if (Made.Entry->How == Handling::Meet)

@@ -14,7 +14,6 @@
 #ifndef MVX_SYSCALLS_RECORD_H
 #define MVX_SYSCALLS_RECORD_H
 
-#include "runtime/syscalls/Memory.h"
 #include "runtime/syscalls/Table.h"
 
 #include <optional>
@@ -23,7 +22,7 @@
 namespace mvx::syscalls {
 
 struct Call {
-  Abi CallAbi = Abi::X86_64;
+  Abi CallAbi = arch::Native;
   uint64_t Number = 0;
   /// Null for a number that the table lacks.
   const Row *Entry = nullptr;

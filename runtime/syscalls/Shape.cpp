@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstring>
 #include <map>
 
 namespace mvx::syscalls {
@@ -32,8 +31,11 @@ static unsigned alignTo(unsigned Value, unsigned Alignment) {
 }
 
 Shape::Shape(std::string_view Text, Abi Which) {
+  for (auto [Name, Own] : archOf(Which).Structures)
+    if (Text == Name)
+      Text = Own;
   if (size_t Bar = Text.find('|'); Bar != Text.npos)
-    Text = Which == Abi::X86_64 ? Text.substr(0, Bar) : Text.substr(Bar + 1);
+    Text = wordSize(Which) == 8 ? Text.substr(0, Bar) : Text.substr(Bar + 1);
 
   unsigned Repeat = 0, MaxAlignment = 1;
   for (char Code : Text) {
@@ -87,19 +89,6 @@ std::vector<int64_t> Shape::values(std::string_view Bytes) const {
       Values.push_back(loadSigned(Name, 8, 8));
     }
   return Values;
-}
-
-uint64_t loadUnsigned(std::string_view Bytes, size_t Offset, unsigned Size) {
-  uint64_t Value = 0;
-  if (Offset < Bytes.size())
-    std::memcpy(&Value, Bytes.data() + Offset,
-                std::min<size_t>(Size, Bytes.size() - Offset));
-  return Value;
-}
-
-int64_t loadSigned(std::string_view Bytes, size_t Offset, unsigned Size) {
-  unsigned Unused = 64 - 8 * Size;
-  return int64_t(loadUnsigned(Bytes, Offset, Size) << Unused) >> Unused;
 }
 
 } // namespace mvx::syscalls

@@ -11,8 +11,9 @@
 //     n         a name of up to 16 bytes that ends at its first NUL
 //
 // Fields are aligned as the ABI demands, and the gaps are padding. "A|B" is A
-// on x86-64 and B on i386. struct flock is "hhllI": 32 bytes on x86-64, where
-// 20 of them count, and 16 on i386.
+// with 64-bit words and B with 32-bit words. struct flock is "hhllI": 32 bytes
+// on x86-64, where 20 of them count, and 16 on i386. "@NAME" is one of
+// Arch::Structures.
 //
 //===----------------------------------------------------------------------===//
 
@@ -60,10 +61,6 @@ private:
   unsigned Size = 0;
   bool PlainBytes = true;
 };
-
-/// The little-endian number of Size bytes at Offset.
-uint64_t loadUnsigned(std::string_view Bytes, size_t Offset, unsigned Size);
-int64_t loadSigned(std::string_view Bytes, size_t Offset, unsigned Size);
 
 } // namespace mvx::syscalls
 

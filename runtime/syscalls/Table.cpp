@@ -97,16 +97,17 @@ constexpr Argument FdSet = array(Kind::Bits, Direction::InOut, 0),
                    MessagesOut = array(Kind::Messages, Direction::Out, 2),
                    Room = inOut("i");
 
-// The kernel's structures. "Time64" is i386's, with half of tv_nsec as padding.
-constexpr const char *Time = "ll", *Time64 = "qiI", *Timer = "llll",
-                     *Timer64 = "qiIqiI", *Stat = "18q|16i", *Stat64 = "24i",
+// The kernel's structures. With 32-bit words, half of Time64's tv_nsec is
+// padding.
+constexpr const char *Time = "ll", *Time64 = "qq|qiI", *Timer = "llll",
+                     *Timer64 = "qiIqiI", *Stat = "@stat", *Stat64 = "24i",
                      *Statx = "32q", *StatFs = "15q|16i", *StatFs64 = "21i",
                      *Usage = "18l", *Limit = "ll", *Limit64 = "qq",
                      *SignalSet = "8b", *SignalInfo = "6ic24i|5ic26i",
                      *QueuedInfo = "iiiIiic|iiiiic", *PollFd = "ihH",
-                     *Event = "ik", *Lock = "hhllI", *Lock64 = "hhqqI",
-                     *Termios = "4i20b", *Termios2 = "4i20bii",
-                     *Interface = "n24B|n16B";
+                     *Event = "@epoll_event", *OldId = "@old_uid",
+                     *Lock = "hhllI", *Lock64 = "hhqqI", *Termios = "4i20b",
+                     *Termios2 = "4i20bii", *Interface = "n24B|n16B";
 
 /// A row under construction.
 struct Builder : Row {
@@ -130,6 +131,16 @@ struct Builder : Row {
   constexpr Builder whenNull(uint8_t Index) const {
     return whenBits(Index, UINT64_MAX, 0);
   }
+  constexpr Builder needing(uint8_t Features) const {
+    Builder Copy = *this;
+    Copy.Needs = Features;
+    return Copy;
+  }
+  constexpr Builder madeAs(const char *Call) const {
+    Builder Copy = *this;
+    Copy.MadeAs = Call;
+    return Copy;
+  }
   constexpr Builder failing(int Code) const {
     Builder Copy = *this;
     Copy.Error = Code;
@@ -144,9 +155,8 @@ struct Builder : Row {
 
 template <Handling How> struct Verb {
   template <typename... Ts>
-  constexpr Builder operator()(const char *Name, int X86_64, int I386,
-                               Ts... Args) const {
-    return {{Name, {X86_64, I386}, How, {Args...}}};
+  constexpr Builder operator()(const char *Name, Ts... Args) const {
+    return {{Name, How, {Args...}}};
   }
 };
 
@@ -163,7 +173,7 @@ constexpr Verb<Handling::Exec> exec;
 constexpr Verb<Handling::Meet> meet;
 constexpr Verb<Handling::Refuse> refuse;
 
-constexpr int No = NoNumber;
+using enum arch::Feature;
 constexpr unsigned ChangesFile =
     O_ACCMODE | O_CREAT | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY);
 constexpr const char *SharedMemory = "shares writable memory",
@@ -176,17 +186,13 @@ constexpr Row Rows[] = {
 #include "runtime/syscalls/Unsupported.def"
 };
 
-using Index = std::array<std::vector<const Row *>, NumberLimit>;
-
-Index buildIndex(Abi Which) {
-  Index ByNumber;
-  for (const Row &Entry : Rows)
-    if (Entry.number(Which) != NoNumber)
-      ByNumber.at(Entry.number(Which)).push_back(&Entry);
-  return ByNumber;
-}
-
 } // namespace
+
+int Row::number(Abi Which) const {
+  return Needs & ~archOf(Which).Features
+             ? NoNumber
+             : numberOf(Which, MadeAs ? MadeAs : Name);
+}
 
 bool Row::matches(const Arguments &Values) const {
   for (const Condition &Test : Conditions)
@@ -198,8 +204,15 @@ bool Row::matches(const Arguments &Values) const {
 std::span<const Row> allRows() { return Rows; }
 
 std::span<const Row *const> rowsOf(Abi Which, uint64_t Number) {
-  static const Index Indexes[] = {buildIndex(Abi::X86_64),
-                                  buildIndex(Abi::I386)};
+  using Index = std::array<std::vector<const Row *>, NumberLimit>;
+  static const auto Indexes = [] {
+    std::array<Index, arch::Abis.size()> All;
+    for (Abi Next : arch::Abis)
+      for (const Row &Entry : Rows)
+        if (int Own = Entry.number(Next); Own != NoNumber)
+          All[unsigned(Next)].at(Own).push_back(&Entry);
+    return All;
+  }();
   if (Number >= NumberLimit)
     return {};
   return Indexes[unsigned(Which)][Number];
@@ -218,16 +231,6 @@ const Row *findRow(std::string_view Name, const Arguments &Values) {
         Entry.matches(Values))
       return &Entry;
   return nullptr;
-}
-
-const char *socketCallName(uint64_t Request) {
-  static constexpr const char *Names[] = {
-      nullptr,      "socket",      "bind",        "connect",    "listen",
-      "accept",     "getsockname", "getpeername", "socketpair", "send",
-      "recv",       "sendto",      "recvfrom",    "shutdown",   "setsockopt",
-      "getsockopt", "sendmsg",     "recvmsg",     "accept4",    "recvmmsg",
-      "sendmmsg"};
-  return Request < std::size(Names) ? Names[Request] : nullptr;
 }
 
 } // namespace mvx::syscalls

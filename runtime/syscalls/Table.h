@@ -4,33 +4,29 @@
 // what each argument is. Comparing, copying results, printing and the seccomp
 // filter are all derived from it. For example
 //
-//     once("read", 0, 3, Fd, filled(2), Size)
+//     once("read", Fd, filled(2), Size)
 //
-// is call 0 on x86-64 and 3 on i386. The leader alone executes it, and its
-// second argument receives as many bytes as it returns, but at most as many as
-// argument 2 (counting from 0) allows. A call whose meaning depends on an
-// argument, such as ioctl, has several rows with conditions; the first that
-// matches applies.
+// says that the leader alone executes read, and that its second argument
+// receives as many bytes as it returns, but at most as many as argument 2
+// (counting from 0) allows. A call whose meaning depends on an argument, such
+// as ioctl, has several rows with conditions; the first that matches applies.
+// The calls' numbers are in runtime/arch.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_SYSCALLS_TABLE_H
 #define MVX_SYSCALLS_TABLE_H
 
-#include <array>
+#include "runtime/arch/Arch.h"
+
 #include <cerrno>
-#include <cstdint>
 #include <span>
-#include <string_view>
 
 namespace mvx::syscalls {
 
-enum class Abi : uint8_t { X86_64, I386 };
-
-constexpr unsigned wordSize(Abi Which) { return Which == Abi::I386 ? 4 : 8; }
-
-inline constexpr unsigned MaxArguments = 6;
-using Arguments = std::array<uint64_t, MaxArguments>;
+using arch::Abi, arch::Arguments, arch::Extent, arch::Memory, arch::Remote;
+using arch::loadSigned, arch::loadUnsigned, arch::MaxArguments, arch::NoNumber;
+using arch::wordSize;
 
 /// Who executes a call. All but Private, Absent and Identity wait until every
 /// variant has made the same call.
@@ -135,7 +131,7 @@ enum class Kind : uint8_t {
   Size,
   /// A timeout in milliseconds that the kernel does not count down in place.
   Milliseconds,
-  /// 64 bits, which take two registers on i386.
+  /// 64 bits, which take two registers if words have 32.
   Wide,
   /// An address in the variant's own memory, or anything else that may differ.
   Address,
@@ -224,12 +220,8 @@ struct Condition {
   uint64_t Value = 0;
 };
 
-inline constexpr int NoNumber = -1;
-
 struct Row {
   const char *Name;
-  /// Indexed by Abi.
-  std::array<int, 2> Numbers;
   Handling How;
   std::array<Argument, MaxArguments> Args = {};
   std::array<Condition, 2> Conditions = {};
@@ -240,8 +232,12 @@ struct Row {
   const char *Reason = nullptr;
   /// For Handling::Deny.
   int Error = EPERM;
+  /// The arch::Features without which it does not apply.
+  uint8_t Needs = 0;
+  /// The call whose number it shares, if it has none of its own.
+  const char *MadeAs = nullptr;
 
-  constexpr int number(Abi Which) const { return Numbers[unsigned(Which)]; }
+  int number(Abi Which) const;
   constexpr bool has(Trait Which) const { return Traits & Which; }
   constexpr bool isFrequent() const {
     return Traits & (Query | Input | Frequent);
@@ -269,9 +265,6 @@ const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values);
 
 /// The first row of this name whose conditions hold, or null.
 const Row *findRow(std::string_view Name, const Arguments &Values = {});
-
-/// The name of the call that i386's socketcall(Request) stands for, or null.
-const char *socketCallName(uint64_t Request);
 
 } // namespace mvx::syscalls
 

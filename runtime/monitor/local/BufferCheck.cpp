@@ -14,15 +14,12 @@ namespace mvx::monitor {
 
 using namespace syscalls;
 
-/// Beyond this, an address has no shadow.
-constexpr uint64_t AddressLimit = uint64_t(1) << 47;
 /// Of shadow, read at once.
 constexpr uint64_t ChunkSize = 64 << 10;
 
 static std::optional<Remote> findPoisoned(const Tracee &Process, Extent Where) {
   using agent::GranuleSize;
-  uint64_t Limit =
-      Process.abi() == Abi::I386 ? uint64_t(1) << 32 : AddressLimit;
+  uint64_t Limit = Process.arch().AddressLimit;
   uint64_t At = Where.Start.Value, End = std::min(At + Where.Size, Limit);
   while (At < End) {
     uint64_t Skipped = At % GranuleSize;
@@ -42,14 +39,15 @@ static std::optional<Remote> findPoisoned(const Tracee &Process, Extent Where) {
 
 /// MSan has a byte of shadow for each byte, with a bit set for each that is
 /// uninitialised.
-static Remote msanShadowOf(Remote Address) {
-  return {Address.Value ^ 0x5000'0000'0000};
+static Remote msanShadowOf(const Tracee &Process, Remote Address) {
+  return {Address.Value ^ Process.arch().MsanShadowMask};
 }
 
 static bool isInitialized(const Tracee &Process, Extent Where) {
   for (uint64_t Done = 0; Done < Where.Size; Done += ChunkSize) {
-    std::string Shadow = Process.fetch(msanShadowOf(Where.Start + Done),
-                                       std::min(Where.Size - Done, ChunkSize));
+    std::string Shadow =
+        Process.fetch(msanShadowOf(Process, Where.Start + Done),
+                      std::min(Where.Size - Done, ChunkSize));
     if (Shadow.find_first_not_of('\0') != Shadow.npos)
       return false;
     if (Shadow.size() != ChunkSize)
@@ -58,16 +56,9 @@ static bool isInitialized(const Tracee &Process, Extent Where) {
   return true;
 }
 
-/// Whether V's call is in a function of the C library that has no frame, and
-/// only tests the result before it returns. syscall() is one.
 static bool isInBareWrapper(const Variant &V) {
-  if (!V.Home->Libc.contains(V.Raw.Ip))
-    return false;
-  // cmp $-4095 or $-4096, %rax; a short jump; ret
-  std::string Code = V.Process.fetch({V.Raw.Ip}, 9);
-  return Code.size() == 9 && Code.starts_with("\x48\x3d") &&
-         Code.compare(3, 3, "\xf0\xff\xff") == 0 && (Code[6] & 0xf0) == 0x70 &&
-         Code[8] == '\xc3';
+  auto *IsEnd = V.Process.arch().EndsBareWrapper;
+  return IsEnd && V.Home->Libc.contains(V.Raw.Ip) && IsEnd(V.Process, V.Raw.Ip);
 }
 
 /// The code that has chosen the arguments of V's call, or 0 if that may be the
@@ -189,7 +180,8 @@ public:
     return Process.read(From, To, Size);
   }
   size_t write(Remote To, std::string_view Bytes) override {
-    return Process.write(msanShadowOf(To), std::string(Bytes.size(), '\0'));
+    return Process.write(msanShadowOf(Process, To),
+                         std::string(Bytes.size(), '\0'));
   }
 
 private:

@@ -8,18 +8,12 @@ static Crash::KindType kindOf(const Tracee &Process, const Fault &Fatal) {
   constexpr uint64_t NullArea = 64 << 10;
   if (Fatal.Signal != SIGSEGV && Fatal.Signal != SIGBUS)
     return Crash::Access;
-  if (Fatal.Address == Fatal.Ip) {
-    // A return leaves its target below SP, and a call its origin at SP.
-    unsigned Word = wordSize(Process.abi());
-    uint64_t Sp = Process.sp();
-    bool IsNullCall =
-        !Fatal.Ip &&
-        !Process.fetch({Process.fetchNumber({Sp}, Word)}, 1).empty();
-    return !IsNullCall && Process.fetchNumber({Sp - Word}, Word) == Fatal.Ip
+  if (Fatal.Address == Fatal.Ip)
+    return hasReturnedTo(Process, Fatal.Ip, Process.sp(),
+                         Process.arch().WordSize)
                ? Crash::Return
                : Crash::Jump;
-  }
-  if (Process.fetch({Fatal.Ip}, 1) == "\xc3")
+  if (Process.fetch({Fatal.Ip}, 1) == arch::ReturnInstruction)
     return Crash::Return;
   // The kernel gives no address for one that is not canonical.
   bool HasAddress = Process.signalInfo().si_code != SI_KERNEL;

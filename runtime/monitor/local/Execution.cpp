@@ -93,7 +93,7 @@ void Execution::shortenTimeouts() {
     Left += bytesOf(Field).substr(0, Time.size() / 2);
   Remote Spare = Thread.Areas->spare(0);
   Leader.Process.write(Spare, Left);
-  // i386's ipc has the timeout of semtimedop last.
+  // ipc has the timeout of semtimedop last.
   bool IsInIpc = Made.Entry->number(Made.CallAbi) == NoNumber;
   changeArgument(IsInIpc ? MaxArguments - 1 : Index, Spare.Value);
 }

@@ -24,15 +24,12 @@ bool isForcedOut(const Variant &V, int Signal) {
 }
 
 void foreseeSignalMask(Variant &V) {
-  // How far above the stack pointer each kind of signal frame has the mask.
-  constexpr uint64_t InFrame64 = 296, InFrame32 = 248, InOldFrame32 = 80;
-  static_assert(offsetof(ucontext_t, uc_sigmask) == InFrame64);
   static_assert(ForcedSignals::All <= UINT32_MAX);
   std::string_view Name = V.Made.Entry->Name;
   if (V.Made.Entry->has(Resumes)) {
-    uint64_t Offset = V.Made.CallAbi == Abi::X86_64 ? InFrame64
-                      : Name == "rt_sigreturn"      ? InFrame32
-                                                    : InOldFrame32;
+    const arch::Arch &Machine = archOf(V.Made.CallAbi);
+    uint64_t Offset =
+        Name == "rt_sigreturn" ? Machine.MaskInFrame : Machine.MaskInOldFrame;
     V.BlockedSignals = V.Process.fetchNumber({V.Raw.Sp + Offset}, 4);
     return;
   }

@@ -1,28 +1,24 @@
 //===- Hooks.cpp - The program's code during a sanitizer's report ---------===//
 
 #include "runtime/monitor/local/Hooks.h"
-#include "runtime/syscalls/Shape.h"
 
 namespace mvx::monitor {
 
 using namespace syscalls;
 
-constexpr std::string_view Return = "\xc3";
-
 /// Removes the direct calls of Function, and tail calls, from the code in
 /// Callers. Returns whether there were any.
 static bool removeCalls(Tracee &Process, Range Callers, uint64_t Function) {
-  constexpr char Call = '\xe8', Jump = '\xe9';
-  constexpr std::string_view Nothing = "\x90\x90\x90\x90\x90";
   std::string Code =
       Process.fetch({Callers.Start}, Callers.End - Callers.Start);
   bool HasFound = false;
-  for (size_t At = 0; At + Nothing.size() <= Code.size(); ++At) {
+  for (size_t At = 0; At != Code.size(); ++At) {
     uint64_t Site = Callers.Start + At;
-    if ((Code[At] != Call && Code[At] != Jump) ||
-        Site + Nothing.size() + loadSigned(Code, At + 1, 4) != Function)
+    auto Patch =
+        arch::withoutCall({&Code[At], Code.size() - At}, Site, Function);
+    if (Patch.empty())
       continue;
-    Process.patch({Site}, Code[At] == Call ? Nothing : Return);
+    Process.patch({Site}, Patch);
     HasFound = true;
   }
   return HasFound;
@@ -33,7 +29,7 @@ void disableHooks(Tracee &Process, const RuntimeCode &Code) {
   for (Range Hook : Code.Hooks)
     if (Code.Whole.contains(Hook.Start) ||
         !removeCalls(Process, Code.Whole, Hook.Start))
-      Process.patch({Hook.Start}, Return);
+      Process.patch({Hook.Start}, arch::ReturnInstruction);
 }
 
 bool failCallOfHook(Variant &V) {

@@ -1,7 +1,6 @@
 //===- Processes.cpp - fork, clone, exec and exit -------------------------===//
 
 #include "runtime/monitor/local/Processes.h"
-#include "runtime/monitor/local/layout/Placer.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/monitor/trace/Waiter.h"
 #include "runtime/syscalls/Print.h"
@@ -69,7 +68,7 @@ static void replaceIds(const Variant &Leader, Variant &V, Tracee &Child,
                        pid_t Id) {
   Arguments Args = asClone(V);
   Remote ParentsCopy{Args[2]};
-  Remote ChildsCopy{Args[V.Process.abi() == Abi::I386 ? 4 : 3]};
+  Remote ChildsCopy{Args[V.Process.arch().ChildIdArgument]};
   Child.setArguments(V.Raw.Registers);
   if (Args[0] & CLONE_PARENT_SETTID)
     V.Process.storeNumber(ParentsCopy, Id, sizeof(pid_t));
@@ -97,9 +96,8 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
         V.Index, Tracee(Children[V.Index], Kin->Pids[V.Index], V.Process.abi()),
         IsThread ? V.Home : std::make_shared<Space>(*V.Home), *Kin,
         Parent.Run.Followers, Parent.Run.Agent);
-    if (const std::shared_ptr<Placer> &Places = V.Process.Places)
-      Child.Process.Places =
-          SharesMemory ? Places : std::make_shared<Placer>(*Places);
+    if (const auto &Places = V.Process.Places)
+      Child.Process.Places = SharesMemory ? Places : Places->copy();
     Child.Process.wait();
     if (!V.isLeader())
       replaceIds(Parent.Leader, V, Child.Process, Children[0]);

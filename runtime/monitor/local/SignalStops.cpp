@@ -90,11 +90,11 @@ Request::KindType SignalStops::onFault(Variant &V, siginfo_t Info) {
   }
   uint64_t Ip = V.Process.ip();
   if (Info.si_signo == SIGSEGV && Info.si_code == SI_KERNEL &&
-      V.Process.counterInstructionSize()) {
+      counterInstructionSize(V.Process, V.Process.ip())) {
     undoForcedSignal(V, SIGSEGV);
     if (V.originOf(Ip) == Origin::Program && !V.IsReporting)
       return Request::Counter;
-    V.Process.emulateCounter(__builtin_ia32_rdtsc());
+    V.Process.emulateCounter(arch::readCounter());
     Thread.proceed(V);
     return Request::None;
   }
@@ -115,7 +115,7 @@ Request::KindType SignalStops::onFault(Variant &V, siginfo_t Info) {
 
 void SignalStops::readCounter() {
   Thread.Signals.noteMeeting(nullptr);
-  uint64_t Value = __builtin_ia32_rdtsc();
+  uint64_t Value = arch::readCounter();
   if (Thread.Run.IsTracing)
     Thread.Run.trace("rdtsc = " + std::to_string(Value));
   for (Variant &V : Thread.Members)

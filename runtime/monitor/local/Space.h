@@ -11,7 +11,7 @@
 #include "runtime/monitor/local/ForcedSignals.h"
 #include "runtime/monitor/os/Binary.h"
 #include "runtime/monitor/os/Files.h"
-#include "runtime/syscalls/Memory.h"
+#include "runtime/syscalls/Table.h"
 
 #include <map>
 #include <memory>

@@ -104,9 +104,8 @@ Origin Variant::originOf(uint64_t Address) const {
 /// by a billion, and which keeps the time right above its return address.
 bool Variant::isAllocatorsClock() const {
   constexpr uint64_t MaxFrames = 128, MaxDistance = 32;
-  constexpr std::string_view Billion("\x00\xca\x9a\x3b", 4);
   uint64_t Size = Made.Args[1] - Raw.Sp;
-  if (!Home->Runtime.Whole.End || Process.abi() != Abi::X86_64 ||
+  if (!Home->Runtime.Whole.End || Process.arch().WordSize != 8 ||
       Size > MaxFrames)
     return false;
   std::string Stack = Process.fetch({Raw.Sp}, Size);
@@ -115,7 +114,7 @@ bool Variant::isAllocatorsClock() const {
     if (At == 0 && Home->Libc.contains(Word))
       return false;
     if (Home->Runtime.Whole.contains(Word) && Size - At <= MaxDistance &&
-        Process.fetch({Word}, 24).find(Billion) != std::string::npos)
+        usesBillion(Process, Word))
       return true;
   }
   return false;
@@ -123,24 +122,9 @@ bool Variant::isAllocatorsClock() const {
 
 Origin Variant::originOfCall() const {
   uint64_t Site = Raw.Ip;
-  bool IsI386 = Process.abi() == Abi::I386;
-  unsigned Word = wordSize(Process.abi());
-  auto StackWord = [&](unsigned I) {
-    return Process.fetchNumber({Raw.Sp + I * Word}, Word);
-  };
-
-  // On i386, glibc makes its calls through "int $0x80; ret" in the loader, and
-  // runtimes make theirs through glibc's syscall(), which pushes four words:
-  //     mov 20(%esp), %eax; call *%gs:16
-  if (IsI386 && Home->Loader.contains(Site) &&
-      Process.fetch({Site}, 1) == "\xc3") {
-    using namespace std::string_view_literals;
-    constexpr auto GenericCall = "\x8b\x44\x24\x14\x65\xff\x15\x10\0\0\0"sv;
-    Site = StackWord(0);
-    if (Process.fetch({Site - GenericCall.size()}, GenericCall.size()) ==
-        GenericCall)
-      Site = StackWord(5);
-  }
+  const arch::Arch &Machine = Process.arch();
+  if (Machine.SiteBehindLoader && Home->Loader.contains(Site))
+    Site = Machine.SiteBehindLoader(Process, Site, Raw.Sp);
   Origin Direct = originOf(Site);
   if (Direct != Origin::Program || !Made.Entry->has(ViaLibc))
     return Direct;
@@ -153,9 +137,9 @@ Origin Variant::originOfCall() const {
   }
   if (Made.Entry->has(Entropy))
     return isAllocatorsClock() ? Origin::Runtime : Origin::Program;
-  // The C library's wrapper has no frame, but on i386 may save a register.
-  for (unsigned I = IsI386 ? 1 : 0; I != (IsI386 ? 3 : 1); ++I) {
-    uint64_t Caller = StackWord(I);
+  for (unsigned I = Machine.FirstReturnWord; I <= Machine.LastReturnWord; ++I) {
+    uint64_t Caller =
+        Process.fetchNumber({Raw.Sp + I * Machine.WordSize}, Machine.WordSize);
     if (Home->Runtime.Whole.contains(Caller) &&
         std::ranges::none_of(
             Home->Runtime.Interceptors,

@@ -2,7 +2,6 @@
 
 #include "runtime/monitor/os/Host.h"
 #include "runtime/monitor/os/Files.h"
-#include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Table.h"
 
 #include <climits>
@@ -37,7 +36,7 @@ struct Probe {
   const char *Name;
   Arguments Args = {};
   Need How = Required;
-  Abi Which = Abi::X86_64;
+  Abi Which = arch::Native;
 
   const Row &row() const { return *findRow(Name, Args); }
 };
@@ -148,7 +147,7 @@ constexpr Probe InSupervisor[] = {
 
 std::vector<Probe> probesFor(Purpose Which) {
   std::vector<Probe> All;
-  auto Add = [&](std::span<const Probe> More, Abi Machine = Abi::X86_64) {
+  auto Add = [&](std::span<const Probe> More, Abi Machine = arch::Native) {
     for (Probe Next : More) {
       Next.Which = Machine;
       if (Next.row().number(Machine) != NoNumber)
@@ -167,8 +166,10 @@ std::vector<Probe> probesFor(Purpose Which) {
   case Purpose::Restarting:
     Add(InSupervisor);
     break;
-  case Purpose::RunningI386:
-    Add(InVariants, Abi::I386);
+  case Purpose::Running32Bit:
+    for (Abi Machine : arch::Abis)
+      if (wordSize(Machine) == 4)
+        Add(InVariants, Machine);
     break;
   }
   return All;
@@ -176,16 +177,7 @@ std::vector<Probe> probesFor(Purpose Which) {
 
 /// Returns the call's error, or 0.
 int attempt(const Probe &Call) {
-  long Number = Call.row().number(Call.Which);
-  auto [A, B, C, D, E, F] = Call.Args;
-  if (Call.Which == Abi::X86_64)
-    return syscall(Number, A, B, C, D, E, F) == -1 ? errno : 0;
-  int Result = Number;
-  asm volatile("int $0x80"
-               : "+a"(Result)
-               : "b"(A), "c"(B), "d"(C), "S"(D), "D"(E)
-               : "r8", "r9", "r10", "r11", "memory");
-  return isError(Result) ? -Result : 0;
+  return archOf(Call.Which).Attempt(Call.row().number(Call.Which), Call.Args);
 }
 
 /// In place of an error: the call has not returned.
@@ -213,7 +205,7 @@ void judge(const Probe &Call, int Error) {
   if (Name == "prctl")
     Name += std::string("(") + Call.row().Request + ')';
   fail("the host's seccomp filter denies " +
-       std::string(Call.Which == Abi::I386 ? "32-bit " : "") + Name +
+       std::string(wordSize(Call.Which) == 4 ? "32-bit " : "") + Name +
        ", which the monitor needs: " +
        (Error == Killed ? "it kills the caller" : std::strerror(Error)));
 }

@@ -15,7 +15,7 @@
 
 namespace mvx::monitor {
 
-enum class Purpose { Reporting, Monitoring, Restarting, RunningI386 };
+enum class Purpose { Reporting, Monitoring, Restarting, Running32Bit };
 
 /// Fails, and names it, if the host denies something that this takes.
 void requireOfHost(Purpose Which);

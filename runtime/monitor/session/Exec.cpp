@@ -156,7 +156,7 @@ void Session::admitRoot(const Program &Source) {
   for (unsigned I = 0; Source.Manifest && I != Source.Members.size(); ++I)
     Source.codeOf(I);
   if (Agent.isOn())
-    Agent.rules(Abi::X86_64);
+    Agent.rules(arch::Native);
   leadRoot(Source, Stop::Call);
   if (Agent.isOn())
     studyUsualLibc(Agent);

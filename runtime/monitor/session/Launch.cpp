@@ -81,7 +81,7 @@ void letGo() {
   liftLimits();
   await(ToLeader);
 
-  Tracee Root(Given.Leader, Given.Leader, Abi::X86_64);
+  Tracee Root(Given.Leader, Given.Leader, arch::Native);
   Root.FreeFd = FreeFd;
   Session Run(Root, Settings, Agent, std::move(Trace));
   // Until now, a failure lets the leader exit with the right status by itself.
@@ -102,8 +102,8 @@ void letGo() {
 } // namespace
 
 void launch(const Program &Source, const Options &Settings, char **Argv) {
-  if (hasOuterFilter() && Source.isI386())
-    requireOfHost(Purpose::RunningI386);
+  if (hasOuterFilter() && Source.is32Bit())
+    requireOfHost(Purpose::Running32Bit);
   limitStackAsMSanWould(getpid(), Source);
   Descriptor Trace;
   if (!Settings.TraceFile.empty()) {

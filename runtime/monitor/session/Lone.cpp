@@ -11,7 +11,8 @@ namespace mvx::monitor {
 
 void Session::onLoneCall(Tracee &Process) {
   RawCall Raw = Process.call();
-  syscalls::Call Made = decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);
+  syscalls::Call Made =
+      syscalls::decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);
   if (!Made.Entry)
     return Process.resume();
   if (mayCloseOutlet(Made))

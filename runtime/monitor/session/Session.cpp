@@ -69,7 +69,7 @@ void Session::claim(pid_t Pid) {
   std::vector<uint64_t> Process = readStatusLine(Pid, "Tgid");
   if (Process.empty())
     return;
-  Lone.emplace(Pid, Tracee(Pid, Process[0], Abi::X86_64));
+  Lone.emplace(Pid, Tracee(Pid, Process[0], arch::Native));
   if (auto Early = Unclaimed.extract(Pid))
     repeatEvent({Pid, Early.mapped()});
 }

@@ -17,7 +17,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/trace/Filter.h"
-#include "runtime/abi/agent.h"
 #include "runtime/monitor/os/Basics.h"
 #include "runtime/monitor/os/Host.h"
 #include "runtime/syscalls/Table.h"
@@ -25,7 +24,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
-#include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <ranges>
 #include <sys/mman.h>
@@ -81,7 +79,7 @@ static uint32_t actionOf(const Row &Entry) {
   if (Entry.has(Packed) || Entry.has(Affinity) || Entry.has(Signals))
     return SECCOMP_RET_TRACE;
   // An outer filter's error would win over a stop, but does not over a trap.
-  if (Entry.number(Abi::X86_64) == MVX_SYS_MEET && hasOuterFilter())
+  if (Entry.How == Handling::Meet && !Entry.MadeAs && hasOuterFilter())
     return SECCOMP_RET_TRAP;
   if (Entry.How == Handling::Absent)
     return SECCOMP_RET_ERRNO | ENOSYS;
@@ -214,8 +212,8 @@ static Code ifAtGate(Abi Which, const Gates *Agent, Function Body) {
   // The kernel skips the filters for a call that they allow by its number
   // alone. Variants on one processor make this one at each meeting.
   Code UpperHalf = {load(Ip + 4)}, Result = {load(offsetof(seccomp_data, nr))};
-  append(Result, ifEqual(findRow("sched_yield")->number(Which),
-                         {answer(SECCOMP_RET_ALLOW)}));
+  append(Result,
+         ifEqual(numberOf(Which, "sched_yield"), {answer(SECCOMP_RET_ALLOW)}));
   Result.push_back(load(Ip));
   append(UpperHalf, ifEqual(Gate >> 32, Body()));
   append(Result, ifEqual(Gate, std::move(UpperHalf)));
@@ -224,8 +222,8 @@ static Code ifAtGate(Abi Which, const Gates *Agent, Function Body) {
 
 template <typename Function> static Code compileAbis(Function BodyOf) {
   Code Result = {load(offsetof(seccomp_data, arch))};
-  append(Result, ifEqual(AUDIT_ARCH_X86_64, BodyOf(Abi::X86_64)));
-  append(Result, ifEqual(AUDIT_ARCH_I386, BodyOf(Abi::I386)));
+  for (Abi Which : arch::Abis)
+    append(Result, ifEqual(archOf(Which).Audit, BodyOf(Which)));
   Result.push_back(answer(SECCOMP_RET_KILL_PROCESS));
   return Result;
 }

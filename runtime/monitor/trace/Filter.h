@@ -3,16 +3,15 @@
 #ifndef MVX_MONITOR_TRACE_FILTER_H
 #define MVX_MONITOR_TRACE_FILTER_H
 
-#include <array>
-#include <cstdint>
+#include "runtime/arch/Arch.h"
+
 #include <linux/filter.h>
 #include <optional>
-#include <vector>
 
 namespace mvx::monitor {
 
 /// For each ABI, the address after the agent's system call instruction.
-using Gates = std::array<uint64_t, 2>;
+using Gates = std::array<uint64_t, arch::Abis.size()>;
 
 /// A filter that lets the table's private calls through, fails its absent ones
 /// and sends everything else, of any architecture, to the monitor. Without a

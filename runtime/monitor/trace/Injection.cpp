@@ -1,12 +1,10 @@
 //===- Injection.cpp - Making a tracee work for the monitor ---------------===//
 
-#include "runtime/monitor/local/layout/Placer.h"
 #include "runtime/monitor/trace/Ptrace.h"
 #include "runtime/syscalls/Outputs.h"
 
-#include <algorithm>
-#include <asm/ldt.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 namespace mvx::monitor {
@@ -44,7 +42,7 @@ int64_t Tracee::runToResult() {
 uint64_t Tracee::callSite() const {
   if (DetourSite)
     return DetourSite;
-  return SavedRegisters->rip - (SavedCode ? 0 : CallInstructionSize);
+  return SavedRegisters->ip() - (SavedCode ? 0 : CallInstructionSize);
 }
 
 /// Leads the process through user code to a Call. The call is one that the
@@ -52,9 +50,9 @@ uint64_t Tracee::callSite() const {
 void Tracee::runToCall() {
   blockSignals();
   Registers Values = *SavedRegisters;
-  Values.rax = MeetingCalls[unsigned(OwnAbi)];
-  Values.orig_rax = NoCall;
-  Values.rip = callSite();
+  Values.nextNumber() = meetingCall(OwnAbi);
+  Values.number() = NoCall;
+  Values.ip() = callSite();
   setRegisters(Values);
   runToNextCall();
 }
@@ -68,12 +66,8 @@ void Tracee::runToNextCall() {
 }
 
 void Tracee::plantLoop() {
-  using namespace std::string_view_literals;
-  // 1: syscall; xchg %rax, %rsp; jmp 1b
-  patch({SavedRegisters->rip}, OwnAbi == Abi::I386
-                                   ? "\xcd\x80\x94\xeb\xfb"sv
-                                   : "\x0f\x05\x48\x94\xeb\xfa"sv);
-  SavedRegisters->orig_rax = NoCall;
+  patch({SavedRegisters->ip()}, arch().CallLoop);
+  SavedRegisters->number() = NoCall;
   IsInLoop = true;
 }
 
@@ -83,21 +77,20 @@ int64_t Tracee::execute() {
 }
 
 bool Tracee::isForPlaces(uint64_t Number) const {
-  return Places &&
-         std::ranges::count(Placer::numbers(OwnAbi), uint32_t(Number));
+  return Places && Places->takes(OwnAbi, Number);
 }
 
 std::optional<int64_t> Tracee::executePlaced() {
   if (!Places || !AtCall)
     return std::nullopt;
   Registers Values = registers();
-  if (!Values.cs || !isForPlaces(Values.orig_rax))
+  if (!Values.mode() || !isForPlaces(Values.number()))
     return std::nullopt;
   Arguments Args;
   for (unsigned I = 0; I != syscalls::MaxArguments; ++I)
-    Args[I] = Values.*ArgumentRegisters[unsigned(OwnAbi)][I];
+    Args[I] = Values.*arch().ArgumentRegisters[I];
   SavedRegisters = Values;
-  int64_t Result = inject(uint32_t(Values.orig_rax), Args);
+  int64_t Result = inject(uint32_t(Values.number()), Args);
   finish(Result);
   return Result;
 }
@@ -121,16 +114,16 @@ int64_t Tracee::injectAsIs(uint64_t Number, const Arguments &Args) {
     runToCall();
   Registers Values = *SavedRegisters;
   loadCall(Values, Number, Args);
-  Values.orig_rax = Number;
-  Values.rip = callSite() + CallInstructionSize;
+  Values.number() = Number;
+  Values.ip() = callSite() + CallInstructionSize;
   if (!IsInLoop) {
     setRegisters(Values);
     return runToResult();
   }
-  Values.rsp = MeetingCalls[unsigned(OwnAbi)];
+  Values.sp() = meetingCall(OwnAbi);
   setRegisters(Values);
   runToNextCall();
-  return Ended ? -ESRCH : asResult(registers().rsp);
+  return Ended ? -ESRCH : asResult(registers().sp());
 }
 
 int64_t Tracee::inject(std::string_view Name, const Arguments &Args) {
@@ -138,7 +131,7 @@ int64_t Tracee::inject(std::string_view Name, const Arguments &Args) {
 }
 
 int64_t Tracee::map(const Arguments &Args) {
-  return inject(OwnAbi == Abi::I386 ? "mmap2" : "mmap", Args);
+  return inject(arch().MapCall, Args);
 }
 
 int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
@@ -162,9 +155,9 @@ int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
 int64_t Tracee::addFilter(const std::vector<sock_filter> &Rules, Remote Room,
                           unsigned Flags) {
   // A struct sock_fprog in the process's word size, followed by the rules.
-  unsigned Word = syscalls::wordSize(OwnAbi);
-  std::string Bytes(bytesOf(Rules.size()).substr(0, Word));
-  Bytes += bytesOf((Room + sizeof(sock_fprog)).Value).substr(0, Word);
+  std::string Bytes =
+      arch::encode(Rules.size(), arch().WordSize) +
+      arch::encode(Room.Value + sizeof(sock_fprog), arch().WordSize);
   Bytes.resize(sizeof(sock_fprog));
   for (const sock_filter &Rule : Rules)
     Bytes += bytesOf(Rule);
@@ -186,40 +179,50 @@ int64_t Tracee::injectExec(const Arguments &Args) {
 void Tracee::setAgentSegment(uint64_t Base) {
   if (!SavedRegisters)
     SavedRegisters = registers();
-  if (OwnAbi == Abi::X86_64) {
-    SavedRegisters->gs_base = Base;
-    return;
-  }
-  // The last of the three descriptors that a thread has. C libraries take the
-  // first.
-  constexpr unsigned Entry = 14, UserLevel = 3;
-  user_desc Segment = {};
-  Segment.entry_number = Entry;
-  Segment.base_addr = Base;
-  Segment.limit = 0xfffff;
-  Segment.seg_32bit = Segment.limit_in_pages = Segment.useable = 1;
-  request(PTRACE_SET_THREAD_AREA, Pid, long(Entry), &Segment);
-  SavedRegisters->fs = Entry * 8 + UserLevel;
-  SavedRegisters->fs_base = Base;
+  if (!arch().SetAgentSegment(Pid, *SavedRegisters, Base))
+    failWithErrno("cannot set the segment of a variant's agent");
+}
+
+/// The function is entered as if it were a signal handler: its return address
+/// is at code for rt_sigreturn, and above that are the registers at the call.
+/// An unwinder knows that code by its bytes, and so finds the frames beyond.
+void Tracee::divert(uint64_t Function, const Arguments &Values) {
+  Registers At = registers();
+  uint64_t Return = map({0, PageSize, PROT_READ | PROT_EXEC,
+                         MAP_PRIVATE | MAP_ANONYMOUS, uint64_t(-1), 0});
+  finish(0);
+  // An unwinder also looks up the byte before a return address.
+  Return += 16;
+  if (!fetch({Return}, 1).empty())
+    patch({Return}, arch().SignalReturn);
+
+  std::string Frame = arch::encode(Return, arch().WordSize);
+  for (uint64_t Value : arch().EnterHandler(At, Values))
+    Frame += arch::encode(Value, arch().WordSize);
+  At.sp() = arch::pushFrame(At.sp(), Frame.size(), arch().WordSize);
+  write({At.sp()}, Frame);
+  At.ip() = Function;
+  At.number() = NoCall;
+  setRegisters(At);
 }
 
 void Tracee::finish(int64_t Result) {
-  SavedRegisters->rax = Result;
+  SavedRegisters->result() = Result;
   setRegisters(*SavedRegisters);
   if (SavedCode)
-    request(PTRACE_POKETEXT, Pid, SavedRegisters->rip, *SavedCode);
+    request(PTRACE_POKETEXT, Pid, SavedRegisters->ip(), *SavedCode);
   restoreSignals();
 }
 
 void Tracee::finishAndRepeat() {
-  SavedRegisters->rip -= CallInstructionSize;
-  finish(std::exchange(SavedRegisters->orig_rax, NoCall));
+  SavedRegisters->ip() -= CallInstructionSize;
+  finish(std::exchange(SavedRegisters->number(), NoCall));
 }
 
 void Tracee::endDetour() {
   DetourSite = 0;
   if (SavedRegisters)
-    finish(SavedRegisters->rax);
+    finish(SavedRegisters->result());
 }
 
 /// Ends a series of injected calls.
@@ -234,8 +237,7 @@ void Tracee::restoreSignals() {
 
 long Tracee::plantCall(uint64_t Address) {
   long Code = request(PTRACE_PEEKTEXT, Pid, Address);
-  request(PTRACE_POKETEXT, Pid, Address,
-          (Code & ~0xffffL) | CallInstructions[unsigned(OwnAbi)]);
+  patch({Address}, arch().CallInstruction);
   return Code;
 }
 
@@ -263,8 +265,8 @@ std::optional<int> Tracee::stepToExec(Stop Why, bool PassSignals) {
 }
 
 void Tracee::moveStart(uint64_t Distance, uint64_t Sp) {
-  SavedRegisters->rip += Distance;
-  SavedRegisters->rsp = Sp;
+  SavedRegisters->ip() += Distance;
+  SavedRegisters->sp() = Sp;
   setRegisters(*SavedRegisters);
 }
 
@@ -272,25 +274,20 @@ void Tracee::enterNewProgram() {
   Places.reset();
   runToResult();
   SavedRegisters = registers();
-  OwnAbi = SavedRegisters->cs == CodeSegments[unsigned(Abi::I386)]
-               ? Abi::I386
-               : Abi::X86_64;
-  SavedCode = plantCall(SavedRegisters->rip);
+  OwnAbi = findAbi(&arch::Arch::Mode, SavedRegisters->mode());
+  SavedCode = plantCall(SavedRegisters->ip());
 }
 
 void Tracee::forceExit(int Status, uint64_t Spare) {
-  constexpr uint64_t TrapFlag = 0x100;
   Registers Values = registers();
   if (!Spare)
-    Spare = Values.rip;
+    Spare = Values.ip();
   plantCall(Spare);
   blockSignals();
-  loadCall(Values, syscalls::findRow("exit_group")->number(OwnAbi),
-           {uint64_t(Status)});
-  Values.orig_rax = NoCall;
-  Values.rip = Spare;
-  Values.cs = CodeSegments[unsigned(OwnAbi)];
-  Values.eflags &= ~TrapFlag;
+  loadCall(Values, numberOf(OwnAbi, "exit_group"), {uint64_t(Status)});
+  Values.number() = NoCall;
+  Values.ip() = Spare;
+  Values.resetMode(arch().Mode);
   // At a stop inside a call, the result would still replace the number. So the
   // registers are set again at a stop on the way out.
   setRegisters(Values);

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -60,7 +59,7 @@ Tracee Tracee::seize(pid_t Pid) {
   if (ptrace(PTRACE_SEIZE, Pid, 0L, Options) != 0)
     failWithErrno("cannot trace the program (is a debugger attached, or is "
                   "ptrace forbidden here?)");
-  return {Pid, Pid, Abi::X86_64};
+  return {Pid, Pid, arch::Native};
 }
 
 Seconds Tracee::processorTime() const {
@@ -186,8 +185,7 @@ bool Tracee::redirectMeeting() {
   siginfo_t Info = signalInfo();
   if (Info.si_code != FromSeccomp || Info.si_syscall != MVX_SYS_MEET)
     return false;
-  setArgument(0, registers().*ArgumentRegisters[unsigned(OwnAbi)][0] +
-                     MVX_MEET_MARK);
+  setArgument(0, registers().*arch().ArgumentRegisters[0] + MVX_MEET_MARK);
   armProbe();
   resume();
   return true;
@@ -263,7 +261,7 @@ RawCall Tracee::call() const {
   __ptrace_syscall_info Info = {};
   request(PTRACE_GET_SYSCALL_INFO, Pid, sizeof(Info), &Info);
   RawCall Made;
-  Made.CallAbi = Info.arch == AUDIT_ARCH_I386 ? Abi::I386 : Abi::X86_64;
+  Made.CallAbi = findAbi(&arch::Arch::Audit, Info.arch);
   Made.Number =
       Info.op == PTRACE_SYSCALL_INFO_SECCOMP ? Info.seccomp.nr : NoCall;
   std::ranges::copy(Info.seccomp.args, Made.Registers.begin());
@@ -279,46 +277,45 @@ void Tracee::skip(int64_t Result) {
 
 void Tracee::rewind() {
   Registers Values = registers();
-  Values.rax = std::exchange(Values.orig_rax, NoCall);
-  Values.rip -= CallInstructionSize;
+  Values.nextNumber() = std::exchange(Values.number(), NoCall);
+  Values.ip() -= CallInstructionSize;
   setRegisters(Values);
 }
 
 void Tracee::setArgument(unsigned Index, uint64_t Value) {
   Registers Values = registers();
-  Values.*ArgumentRegisters[unsigned(OwnAbi)][Index] = Value;
+  Values.*arch().ArgumentRegisters[Index] = Value;
   setRegisters(Values);
 }
 
 void Tracee::changeArgumentForCall(unsigned Index, uint64_t Value) {
-  ChangedArgument.emplace(
-      Index, registers().*ArgumentRegisters[unsigned(OwnAbi)][Index]);
+  ChangedArgument.emplace(Index, registers().*arch().ArgumentRegisters[Index]);
   setArgument(Index, Value);
 }
 
 void Tracee::setArguments(const Arguments &Args) {
   Registers Values = registers();
-  loadCall(Values, Values.rax, Args);
+  loadCall(Values, Values.nextNumber(), Args);
   setRegisters(Values);
 }
 
 void Tracee::setNumber(uint64_t Number) {
-  request(PTRACE_POKEUSER, Pid, offsetof(Registers, orig_rax), Number);
+  request(PTRACE_POKEUSER, Pid, arch::NumberOffset, Number);
 }
 
 void Tracee::jump(uint64_t Address) {
-  request(PTRACE_POKEUSER, Pid, offsetof(Registers, rip), Address);
+  request(PTRACE_POKEUSER, Pid, arch::IpOffset, Address);
 }
 
 void Tracee::armProbe() {
-  setNumber(MeetingCalls[unsigned(OwnAbi)]);
+  setNumber(meetingCall(OwnAbi));
   rewind();
 }
 
 void Tracee::disarmProbe(int64_t Result) {
   Registers Values = registers();
-  Values.rax = Result;
-  Values.rip += CallInstructionSize;
+  Values.result() = Result;
+  Values.ip() += CallInstructionSize;
   setRegisters(Values);
 }
 
@@ -329,30 +326,30 @@ pid_t Tracee::otherThread() const {
 }
 
 int64_t Tracee::result() const {
-  return asResult(request(PTRACE_PEEKUSER, Pid, offsetof(Registers, rax)));
+  return asResult(request(PTRACE_PEEKUSER, Pid, arch::ResultOffset));
 }
 
 int64_t Tracee::asResult(int64_t Value) const {
-  if (OwnAbi == Abi::X86_64)
+  if (arch().WordSize == 8)
     return Value;
   return syscalls::isError(int32_t(Value)) ? int64_t(int32_t(Value))
                                            : int64_t(uint32_t(Value));
 }
 
 void Tracee::setResult(int64_t Result) {
-  request(PTRACE_POKEUSER, Pid, offsetof(Registers, rax), Result);
+  request(PTRACE_POKEUSER, Pid, arch::ResultOffset, Result);
 }
 
 bool Tracee::isInInterruptedCall() const {
-  return int32_t(registers().orig_rax) >= 0 &&
+  return int32_t(registers().number()) >= 0 &&
          syscalls::isInterruption(result());
 }
 
 void Tracee::loadCall(Registers &Values, uint64_t Number,
                       const Arguments &Args) const {
-  Values.rax = Number;
+  Values.nextNumber() = Number;
   for (unsigned I = 0; I != syscalls::MaxArguments; ++I)
-    Values.*ArgumentRegisters[unsigned(OwnAbi)][I] = Args[I];
+    Values.*arch().ArgumentRegisters[I] = Args[I];
 }
 
 uint64_t Tracee::signalMask() const {
@@ -375,19 +372,9 @@ void Tracee::setSignalInfo(const siginfo_t &Info) {
   request(PTRACE_SETSIGINFO, Pid, 0L, &Info);
 }
 
-unsigned Tracee::counterInstructionSize() const {
-  std::string Code = fetch({ip()}, 3);
-  return Code.starts_with("\x0f\x31") ? 2 : Code == "\x0f\x01\xf9" ? 3 : 0;
-}
-
 void Tracee::emulateCounter(uint64_t Value) {
-  unsigned Size = counterInstructionSize();
   Registers Values = registers();
-  Values.rax = uint32_t(Value);
-  Values.rdx = Value >> 32;
-  if (Size == 3)
-    Values.rcx = 0; // rdtscp also names the processor.
-  Values.rip += Size;
+  Values.emulateCounter(Value, counterInstructionSize(*this, Values.ip()));
   setRegisters(Values);
 }
 

@@ -1,6 +1,6 @@
 //===- Tracee.h - One traced process ----------------------------*- C++ -*-===//
 //
-// All of ptrace, and all knowledge of registers, is here. A tracee can be
+// All of ptrace is here. A tracee can be
 // killed at any moment, so no operation fails for that reason: it does nothing,
 // and the death is the next status that the monitor sees.
 //
@@ -16,7 +16,6 @@
 #include <linux/filter.h>
 #include <memory>
 #include <optional>
-#include <sys/user.h>
 
 namespace mvx::monitor {
 
@@ -52,14 +51,25 @@ struct Stop {
 };
 
 struct RawCall {
-  Abi CallAbi = Abi::X86_64;
+  Abi CallAbi = arch::Native;
   uint64_t Number = 0;
   Arguments Registers = {};
   /// The address after the instruction, and the stack pointer.
   uint64_t Ip = 0, Sp = 0;
 };
 
-class Placer;
+class Tracee;
+
+/// Performs some of a tracee's calls in its own way.
+class Interposer {
+public:
+  virtual ~Interposer() = default;
+  virtual bool takes(Abi Which, uint32_t Number) const = 0;
+  virtual int64_t perform(Tracee &Process, uint64_t Number,
+                          const Arguments &Registers) = 0;
+  /// For a child that has memory of its own.
+  virtual std::shared_ptr<Interposer> copy() const = 0;
+};
 
 class Tracee final : public syscalls::Memory {
 public:
@@ -74,6 +84,7 @@ public:
   pid_t pid() const { return Pid; }
   pid_t processId() const { return ProcessId; }
   Abi abi() const { return OwnAbi; }
+  const arch::Arch &arch() const { return archOf(OwnAbi); }
   /// Whether it is at a stop that the monitor has seen, and not being killed.
   bool isStillStopped() const;
   const std::optional<Stop> &end() const { return Ended; }
@@ -141,7 +152,7 @@ public:
   int64_t inject(std::string_view Name, const Arguments &Registers);
   /// The same, without asking Places.
   int64_t injectAsIs(uint64_t Number, const Arguments &Registers);
-  /// Injects mmap, with the offset in pages on i386.
+  /// Injects mmap, with the offset in units of Arch::MapUnit.
   int64_t map(const Arguments &Registers);
   /// Injects memfd_create, even if the process is at its limit of descriptors.
   int64_t makeMemoryFile(uint64_t Name, bool IsExecutable);
@@ -150,7 +161,7 @@ public:
                     unsigned Flags = 0);
   /// Injects execveat. If that succeeds, the process is at an Exec.
   int64_t injectExec(const Arguments &Registers);
-  /// From finish() on, %gs, or %fs on i386, starts at Base.
+  /// From finish() on, the agent's segment starts at Base.
   void setAgentSegment(uint64_t Base);
   /// Puts back the registers, as if the lost call had returned Result.
   void finish(int64_t Result);
@@ -198,19 +209,18 @@ public:
   siginfo_t signalInfo() const;
   void setSignalInfo(const siginfo_t &Info);
 
-  user_regs_struct registers() const;
-  void setRegisters(const user_regs_struct &Registers);
-  uint64_t ip() const { return registers().rip; }
+  arch::Registers registers() const;
+  void setRegisters(const arch::Registers &Registers);
+  uint64_t ip() const { return registers().ip(); }
   void jump(uint64_t Address);
-  uint64_t sp() const { return registers().rsp; }
+  uint64_t sp() const { return registers().sp(); }
 
-  /// The size of the rdtsc or rdtscp that the process is at, or 0.
-  unsigned counterInstructionSize() const;
+  /// At an instruction that reads the time stamp counter.
   void emulateCounter(uint64_t Value);
 
   /// With layout diversity, it performs all calls that make mappings, injected
   /// or not.
-  std::shared_ptr<Placer> Places;
+  std::shared_ptr<Interposer> Places;
   /// The descriptor that its filter leaves to its loader: see Loading.h.
   std::optional<int> FreeFd;
   /// Signals from outside do not count for a follower.
@@ -220,7 +230,7 @@ private:
   bool redirectMeeting();
   bool isForPlaces(uint64_t Number) const;
   size_t readHidden(Remote From, char *To, size_t Size) const;
-  void loadCall(user_regs_struct &Registers, uint64_t Number,
+  void loadCall(arch::Registers &To, uint64_t Number,
                 const Arguments &Values) const;
   void blockSignals();
   void restoreSignals();
@@ -239,7 +249,7 @@ private:
   std::optional<std::pair<unsigned, uint64_t>> ChangedArgument;
 
   // What finish() puts back.
-  std::optional<user_regs_struct> SavedRegisters;
+  std::optional<arch::Registers> SavedRegisters;
   std::optional<uint64_t> SavedMask;
   std::optional<long> SavedCode;
   uint64_t DetourSite = 0;

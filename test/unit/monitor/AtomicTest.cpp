@@ -1,18 +1,18 @@
 //===- AtomicTest.cpp - Atomic instructions against the processor ---------===//
 
-#include "runtime/monitor/local/shared/Atomic.h"
+#include "runtime/arch/x86/Atomic.h"
 
 #include <algorithm>
 #include <gtest/gtest.h>
 #include <random>
 #include <sys/mman.h>
 
-using namespace mvx::monitor;
+using namespace mvx::arch;
 using namespace std::literals;
-using mvx::syscalls::Abi;
 
 namespace {
 
+constexpr size_t PageSize = 4096;
 constexpr uint64_t ArithmeticFlags = 0x8d5, Carry = 1, Zero = 0x40;
 
 struct Sample {
@@ -86,19 +86,19 @@ TEST(Atomic, ActsAsTheProcessorDoes) {
       alignas(16) std::array<uint64_t, 8> Memory;
       std::ranges::generate(Memory, Pick);
       std::array Before = Memory;
-      user_regs_struct Real = {};
+      Registers Real = {};
       Real.rax = Pick();
       Real.rbx = Pick();
       Real.rcx = Pick();
       Real.rdx = Round % 2 ? 0 : Random() % 400 - 200;
       Real.rdi = reinterpret_cast<uint64_t>(&Memory[4]);
       Real.eflags = Random() & ArithmeticFlags;
-      user_regs_struct Ours = Real;
+      Registers Ours = Real;
 
       runOnProcessor(Page, Real);
       std::array Expected = std::exchange(Memory, Before);
-      Decoded.execute(Ours,
-                      reinterpret_cast<char *>(Decoded.operand(Ours).Start));
+      Decoded.execute(
+          Ours, reinterpret_cast<char *>(Decoded.operand(Ours).Start.Value));
       ASSERT_EQ(Memory, Expected);
       ASSERT_EQ(std::tuple(Ours.rax, Ours.rcx, Ours.rdx, Ours.eflags & Flags),
                 std::tuple(Real.rax, Real.rcx, Real.rdx, Real.eflags & Flags));

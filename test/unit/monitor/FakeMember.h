@@ -21,7 +21,8 @@ struct FakeMember final : Member, syscalls::Memory {
             const std::string &Contents = "") {
     Bytes = Contents + std::string(64, '\0');
     std::ranges::replace(Args, Here, start());
-    Made = decode(Abi, syscalls::findRow(Name, Args)->number(Abi), Args, *this);
+    Made = syscalls::decode(Abi, syscalls::findRow(Name, Args)->number(Abi),
+                            Args, *this);
     Asked = {Request::Call, reduce(Made, *this)};
   }
   void crash(Crash How) { Asked = {.Kind = Request::Crashed, .Fatal = How}; }

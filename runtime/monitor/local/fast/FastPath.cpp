@@ -21,9 +21,9 @@ namespace mvx::monitor {
 /// that is variant 0's with layout diversity.
 static uint64_t chooseAddress(Abi Which, const Program &First) {
   constexpr uint64_t RoomForAgent = 256 << 10;
-  abi::AddressRange Within = abi::gateZone(Which == Abi::I386);
+  abi::AddressRange Within = abi::gateZone(wordSize(Which) == 4);
   // Other 32-bit programs are better off with nothing so close to null.
-  if (Which == Abi::I386 &&
+  if (wordSize(Which) == 4 &&
       !(First.Manifest && abi::hasLayout(*First.Manifest)))
     Within = {0x4000'0000, 0x5000'0000};
   Within.End -= RoomForAgent;
@@ -37,7 +37,7 @@ static uint64_t chooseAddress(Abi Which, const Program &First) {
 // A trace must show every call.
 FastPath::FastPath(Lockstep Mode, bool IsTracing, const Program &First)
     : IsOn(Mode != Lockstep::Isolated && !IsTracing), Mode(Mode) {
-  for (Abi Which : {Abi::X86_64, Abi::I386}) {
+  for (Abi Which : arch::Abis) {
     Addresses[unsigned(Which)] = chooseAddress(Which, First);
     GateEnds[unsigned(Which)] =
         Addresses[unsigned(Which)] + landmarks(Which).GateEnd;
@@ -45,7 +45,7 @@ FastPath::FastPath(Lockstep Mode, bool IsTracing, const Program &First)
 }
 
 const agent::Landmarks &FastPath::landmarks(Abi Which) const {
-  return Which == Abi::I386 ? MvxAgent32 : MvxAgent64;
+  return wordSize(Which) == 4 ? MvxAgent32 : MvxAgent64;
 }
 
 const agent::RuleIndex &FastPath::rules(Abi Which) const {

@@ -43,10 +43,10 @@ public:
 private:
   bool IsOn;
   Lockstep Mode;
-  std::array<uint64_t, 2> Addresses = {};
+  std::array<uint64_t, arch::Abis.size()> Addresses = {};
   Gates GateEnds = {};
   /// The agent with its rules, made when first needed.
-  mutable std::array<std::string, 2> Codes;
+  mutable std::array<std::string, arch::Abis.size()> Codes;
 };
 
 /// The rules for one ABI, as they follow the agent's code.

@@ -130,7 +130,7 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
     return Made;
 
   auto WidthOf = [&](const Argument &Arg) {
-    return Arg.What == Kind::Wide && Which == Abi::I386 ? 2 : 1;
+    return Arg.What == Kind::Wide && wordSize(Which) == 4 ? 2 : 1;
   };
   std::array<uint8_t, MaxArguments> RegisterOf = {};
   for (unsigned I = 1; I != MaxArguments; ++I)

@@ -23,8 +23,7 @@ static uint64_t roundUp(uint64_t Size, uint64_t Unit = PageSize) {
 }
 
 static uint64_t numberOfMap(const Tracee &Process) {
-  return findRow(Process.abi() == Abi::I386 ? "mmap2" : "mmap")
-      ->number(Process.abi());
+  return numberOf(Process.abi(), Process.arch().MapCall);
 }
 
 /// Uses up the call at which the process may be.
@@ -39,20 +38,12 @@ Placer::Placer(const abi::Manifest &Build, unsigned Index, std::string Name,
       Common(abi::commonRegionsOf(Build, Index)), Name(std::move(Name)),
       Areas(std::move(Areas)) {}
 
-const std::vector<uint32_t> &Placer::numbers(Abi Which) {
-  auto Find = [](Abi Target) {
-    std::vector<uint32_t> Found;
-    for (const Row &Entry : allRows())
-      for (std::string_view Wanted : {"mmap", "mmap2", "mremap", "shmat"})
-        if (int Number = Entry.number(Target);
-            Entry.Name == Wanted && Number != NoNumber &&
-            !std::ranges::count(Found, Number))
-          Found.push_back(Number);
-    return Found;
-  };
-  static const std::vector<uint32_t> Wide = Find(Abi::X86_64),
-                                     Narrow = Find(Abi::I386);
-  return Which == Abi::I386 ? Narrow : Wide;
+std::vector<uint32_t> Placer::numbers(Abi Which) {
+  std::vector<uint32_t> Found;
+  for (const char *Name : {"mmap", "mmap2", "mremap", "shmat"})
+    if (int Number = numberOf(Which, Name); Number != NoNumber)
+      Found.push_back(Number);
+  return Found;
 }
 
 void Placer::reread(const Tracee &Process) {
@@ -101,7 +92,7 @@ int64_t Placer::place(Tracee &Process, uint64_t Size, uint64_t Flags,
                       uint64_t Hint,
                       const std::function<int64_t(uint64_t)> &Attempt) {
   uint64_t Alignment = PageSize;
-  bool IsWide = Process.abi() == Abi::X86_64;
+  bool IsWide = Process.arch().WordSize == 8;
   if (Flags & MAP_HUGETLB) {
     unsigned Log = Flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
     Alignment = Log > 21 && Log < 40 ? uint64_t(1) << Log : HugePageSize;

@@ -19,18 +19,25 @@
 
 namespace mvx::monitor {
 
-class Placer {
+class Placer final : public Interposer {
 public:
   /// Mappings go as high as they can in the first of Areas that has room.
   Placer(const abi::Manifest &Build, unsigned Index, std::string Name,
          std::vector<AddressRange> Areas);
 
   /// The numbers of the calls that make mappings.
-  static const std::vector<uint32_t> &numbers(Abi Which);
+  static std::vector<uint32_t> numbers(Abi Which);
+  bool takes(Abi Which, uint32_t Number) const override {
+    return std::ranges::count(numbers(Which), Number);
+  }
+  std::shared_ptr<Interposer> copy() const override {
+    return std::make_shared<Placer>(*this);
+  }
 
   /// Injects such a call, changed so that it stays in the territory. Fails if
   /// it insists on an address outside.
-  int64_t perform(Tracee &Process, uint64_t Number, const Arguments &Registers);
+  int64_t perform(Tracee &Process, uint64_t Number,
+                  const Arguments &Registers) override;
 
 private:
   int64_t map(Tracee &Process, Arguments Args);

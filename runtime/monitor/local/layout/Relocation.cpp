@@ -20,7 +20,6 @@
 
 #include <cstring>
 #include <elf.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
@@ -269,11 +268,10 @@ void Mover::traceMappings() {
                      IfEqual = BPF_JMP | BPF_JEQ | BPF_K;
   if (Process.inject("mremap", {0, 0, 0, Probe}) == -EALREADY)
     return;
-  std::vector<sock_filter> Rules = {
-      {Load, 0, 0, offsetof(seccomp_data, arch)},
-      {IfEqual, 1, 0, Word == 8 ? AUDIT_ARCH_X86_64 : AUDIT_ARCH_I386},
-      {Return, 0, 0, SECCOMP_RET_ALLOW},
-      {Load, 0, 0, offsetof(seccomp_data, nr)}};
+  std::vector<sock_filter> Rules = {{Load, 0, 0, offsetof(seccomp_data, arch)},
+                                    {IfEqual, 1, 0, Process.arch().Audit},
+                                    {Return, 0, 0, SECCOMP_RET_ALLOW},
+                                    {Load, 0, 0, offsetof(seccomp_data, nr)}};
   uint32_t Remap = findRow("mremap")->number(Process.abi());
   Rules.insert(Rules.end(), {{IfEqual, 0, 4, Remap},
                              {Load, 0, 0, offsetof(seccomp_data, args[3])},

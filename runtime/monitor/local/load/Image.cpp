@@ -135,7 +135,7 @@ void completeImage(Variant &V) {
   if (Holes.empty())
     return;
   Tracee &Process = V.Process;
-  uint64_t Unit = Process.abi() == Abi::I386 ? PageSize : 1;
+  uint64_t Unit = Process.arch().MapUnit;
   int64_t Fd = openProgram(V);
   for (const auto &[Bytes, Address, Access] : Holes) {
     uint64_t Start = V.Home->Bias + Address, Size = Bytes.End - Bytes.Start;

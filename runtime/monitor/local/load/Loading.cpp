@@ -79,8 +79,7 @@ bool isKnownLibrary(const OwnFile &File) {
 void prepareLibrary(Variant &V, const OwnFile &File, uint64_t Start) {
   Descriptor Copy = V.Process.borrow(File.Contents);
   MappedFile Contents(Copy);
-  uint64_t Offset =
-      V.Made.Args[5] * (V.Process.abi() == Abi::I386 ? PageSize : 1);
+  uint64_t Offset = V.Made.Args[5] * V.Process.arch().MapUnit;
   std::optional<Placement> Place = placementOf(Contents.bytes(), Offset, Start);
   if (!Place)
     return;

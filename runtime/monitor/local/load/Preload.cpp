@@ -38,7 +38,7 @@ static bool isOnlyForMalloc(const Variant &V, std::string_view Path) {
 bool hasInheritedMark(const Variant &V) {
   const Call &Made = V.Made;
   const Range &Library =
-      V.Process.abi() == Abi::I386 ? V.Home->Loader : V.Home->Libc;
+      V.Process.arch().SiteBehindLoader ? V.Home->Loader : V.Home->Libc;
   return std::string_view(Made.Entry->Name).starts_with("futex") &&
          Made.Args[4] == MVX_FUTEX_IN_STEP &&
          (Made.Args[1] & FUTEX_PRIVATE_FLAG) && Library.contains(V.Raw.Ip);

@@ -32,19 +32,7 @@ void adoptRuntime(Variant &V, RuntimeCode Code) {
 }
 
 void redirectRandomDevice(Variant &V, Range Function) {
-  using namespace std::string_view_literals;
-  // unsigned Value; getrandom(&Value, 4, 0); return Value;
-  constexpr auto X86_64 = "\xf3\x0f\x1e\xfa"      // endbr64
-                          "\x50\x48\x89\xe7"      // push %rax; mov %rsp, %rdi
-                          "\x6a\x04\x5e\x31\xd2"  // %rsi = 4; %edx = 0
-                          "\xb8\x3e\x01\0\0"      // mov $318, %eax
-                          "\x0f\x05\x58\xc3"sv;   // syscall; pop %rax; ret
-  constexpr auto I386 = "\xf3\x0f\x1e\xfb\x53"    // endbr32; push %ebx
-                        "\x50\x89\xe3"            // push %eax; mov %esp, %ebx
-                        "\x6a\x04\x59\x31\xd2"    // %ecx = 4; %edx = 0
-                        "\xb8\x63\x01\0\0"        // mov $355, %eax
-                        "\xcd\x80\x58\x5b\xc3"sv; // int $0x80; pop both; ret
-  std::string_view Code = V.Process.abi() == Abi::I386 ? I386 : X86_64;
+  std::string_view Code = V.Process.arch().RandomFunction;
   if (Function.End - Function.Start >= Code.size())
     V.Process.patch({Function.Start}, Code);
 }

@@ -117,7 +117,7 @@ bool Program::hasVariants(const std::string &Path) {
                       Records->front().Manifest.Kind == abi::FileKind::Program);
 }
 
-bool Program::isI386() const {
+bool Program::is32Bit() const {
   if (Manifest)
     return Manifest->Architecture == "i386";
   char Start[EI_NIDENT] = {};

@@ -41,7 +41,7 @@ struct Program {
   /// Whether a file is a program that mvx-cc linked, whole or not.
   static bool hasVariants(const std::string &Path);
 
-  bool isI386() const;
+  bool is32Bit() const;
 
   /// Whether a variant's image matches its checksum. Only the leader's is known
   /// to: each follower checks its own.

@@ -343,7 +343,7 @@ void SharedAccess::hideAttachments(int64_t Result) {
     return;
   int Id = Command == IPC_STAT ? Made.Args[0] : Result;
   unsigned Word = wordSize(Made.CallAbi);
-  Remote Count = Made.pointer(2) + (Made.CallAbi == Abi::I386 ? 72 : 88);
+  Remote Count = Made.pointer(2) + archOf(Made.CallAbi).AttachCountOffset;
   Remote Last{Count.Value - sizeof(pid_t)};
   Tracee &Process = Leader.Process;
   Process.storeNumber(Count,

@@ -113,7 +113,7 @@ std::vector<Module> findModules(const Variant &V) {
 std::map<uint64_t, Atomic> findAtomics(const Variant &V, const Module &In) {
   const Tracee &Process = V.Process;
   auto [Bias, Segments] =
-      Process.abi() == Abi::I386
+      Process.arch().WordSize == 4
           ? readSegments<Elf32_Ehdr, Elf32_Phdr>(Process, In.Head.Start)
           : readSegments<Elf64_Ehdr, Elf64_Phdr>(Process, In.Head.Start);
   // A program may have mapped an ELF file as data.

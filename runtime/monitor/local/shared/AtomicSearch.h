@@ -3,13 +3,14 @@
 #ifndef MVX_MONITOR_LOCAL_SHARED_ATOMICSEARCH_H
 #define MVX_MONITOR_LOCAL_SHARED_ATOMICSEARCH_H
 
-#include "runtime/monitor/local/shared/Atomic.h"
+#include "runtime/arch/x86/Atomic.h"
 #include "runtime/monitor/os/ProcFs.h"
 
 #include <map>
 
 namespace mvx::monitor {
 
+using arch::Atomic;
 struct Variant;
 
 /// An executable or library in a process.

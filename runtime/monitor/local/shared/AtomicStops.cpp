@@ -31,9 +31,10 @@ void noteFaultInBracket(Group &Thread, Variant &V) {
 
 /// The operand, if the instruction can work on it in a shared mapping.
 static std::optional<Piece> sharedOperand(SharedMemory &Shared, unsigned Index,
-                                          Range Operand) {
-  std::vector<Piece> Found = Shared.find(Index, Operand);
-  if (Found.size() != 1 || Found[0].size() != Operand.End - Operand.Start ||
+                                          syscalls::Extent Operand) {
+  std::vector<Piece> Found = Shared.find(
+      Index, {Operand.Start.Value, Operand.Start.Value + Operand.Size});
+  if (Found.size() != 1 || Found[0].size() != Operand.Size ||
       !(Found[0].Whole->Access & PROT_WRITE) || !Shared.load(Found[0]))
     return std::nullopt;
   return Found[0];
@@ -44,8 +45,8 @@ std::optional<Request::KindType> onAtomicInstruction(Group &Thread, Variant &V,
   constexpr unsigned MaxMisses = 4;
   SharedMemory &Shared = *Thread.Owner->Shared;
   Tripwires &Wires = Shared.wiresOf(V);
-  user_regs_struct Registers = V.Process.registers();
-  uint64_t Ip = Registers.rip;
+  arch::Registers Registers = V.Process.registers();
+  uint64_t Ip = Registers.ip();
   bool IsBracketed = Thread.Areas->isOrdering(V);
   if (IsAtPage && (IsBracketed || V.IsReporting))
     return std::nullopt;
@@ -95,13 +96,12 @@ void executeAtomic(Group &Thread) {
   Variants &Members = Thread.Members;
   SharedAccess Access(Thread);
   SharedMemory &Shared = *Thread.Owner->Shared;
-  std::vector<user_regs_struct> Before, After;
+  std::vector<arch::Registers> Before, After;
   std::vector<const Atomic *> Instructions;
   std::vector<std::optional<Piece>> Operands;
   for (Variant &V : Members) {
-    const user_regs_struct &Registers =
-        Before.emplace_back(V.Process.registers());
-    const Tripwires::Wire *Tripped = Shared.wiresOf(V).find(Registers.rip);
+    arch::Registers &Registers = Before.emplace_back(V.Process.registers());
+    const Tripwires::Wire *Tripped = Shared.wiresOf(V).find(Registers.ip());
     if (!Tripped)
       return; // It has just been killed.
     Instructions.push_back(&Tripped->Instruction);
@@ -119,8 +119,10 @@ void executeAtomic(Group &Thread) {
       Shared.begin(Thread.Leader, *Operand);
       After = Before;
       for (unsigned V = 0; V != Members.size(); ++V)
-        Instructions[V]->execute(After[V], Operand->Whole->Copies->copyAt(
-                                               V, Operand->Offsets.Start));
+        if (!Instructions[V]->execute(After[V], Operand->Whole->Copies->copyAt(
+                                                    V, Operand->Offsets.Start)))
+          refuse("the program used an atomic instruction on a shared mapping "
+                 "that the monitor does not know");
       refuseUndelegatedMutex(
           Thread.Leader, *Operand,
           Operand->Whole->Copies->copyAt(0, Operand->Offsets.Start));

@@ -18,7 +18,7 @@ Incident describeDispute(const Variants &Members, const Dispute &Found) {
     What.Members.push_back({V.Index, V.name(), "store",
                             "has " + quote(bytesOf(Word)) + " at offset " +
                                 std::to_string(Offset - Offset % 8)});
-    if (V.Process.abi() == Abi::I386)
+    if (V.Process.arch().WordSize == 4)
       Word = uint32_t(Word >> 8 * (Offset & 4));
     AreAddresses &= !V.Process.fetch({Word}, 1).empty();
   }

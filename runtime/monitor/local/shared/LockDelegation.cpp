@@ -263,7 +263,7 @@ bool LockDelegation::serveLeader(Variants &Members) const {
 
   // An adaptive mutex varies its pauses by the time stamp counter.
   if (Leader.isAt(Request::Counter)) {
-    Process.emulateCounter(__builtin_ia32_rdtsc());
+    Process.emulateCounter(arch::readCounter());
     return true;
   }
   if (!Leader.isAt(Request::Call) || !Made.Entry)
@@ -311,7 +311,7 @@ void refuseUndelegatedMutex(const Variant &Leader, const Piece &Operand,
   std::memcpy(&Owner, Word, sizeof Owner);
   if (pid_t(Owner & FUTEX_TID_MASK) != Leader.Process.pid())
     return;
-  unsigned KindOffset = Leader.Process.abi() == Abi::I386 ? 12 : 16;
+  unsigned KindOffset = Leader.Process.arch().MutexKindOffset;
   uint32_t Kind = Leader.Process.fetchNumber({Operand.alias() + KindOffset},
                                              sizeof(uint32_t)) &
                   ~TypeAndElision;

@@ -205,20 +205,19 @@ void MemoryCall::adoptViews(Region Model) {
 }
 
 int64_t MemoryCall::mapAlias(const Region &Whole, uint64_t Fd) {
-  uint64_t Unit = Leader.Process.abi() == Abi::I386 ? PageSize : 1;
+  uint64_t Unit = Leader.Process.arch().MapUnit;
   return Leader.Process.map(
       {0, Whole.Size, PROT_READ, MAP_SHARED, Fd, Whole.Offset / Unit});
 }
 
 int64_t MemoryCall::mapObject(Descriptor File, bool IsAnonymous) {
-  bool IsI386 = Leader.Process.abi() == Abi::I386;
   Region Added;
   Added.Size = roundToPages(Args[1]);
   Added.Access = Args[2] & AnyAccess;
   if (!IsAnonymous)
-    Added.Offset = IsI386 && !Leader.Made.Entry->has(Packed)
-                       ? Args[5] * PageSize
-                       : Args[5];
+    Added.Offset =
+        Args[5] *
+        (Leader.Made.Entry->has(Packed) ? 1 : Leader.Process.arch().MapUnit);
   if (!Added.Size)
     return Args[1] ? -ENOMEM : -EINVAL;
   if ((Args[3] & (MAP_TYPE | MAP_SYNC)) == (MAP_SHARED_VALIDATE | MAP_SYNC))
@@ -314,7 +313,7 @@ int64_t MemoryCall::attach() {
     return Error == -EEXIST ? -EINVAL : Error;
   }
 
-  // i386's ipc returns the address through a pointer.
+  // ipc returns the address through a pointer.
   if (int(Leader.Made.Number) == Leader.Made.Entry->number(Leader.Made.CallAbi))
     Addresses = Added.Starts;
   else

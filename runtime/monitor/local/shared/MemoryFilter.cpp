@@ -16,7 +16,6 @@
 
 #include "runtime/monitor/local/shared/SharedMemory.h"
 
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
@@ -54,7 +53,7 @@ void addIfBelow(Code &To, uint64_t Limit, sock_filter Action) {
 /// Where the C library makes its calls.
 Range libraryCode(const Variant &V) {
   if (V.Home->Libc.End)
-    return V.Process.abi() == Abi::I386 ? V.Home->Loader : V.Home->Libc;
+    return V.Process.arch().SiteBehindLoader ? V.Home->Loader : V.Home->Libc;
   // A static program with ordering code marks its own futex calls.
   Remote Entry = V.Home->Block + offsetof(mvx_process, order_begin);
   return V.Process.fetchNumber(Entry, sizeof(uint64_t)) ? Range() : Everything;
@@ -62,15 +61,13 @@ Range libraryCode(const Variant &V) {
 
 Code buildFilter(Abi Which, Range Library, Range Agent) {
   Code Filter = {load(offsetof(seccomp_data, arch)),
-                 skip(BPF_JEQ,
-                      Which == Abi::I386 ? AUDIT_ARCH_I386 : AUDIT_ARCH_X86_64,
-                      1, 0),
-                 Trace, load(offsetof(seccomp_data, nr))};
+                 skip(BPF_JEQ, archOf(Which).Audit, 1, 0), Trace,
+                 load(offsetof(seccomp_data, nr))};
   auto Add = [&](const char *Name, const Code &Body) {
-    const syscalls::Row *Entry = syscalls::findRow(Name);
-    if (Entry->number(Which) == syscalls::NoNumber)
+    int Number = numberOf(Which, Name);
+    if (Number == syscalls::NoNumber)
       return;
-    Filter.push_back(skip(BPF_JEQ, Entry->number(Which), 0, Body.size()));
+    Filter.push_back(skip(BPF_JEQ, Number, 0, Body.size()));
     Filter.insert(Filter.end(), Body.begin(), Body.end());
   };
   for (const char *Name :
@@ -79,7 +76,7 @@ Code buildFilter(Abi Which, Range Library, Range Agent) {
   for (const syscalls::Row &Entry : syscalls::allRows())
     if (Entry.has(syscalls::Fills))
       Add(Entry.Name, {Trace});
-  Add(Which == Abi::I386 ? "mmap2" : "mmap",
+  Add(archOf(Which).MapCall,
       {loadArgument(3), skip(BPF_JSET, MAP_FIXED, 0, 1), Trace, Allow});
 
   Code FromLibrary;

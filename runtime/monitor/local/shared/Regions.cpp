@@ -92,7 +92,6 @@ void SharedMemory::house(Variants &Members,
 
   uint64_t Size = Copies->Span.End - Copies->Span.Start;
   for (Variant &V : Members) {
-    bool IsI386 = V.Process.abi() == Abi::I386;
     Copies->PointerSize = syscalls::wordSize(V.Process.abi());
     int64_t Fd =
         require(V, V.Process.makeMemoryFile(V.stage("mvx-shared"), false));
@@ -106,7 +105,7 @@ void SharedMemory::house(Variants &Members,
       uint64_t Offset = Next->Offset - Copies->Span.Start;
       require(V, V.Process.map({Next->Starts[V.Index], Next->Size, PROT_NONE,
                                 MAP_SHARED | MAP_FIXED, uint64_t(Fd),
-                                IsI386 ? Offset / PageSize : Offset}));
+                                Offset / V.Process.arch().MapUnit}));
     }
     V.Process.inject("close", {uint64_t(Fd)});
   }

@@ -7,9 +7,7 @@
 
 namespace mvx::monitor {
 
-using namespace std::string_view_literals;
-
-constexpr auto Halt = "\xf4"sv;
+constexpr std::string_view Halt = arch::HaltInstruction;
 
 void Tripwires::search(Variant &V) {
   // A library that was closed and opened again has lost its wires.
@@ -17,7 +15,7 @@ void Tripwires::search(Variant &V) {
     const auto &[Address, Next] = Entry;
     std::string Code(Next.Instruction.code());
     return V.Process.fetch({Address}, Code.size()) !=
-           (Next.IsSet ? Code.replace(0, 1, Halt) : Code);
+           (Next.IsSet ? Code.replace(0, Halt.size(), Halt) : Code);
   });
   std::vector<Module> Modules = findModules(V);
   for (const Module &Next : Modules)
@@ -60,7 +58,7 @@ void Tripwires::lift(Variant &V, uint64_t Address) {
   Wire &Tripped = Wires.at(Address);
   if (!std::exchange(Tripped.IsSet, false))
     return;
-  V.Process.patch({Address}, Tripped.Instruction.code().substr(0, 1));
+  V.Process.patch({Address}, Tripped.Instruction.code().substr(0, Halt.size()));
   Lifted.push_back(Address);
 }
 
@@ -91,11 +89,8 @@ void Tripwires::bypass(Variant &V, uint64_t Address) {
     Tripped.Copy = std::exchange(Free, Free + CopySize);
 
     std::string Code(Tripped.Instruction.code());
-    uint64_t Back = Address + Code.size(), End = Tripped.Copy + Code.size() + 5;
-    if (V.Process.abi() == Abi::I386)
-      (Code += '\xe9') += bytesOf(uint32_t(Back - End)); // jmp Back
-    else
-      (Code += "\xff\x25\0\0\0\0"sv) += bytesOf(Back); // jmp *0(%rip)
+    Code += V.Process.arch().Jump(Tripped.Copy + Code.size(),
+                                  Address + Code.size());
     V.Process.patch({Tripped.Copy}, Code);
   }
   V.Process.jump(Tripped.Copy);

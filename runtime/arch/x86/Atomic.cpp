@@ -1,19 +1,16 @@
 //===- Atomic.cpp - One atomic instruction or fence -----------------------===//
 
-#include "runtime/monitor/local/shared/Atomic.h"
+#include "runtime/arch/x86/Atomic.h"
 
 #include <Zydis/Decoder.h>
 #include <Zydis/Register.h>
 #include <cstring>
 
-namespace mvx::monitor {
+namespace mvx::arch {
 namespace {
 
-using syscalls::Abi;
-using Registers = user_regs_struct;
-
 /// In the order of their numbers in an instruction.
-constexpr unsigned long long Registers::*General[] = {
+constexpr Register General[] = {
     &Registers::rax, &Registers::rcx, &Registers::rdx, &Registers::rbx,
     &Registers::rsp, &Registers::rbp, &Registers::rsi, &Registers::rdi,
     &Registers::r8,  &Registers::r9,  &Registers::r10, &Registers::r11,
@@ -127,7 +124,7 @@ bool Atomic::isBitTest() const {
          Mnemonic == ZYDIS_MNEMONIC_BTC;
 }
 
-Range Atomic::operand(const Registers &Values) const {
+Extent Atomic::operand(const Registers &Values) const {
   auto ValueOf = [&](Place Part) {
     return Part.Number < 0 ? 0 : Values.*General[Part.Number];
   };
@@ -135,8 +132,7 @@ Range Atomic::operand(const Registers &Values) const {
   // A bit's number in a register is signed, and reaches beyond the word.
   if (unsigned Unused = 64 - 8 * Size; isBitTest() && Source.Number >= 0)
     Start += int64_t(source(Values) << Unused) >> (Unused + 3) & -int64_t(Size);
-  Start &= AddressMask;
-  return {Start, Start + Size};
+  return {{Start & AddressMask}, Size};
 }
 
 /// The processor itself computes the result and the flags.
@@ -148,7 +144,7 @@ Range Atomic::operand(const Registers &Values) const {
       : "cc")
 
 template <typename Word>
-void Atomic::operate(Registers &Values, Word &Operand) const {
+bool Atomic::operate(Registers &Values, Word &Operand) const {
   uint64_t Flags = Values.eflags;
   Word Old = Operand, Left = Old, Right = source(Values);
   Word Bit = Word(1) << Right % (8 * sizeof(Word));
@@ -208,8 +204,7 @@ void Atomic::operate(Registers &Values, Word &Operand) const {
       assign(Values, Accumulator, 0, Old);
     break;
   default:
-    refuse("the program used an atomic instruction on a shared mapping that "
-           "the monitor does not know");
+    return false;
   }
   Operand = Left;
   if (isBitTest())
@@ -217,6 +212,7 @@ void Atomic::operate(Registers &Values, Word &Operand) const {
   if (Mnemonic == ZYDIS_MNEMONIC_XADD || Mnemonic == ZYDIS_MNEMONIC_XCHG)
     assign(Values, Source.Number, Source.Shift, Old);
   Values.eflags = (Values.eflags & ~Arithmetic) | (Flags & Arithmetic);
+  return true;
 }
 
 /// cmpxchg8b and cmpxchg16b.
@@ -236,10 +232,11 @@ void Atomic::exchangePair(Registers &Values, char *Operand) const {
   }
 }
 
-void Atomic::execute(Registers &Values, char *Operand) const {
+bool Atomic::execute(Registers &Values, char *Operand) const {
+  bool IsKnown = true;
   auto OperateOn = [&](auto Word) {
     std::memcpy(&Word, Operand, sizeof(Word));
-    operate(Values, Word);
+    IsKnown = operate(Values, Word);
     std::memcpy(Operand, &Word, sizeof(Word));
   };
   if (Mnemonic == ZYDIS_MNEMONIC_CMPXCHG8B ||
@@ -254,6 +251,7 @@ void Atomic::execute(Registers &Values, char *Operand) const {
   else if (Size == 8)
     OperateOn(uint64_t());
   Values.rip += Code.size();
+  return IsKnown;
 }
 
-} // namespace mvx::monitor
+} // namespace mvx::arch

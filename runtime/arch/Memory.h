@@ -1,13 +1,40 @@
 //===- Memory.h - A variant's memory, wherever it is ------------*- C++ -*-===//
 
-#ifndef MVX_SYSCALLS_MEMORY_H
-#define MVX_SYSCALLS_MEMORY_H
+#ifndef MVX_ARCH_MEMORY_H
+#define MVX_ARCH_MEMORY_H
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
-namespace mvx::syscalls {
+namespace mvx::arch {
+
+inline constexpr unsigned MaxArguments = 6;
+using Arguments = std::array<uint64_t, MaxArguments>;
+
+/// The little-endian number of Size bytes at Offset.
+inline uint64_t loadUnsigned(std::string_view Bytes, size_t Offset,
+                             unsigned Size) {
+  uint64_t Value = 0;
+  if (Offset < Bytes.size())
+    std::memcpy(&Value, Bytes.data() + Offset,
+                std::min<size_t>(Size, Bytes.size() - Offset));
+  return Value;
+}
+
+inline int64_t loadSigned(std::string_view Bytes, size_t Offset,
+                          unsigned Size) {
+  unsigned Unused = 64 - 8 * Size;
+  return int64_t(loadUnsigned(Bytes, Offset, Size) << Unused) >> Unused;
+}
+
+/// The reverse.
+inline std::string encode(uint64_t Value, unsigned Size) {
+  return {reinterpret_cast<const char *>(&Value), Size};
+}
 
 /// An address in a variant, which is never one in the monitor.
 struct Remote {
@@ -45,11 +72,19 @@ public:
                                                                       : 0;
   }
 
+  Arguments fetchArguments(Remote From, unsigned Word) const {
+    std::string Bytes = fetch(From, Word * MaxArguments);
+    Arguments Values;
+    for (unsigned I = 0; I != MaxArguments; ++I)
+      Values[I] = loadUnsigned(Bytes, Word * I, Word);
+    return Values;
+  }
+
   bool storeNumber(Remote To, uint64_t Value, unsigned Size) {
     return write(To, {reinterpret_cast<const char *>(&Value), Size}) == Size;
   }
 };
 
-} // namespace mvx::syscalls
+} // namespace mvx::arch
 
-#endif // MVX_SYSCALLS_MEMORY_H
+#endif // MVX_ARCH_MEMORY_H

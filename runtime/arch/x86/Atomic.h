@@ -5,15 +5,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef MVX_MONITOR_LOCAL_SHARED_ATOMIC_H
-#define MVX_MONITOR_LOCAL_SHARED_ATOMIC_H
+#ifndef MVX_ARCH_X86_ATOMIC_H
+#define MVX_ARCH_X86_ATOMIC_H
 
-#include "runtime/monitor/os/Files.h"
-#include "runtime/syscalls/Table.h"
+#include "runtime/arch/Arch.h"
 
-#include <sys/user.h>
+#include <optional>
 
-namespace mvx::monitor {
+namespace mvx::arch {
 
 /// A locked instruction or exchange that could reach a shared mapping, or a
 /// fence for stores.
@@ -22,17 +21,17 @@ public:
   static constexpr size_t MaxLength = 15;
 
   /// The instruction that Code starts with, if it is one.
-  static std::optional<Atomic> decode(std::string_view Code, syscalls::Abi In);
+  static std::optional<Atomic> decode(std::string_view Code, Abi In);
   /// The offsets of all those in a function. There are none unless the whole
   /// function decodes, since it may then hold data.
-  static std::vector<size_t> findAll(std::string_view Function,
-                                     syscalls::Abi In);
+  static std::vector<size_t> findAll(std::string_view Function, Abi In);
 
   std::string_view code() const { return Code; }
   bool isFence() const { return !Size; }
-  Range operand(const user_regs_struct &Registers) const;
-  /// Acts on a copy of the operand, and steps past the instruction.
-  void execute(user_regs_struct &Registers, char *Operand) const;
+  Extent operand(const Registers &Values) const;
+  /// Acts on a copy of the operand, and steps past the instruction. False if
+  /// that is not known.
+  bool execute(Registers &Values, char *Operand) const;
 
 private:
   /// A general register by its number, or none if that is negative.
@@ -42,11 +41,10 @@ private:
     unsigned Shift = 0;
   };
 
-  uint64_t source(const user_regs_struct &Registers) const;
+  uint64_t source(const Registers &Values) const;
   bool isBitTest() const;
-  template <typename Word>
-  void operate(user_regs_struct &Registers, Word &Operand) const;
-  void exchangePair(user_regs_struct &Registers, char *Operand) const;
+  template <typename Word> bool operate(Registers &Values, Word &Operand) const;
+  void exchangePair(Registers &Values, char *Operand) const;
 
   std::string Code;
   unsigned Mnemonic = 0, Size = 0;
@@ -54,6 +52,6 @@ private:
   uint64_t Scale = 0, Displacement = 0, AddressMask = 0, Immediate = 0;
 };
 
-} // namespace mvx::monitor
+} // namespace mvx::arch
 
-#endif // MVX_MONITOR_LOCAL_SHARED_ATOMIC_H
+#endif // MVX_ARCH_X86_ATOMIC_H

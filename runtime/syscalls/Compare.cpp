@@ -7,26 +7,6 @@
 
 namespace mvx::syscalls {
 
-/// Reads from the extents as if they were one. Like the kernel, it stops at
-/// the first byte that cannot be read.
-static size_t readData(const Memory &Source, const std::vector<Extent> &Extents,
-                       uint64_t Offset, char *To, size_t Size) {
-  size_t Done = 0;
-  for (const Extent &Next : Extents) {
-    if (Offset >= Next.Size) {
-      Offset -= Next.Size;
-      continue;
-    }
-    size_t Wanted = std::min(Next.Size - Offset, Size - Done);
-    size_t Got = Source.read(Next.Start + Offset, To + Done, Wanted);
-    Done += Got;
-    Offset = 0;
-    if (Got != Wanted || Done == Size)
-      break;
-  }
-  return Done;
-}
-
 template <typename Range>
 static std::optional<uint64_t> firstMismatch(const Range &A, const Range &B) {
   if (A == B)
@@ -34,15 +14,12 @@ static std::optional<uint64_t> firstMismatch(const Range &A, const Range &B) {
   return std::ranges::mismatch(A, B).in1 - A.begin();
 }
 
-static std::optional<uint64_t> compareData(const Record &A, const Item &InA,
-                                           const Record &B, const Item &InB) {
+static std::optional<uint64_t> compareData(const Payload &A, const Payload &B) {
   constexpr size_t ChunkSize = 128 << 10;
   static char ChunkA[ChunkSize], ChunkB[ChunkSize];
   for (uint64_t Offset = 0;; Offset += ChunkSize) {
-    std::string_view FromA(
-        ChunkA, readData(*A.Source, InA.Extents, Offset, ChunkA, ChunkSize));
-    std::string_view FromB(
-        ChunkB, readData(*B.Source, InB.Extents, Offset, ChunkB, ChunkSize));
+    std::string_view FromA(ChunkA, A.read(Offset, ChunkA, ChunkSize));
+    std::string_view FromB(ChunkB, B.read(Offset, ChunkB, ChunkSize));
     if (auto At = firstMismatch(FromA, FromB))
       return Offset + *At;
     if (FromA.size() != ChunkSize)
@@ -69,7 +46,7 @@ std::optional<Difference> compare(const Record &A, const Record &B) {
       return Difference{I};
     std::optional<uint64_t> At;
     if (InA.Form == Item::Data)
-      At = compareData(A, InA, B, InB);
+      At = compareData(*InA.Content, *InB.Content);
     else if (InA.Form == Item::Text)
       At = firstMismatch(InA.Bytes, InB.Bytes);
     else
@@ -82,13 +59,11 @@ std::optional<Difference> compare(const Record &A, const Record &B) {
   return std::nullopt;
 }
 
-std::string excerpt(const Record &Whole, const Item &Part, uint64_t Offset,
-                    size_t Size) {
+std::string excerpt(const Item &Part, uint64_t Offset, size_t Size) {
   if (Part.Form == Item::Text)
     return Part.Bytes.substr(std::min(Offset, Part.Bytes.size()), Size);
   std::string Bytes(Size, '\0');
-  Bytes.resize(
-      readData(*Whole.Source, Part.Extents, Offset, Bytes.data(), Size));
+  Bytes.resize(Part.Content->read(Offset, Bytes.data(), Size));
   return Bytes;
 }
 

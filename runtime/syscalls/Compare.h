@@ -21,8 +21,7 @@ struct Difference {
 std::optional<Difference> compare(const Record &A, const Record &B);
 
 /// Up to Size bytes of a Text or Data item, from Offset on.
-std::string excerpt(const Record &Whole, const Item &Part, uint64_t Offset,
-                    size_t Size);
+std::string excerpt(const Item &Part, uint64_t Offset, size_t Size);
 
 } // namespace mvx::syscalls
 

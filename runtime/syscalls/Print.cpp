@@ -2,7 +2,6 @@
 
 #include "runtime/syscalls/Print.h"
 #include "runtime/syscalls/Compare.h"
-#include "runtime/syscalls/Outputs.h"
 
 #include <cinttypes>
 #include <cstdio>
@@ -108,7 +107,7 @@ std::string printItem(const Record &Made, const Item &Part, uint64_t Offset) {
   case Item::Data: {
     size_t Size = Part.Form == Item::Text ? ShownNameBytes : ShownBytes;
     uint64_t Start = windowStart(Offset, Size);
-    std::string Bytes = excerpt(Made, Part, Start, Size + 1);
+    std::string Bytes = excerpt(Part, Start, Size + 1);
     return (Start ? "..." : "") + quote(Bytes.substr(0, Size)) +
            (Bytes.size() > Size ? "..." : "");
   }
@@ -136,8 +135,8 @@ std::string printCall(const Record &Made) {
   return Text + ')';
 }
 
-std::string printOutcome(const Call &Made, const Record &Reduced,
-                         int64_t Result) {
+std::string printOutcome(const Record &Reduced, const Reply &Answer) {
+  int64_t Result = Answer.Result;
   if (isInterruption(Result))
     return printCall(Reduced) + " = ? (interrupted)";
   if (isError(Result)) {
@@ -146,16 +145,16 @@ std::string printOutcome(const Call &Made, const Record &Reduced,
            (Name ? Name : std::to_string(-Result));
   }
   Record After = Reduced;
-  for (Item &Part : After.Items) {
-    const Argument &Arg = Made.Entry->Args[Part.Argument];
-    if (Part.Form == Item::Output && Arg.Length == Count::Result &&
-        std::strcmp(Arg.Fields, "b") == 0) {
-      Part.Form = Item::Data;
-      Part.Extents = {{Made.pointer(Part.Argument),
-                       std::min<uint64_t>(Result, Made.Args[Arg.From])}};
-    }
-  }
-  bool IsAddress = Made.Entry->Args[0].What == Kind::Address && Result > 4096;
+  for (Item &Part : After.Items)
+    for (const Output &Filled : Answer.Outputs)
+      if (Part.Form == Item::Output && Filled.Argument == Part.Argument &&
+          Filled.Part == Output::Bytes &&
+          Reduced.Entry->Args[Part.Argument].Length == Count::Result) {
+        Part.Form = Item::Data;
+        Part.Content = Filled.Data;
+      }
+  bool IsAddress =
+      Reduced.Entry->Args[0].What == Kind::Address && Result > 4096;
   return printCall(After) + " = " +
          (IsAddress ? hex(Result) : std::to_string(Result));
 }

@@ -8,7 +8,7 @@
 #ifndef MVX_SYSCALLS_PRINT_H
 #define MVX_SYSCALLS_PRINT_H
 
-#include "runtime/syscalls/Record.h"
+#include "runtime/syscalls/Outputs.h"
 
 namespace mvx::syscalls {
 
@@ -33,8 +33,7 @@ std::string printItem(const Record &Made, const Item &Part, uint64_t Offset);
 std::string printCall(const Record &Made);
 
 /// The same after the call was executed, with what it read and returned.
-std::string printOutcome(const Call &Made, const Record &Reduced,
-                         int64_t Result);
+std::string printOutcome(const Record &Reduced, const Reply &Answer);
 
 /// Why a call cannot be executed. IsForeign says that it came through another
 /// architecture's interface.

@@ -18,11 +18,6 @@ namespace mvx::syscalls {
 namespace {
 
 constexpr uint64_t AddressSpaceSize = uint64_t(1) << 47;
-/// The most descriptors that a process can have unless fs.nr_open is raised,
-/// and so the longest array of structures that a call accepts.
-constexpr uint64_t MaxElements = 1 << 20;
-/// Above net.core.optmem_max, which limits a message's control data.
-constexpr uint64_t MaxControlSize = 1 << 20;
 
 uint64_t trueValue(Kind What, uint64_t Value, Abi Which) {
   switch (What) {
@@ -127,7 +122,7 @@ void Reducer::addData(std::vector<Extent> Extents, const char *Part) {
     Next.Size = std::min(Next.Size, Left);
     Left -= Next.Size;
   }
-  add(Item::Data, Part).Extents = std::move(Extents);
+  add(Item::Data, Part).Content = payloadIn(Source, std::move(Extents));
 }
 
 void Reducer::addBuffer(const Argument &Arg, Remote From, uint64_t Count) {
@@ -244,7 +239,6 @@ bool Reducer::addMessage(Remote From, bool IsInput) {
 }
 
 void Reducer::addBits(Remote From, int64_t Count) {
-
   std::string Bytes = Source.fetch(From, sizeOfBits(Count, Made.CallAbi));
   std::vector<int64_t> Members;
   for (int64_t I = 0; I < Count && size_t(I / 8) < Bytes.size(); ++I)
@@ -389,7 +383,6 @@ Record reduce(const Call &Made, const Memory &Source) {
   Record Result;
   Result.Entry = Made.Entry;
   Result.Number = Made.Number;
-  Result.Source = &Source;
   if (!Made.Entry)
     return Result;
   Result.Items.reserve(MaxArguments);

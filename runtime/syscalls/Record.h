@@ -7,14 +7,14 @@
 //     writev(1, {{"ab", 2}, {"c", 1}}, 2)
 //
 // the items are the number 1, the lengths {2, 1}, the data "abc" and the number
-// 2. Data can be gigabytes long, so an item only says where to read it.
+// 2. Data can be gigabytes long, so an item holds it as a Payload.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_SYSCALLS_RECORD_H
 #define MVX_SYSCALLS_RECORD_H
 
-#include "runtime/syscalls/Table.h"
+#include "runtime/syscalls/Payload.h"
 
 #include <optional>
 #include <vector>
@@ -42,7 +42,7 @@ struct Item {
     Fields,
     /// In Bytes.
     Text,
-    /// In Extents.
+    /// In Content.
     Data,
     Null,
     /// A pointer to memory that the call will write.
@@ -57,7 +57,7 @@ struct Item {
   const char *Part = "";
   std::vector<int64_t> Numbers = {};
   std::string Bytes = {};
-  std::vector<Extent> Extents = {};
+  std::shared_ptr<const Payload> Content = {};
 };
 
 struct Record {
@@ -65,8 +65,6 @@ struct Record {
   /// Counts only without a row.
   uint64_t Number = 0;
   std::vector<Item> Items;
-  /// Where the items' extents are.
-  const Memory *Source = nullptr;
   /// An argument that names more data than any address space holds. That data
   /// is not compared, so the kernel must not get to read it.
   std::optional<unsigned> Oversized;
@@ -80,6 +78,11 @@ Record reduce(const Call &Made, const Memory &Source);
 /// The kernel moves at most this much in one call.
 inline constexpr uint64_t MaxTransfer = 0x7ffff000;
 inline constexpr uint64_t MaxVectorSize = 1024;
+/// The most descriptors that a process can have unless fs.nr_open is raised,
+/// and so the longest array of structures that a call accepts.
+inline constexpr uint64_t MaxElements = 1 << 20;
+/// Above net.core.optmem_max, which limits a message's control data.
+inline constexpr uint64_t MaxControlSize = 1 << 20;
 
 /// The Count entries of an iovec array. False if the kernel would refuse it.
 bool readVector(const Memory &Source, Abi Which, Remote From, uint64_t Count,

@@ -9,11 +9,14 @@
 //               stores and hands back, and that may be an address
 //     k         a cookie of 8 bytes, unaligned (epoll's)
 //     n         a name of up to 16 bytes that ends at its first NUL
+//     x         a byte of padding
+//     ~         no field: the two before it are in the opposite order elsewhere
 //
 // Fields are aligned as the ABI demands, and the gaps are padding. "A|B" is A
 // with 64-bit words and B with 32-bit words. struct flock is "hhllI": 32 bytes
 // on x86-64, where 20 of them count, and 16 on i386. "@NAME" is one of
-// Arch::Structures.
+// Arch::Structures. A structure that the kernel writes has the same fields in
+// every ABI, so that a reply can be given to any.
 //
 //===----------------------------------------------------------------------===//
 
@@ -55,8 +58,20 @@ public:
   /// The result does not depend on the ABI.
   std::vector<int64_t> values(std::string_view Bytes) const;
 
+  /// Appends all fields of an array of these structures to Values, and the
+  /// bytes between them to Padding. Only a long is taken to have a sign.
+  void unpack(std::string_view Bytes, std::vector<int64_t> &Values,
+              std::string &Padding) const;
+  /// The reverse, also for what another ABI has unpacked.
+  std::string pack(std::span<const int64_t> Values,
+                   std::string_view Padding) const;
+
 private:
-  std::vector<Field> Compared;
+  void padTo(unsigned End);
+
+  std::vector<Field> All, Compared;
+  /// The offsets of the bytes that are in no field.
+  std::vector<unsigned> Gaps;
   std::optional<Field> Cookie;
   unsigned Size = 0;
   bool PlainBytes = true;

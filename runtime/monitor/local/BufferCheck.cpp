@@ -193,7 +193,7 @@ void markOutputsInitialized(Variant &V, int64_t Result) {
   if (!V.Home->Runtime.MsanCheck.End || !directCaller(V))
     return;
   Initializer Shadow(V.Process);
-  deliver(gatherReply(V.Made, V.Process, Result), V.Made, Shadow);
+  deliver(V.reply(Result), V.Made, Shadow);
 }
 
 } // namespace mvx::monitor

@@ -81,7 +81,7 @@ void Group::requeueDeferred() {
 
 void Group::traceResult(int64_t Result) const {
   if (Run.IsTracing)
-    Run.trace(printOutcome(Leader.Made, Leader.Asked.Reduced, Result));
+    Run.trace(printOutcome(Leader.Asked.Reduced, Leader.reply(Result)));
 }
 
 void Group::traceSignal(int Signal) const {

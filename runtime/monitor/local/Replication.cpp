@@ -53,8 +53,7 @@ void Replication::share(int64_t Result) {
   forgetClosedFiles(Result);
   Thread.Run.noteResult(Thread, Result);
   if (Entry.How == Handling::Once)
-    if (auto Why =
-            Thread.Meetings.share(gatherReply(Made, Leader.Process, Result)))
+    if (auto Why = Thread.Meetings.share(Leader.reply(Result)))
       Thread.Run.stop(Thread, *Why);
   if (Entry.has(Signals) && Entry.How == Handling::Each)
     Leader.BlockedSignals = Leader.Process.signalMask();

@@ -1,5 +1,4 @@
-//===- Replication.h - What a call of the leader's means for the rest -*- C++
-//-*-===//
+//===- Replication.h - The leader's call, for the rest ----------*- C++ -*-===//
 
 #ifndef MVX_MONITOR_LOCAL_REPLICATION_H
 #define MVX_MONITOR_LOCAL_REPLICATION_H

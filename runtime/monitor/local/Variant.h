@@ -53,6 +53,9 @@ struct Variant final : Member {
   uint64_t position() const override { return Process.ip(); }
   SignalSets signalSets() const override { return Home->Faults.setsOf(*this); }
   void send(int Signal) override { Process.send(Signal); }
+  syscalls::Reply reply(int64_t Result) const {
+    return gatherReply(Made, Process, Result);
+  }
   std::optional<unsigned> accept(const syscalls::Reply &Answer) override {
     return syscalls::deliver(Answer, Made, Process);
   }

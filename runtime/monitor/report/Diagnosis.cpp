@@ -97,7 +97,7 @@ static Incident::Standing describeMember(const Variant &V) {
 static bool holdsAddress(const Variant &V, const Item &Part, uint64_t Offset) {
   constexpr uint64_t Reach = 16;
   uint64_t Start = Offset - std::min(Offset, Reach);
-  std::string Bytes = excerpt(V.Asked.Reduced, Part, Start, 2 * Reach);
+  std::string Bytes = excerpt(Part, Start, 2 * Reach);
   unsigned Word = wordSize(V.Process.abi());
   for (size_t I = 0; I <= Offset - Start && I < Bytes.size(); ++I) {
     char *End;

@@ -1,3 +1,3 @@
 mvx_add_unit_test(Monitor SOURCES AftermathTest.cpp AgentTest.cpp AtomicTest.cpp
-  MeetingTest.cpp MonitorTest.cpp SharedTest.cpp SignalQueueTest.cpp
+  MeetingTest.cpp MonitorTest.cpp SharedTest.cpp SignalQueueTest.cpp WalkTest.cpp
   LIBRARIES mvx-monitor)

@@ -328,8 +328,7 @@ void SharedAccess::landOutputs(int64_t Result) {
   if (Shared && Shared->isPinned(Leader) &&
       Leader.Made.Entry->How == Handling::Once) {
     Marker Outputs(Leader.Process, *Shared);
-    deliver(gatherReply(Leader.Made, Leader.Process, Result), Leader.Made,
-            Outputs);
+    deliver(Leader.reply(Result), Leader.Made, Outputs);
     Shared->land(Members);
   }
   refresh();

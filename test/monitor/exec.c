@@ -1,4 +1,4 @@
-// exec goes on with the new program's variants, or needs --allow-exec.
+// exec goes on with the new program's variants, or is held to --allow-exec.
 //
 // RUN: rm -rf %t.dir && mkdir %t.dir
 // RUN: mvx-cc --distribute=ubsan -n 3 %s -o %t.dir/three
@@ -13,10 +13,12 @@
 // RUN: %exits 86 ./three exec ./two leak 2>&1 | FileCheck %s --check-prefix=ALARM
 // ALARM: the variants disagree on write
 
-// RUN: %exits 125 ./two exec /bin/echo ran 2>&1 | FileCheck %s --check-prefix=NO
+// RUN: %exits 125 mvx-run --allow-exec=none -- ./two exec /bin/echo ran 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=NO
+// RUN: mvx-run --allow-exec=none -- ./two exec ./three say | grep -x said
 // RUN: %exits 125 mvx-run --allow-exec=/bin/cat -- ./two system 'echo ran' \
 // RUN:   2>&1 | FileCheck %s --check-prefix=NO
-// NO: the program executed "/bin/{{echo|sh}}", which has no variants; --allow-exec=
+// NO: the program executed "/bin/{{echo|sh}}", which has no variants and which --allow-exec does not name
 // NO-NOT: {{^}}ran
 
 // RUN: mvx-run --allow-exec=/bin/echo -- ./two exec /bin/echo ran | grep -x ran
@@ -24,13 +26,12 @@
 // RUN: env MVX_OPTIONS=--allow-exec=. ./three exec ./plain | grep -x ran
 
 // What an allowed program executes has its variants again.
-// RUN: mvx-run --allow-exec=sh -- ./three system './two say | cat' \
-// RUN:   | FileCheck %s --check-prefix=SAY
+// RUN: ./three system './two say | cat' | FileCheck %s --check-prefix=SAY
 // RUN: %exits 86 mvx-run --allow-exec=sh -- ./three system './two leak; echo on' \
 // RUN:   2>&1 | FileCheck %s --check-prefix=ALARM --implicit-check-not='{{^on}}'
 
 // The arguments are compared.
-// RUN: %exits 86 mvx-run --allow-exec=all -- ./two smuggle 2>&1 \
+// RUN: %exits 86 ./two smuggle 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=ARGUMENTS
 // ARGUMENTS: the variants disagree on execve
 

@@ -16,8 +16,6 @@ from pathlib import Path
 from . import engines, harness, installs, lighttpd, recipes, sources
 from .harness import Case, Compiler, Context, Failure
 
-# Test suites start programs that have no variants, such as CGI scripts.
-ALLOW_EXEC = ("env", "MVX_OPTIONS=--allow-exec=all")
 # SQLite's whole suite takes hours. These files cover queries, transactions and files.
 SQLITE_TESTS = ["main", "select1", "join", "insert", "update", "index", "trigger1"]
 
@@ -87,7 +85,7 @@ def check_sqlite(context: Context, compiler: Compiler, folder: Path) -> None:
     project.run(source / "configure", f"--prefix={project.prefix}", *options)
     project.run("make", project.jobs, "all", "testfixture")
     for name in SQLITE_TESTS:
-        output = project.run(*ALLOW_EXEC, "./testfixture", source / f"test/{name}.test")
+        output = project.run("./testfixture", source / f"test/{name}.test")
         if not re.search(rb"^0 errors out of [1-9]", output, re.MULTILINE):
             raise Failure(f"{name}.test failed: {output[-500:]!r}")
     project.run("make", "install")
@@ -114,7 +112,7 @@ def run_lighttpd_tests(project: Project) -> None:
     """
     always_failed: set[str] | None = None
     for _ in range(5):
-        command = [*ALLOW_EXEC, "meson", "test", "--timeout-multiplier=10"]
+        command = ["meson", "test", "--timeout-multiplier=10"]
         result = harness.attempt(command, project.build, env=project.env)
         log = project.build / "meson-logs/testlog.json"
         failed = set()

@@ -1,9 +1,9 @@
 // popen and locales keep lists that several threads change.
 //
 // RUN: clang -D_GNU_SOURCE -pthread %s -o %t
-// RUN: mvx-run --allow-exec=sh --variant %t --variant %t | grep passed
+// RUN: mvx-run --variant %t --variant %t | grep passed
 // RUN: mvx-cc -D_GNU_SOURCE --diversify=stack %s -o %t
-// RUN: mvx-run --allow-exec=sh -- %t | grep passed
+// RUN: %t | grep passed
 
 #include "Inputs/race.h"
 

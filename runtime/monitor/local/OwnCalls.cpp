@@ -76,8 +76,10 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
     Fd = -EACCES;
   if (!isError(Fd)) {
     OwnFile &File = V.Home->OwnFiles[Fd] = {int(Fd), *Path};
-    if (From == Origin::Loader)
+    if (From == Origin::Loader) {
+      noteUseOfExec(V, File, versionOf(Status));
       takeShare(V, File, versionOf(Status));
+    }
   }
   V.Process.finish(Fd);
   return true;

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/Processes.h"
 #include "runtime/monitor/local/shared/Access.h"
+#include "runtime/monitor/os/ExecUse.h"
 #include "runtime/monitor/trace/Waiter.h"
 #include "runtime/syscalls/Print.h"
 
@@ -191,7 +192,21 @@ void leaveClone(Group &Parent, Variant &V) {
   Parent.proceed(V);
 }
 
+/// A variant can open a library alone, so that counts only if all have.
+static bool usesExec(const Group &Thread) {
+  if (std::ranges::all_of(Thread.Members, [](const Variant &V) {
+        return V.Home->LibraryUsesExec;
+      }))
+    return true;
+  std::optional<bool> &Known = Thread.Leader.Source.UsesExec;
+  if (MappedFile Keeper; !Known)
+    if (std::string_view File = Thread.Leader.executable(Keeper); !File.empty())
+      Known = executableUsesExec(File);
+  return Known.value_or(false);
+}
+
 void executeProgram(Group &Thread) {
+  Thread.Owner->Common.UsesExec = usesExec(Thread);
   Variant &Leader = Thread.Leader;
   Surroundings &Run = Thread.Run;
   pid_t Caller = Leader.Process.pid(), Process = Thread.Owner->pid();

@@ -42,6 +42,9 @@ struct Space {
   /// The files that run from memory, by the path that the program knows.
   std::map<std::string, std::shared_ptr<Descriptor>> Images;
 
+  /// Its loader has opened a library that uses exec: see ExecUse.h.
+  bool LibraryUsesExec = false;
+
   ForcedSignals Faults = ForcedSignals(0);
 
   /// Where its struct mvx_process is.

@@ -47,19 +47,31 @@ static std::string resolve(const std::string &Path) {
   return readLink("/proc/self/fd/" + std::to_string(File.get()));
 }
 
-bool Session::isAllowed(pid_t Pid, const std::string &CalledAs) const {
+static bool isListed(const std::vector<std::string> &List, pid_t Pid,
+                     const std::string &CalledAs) {
   std::string Executable = readLink(procPath(Pid, "exe"));
   std::string Named =
       procPath(Pid, CalledAs.starts_with('/') ? "root" : "cwd") + '/' +
       CalledAs;
   // A script counts as itself, and as its interpreter.
   std::string Script = isScript(openToRead(Named)) ? resolve(Named) : "";
-  return std::ranges::any_of(
-      Settings.AllowedPrograms, [&](const std::string &Allowed) {
-        std::string Folder = Allowed.ends_with('/') ? Allowed : Allowed + '/';
-        return Allowed == "all" || Executable == Allowed || Script == Allowed ||
-               Executable.starts_with(Folder) || Script.starts_with(Folder);
-      });
+  return std::ranges::any_of(List, [&](const std::string &Allowed) {
+    std::string Folder = Allowed.ends_with('/') ? Allowed : Allowed + '/';
+    return Allowed == "all" || Executable == Allowed || Script == Allowed ||
+           Executable.starts_with(Folder) || Script.starts_with(Folder);
+  });
+}
+
+void Session::admitHelper(pid_t Pid, const std::string &CalledAs,
+                          bool UsesExec) const {
+  const auto &List = Settings.AllowedPrograms;
+  if (List ? isListed(*List, Pid, CalledAs) : UsesExec)
+    return;
+  refuse("the program executed " + quote(CalledAs) + ", which has no variants" +
+         (List ? " and which --allow-exec does not name"
+               : ", although neither it nor its libraries use system, popen, "
+                 "posix_spawn or an exec function") +
+         "; --allow-exec=" + escape(CalledAs) + " lets it run unchecked");
 }
 
 /// The process is at the first instruction of a launcher, whose stack holds the
@@ -131,12 +143,10 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
     return beginProgram(Process, Source, Followers.spawn(*Source, Given),
                         Before ? Before->ErrorFile : Output.original());
   }
-  if (Before && !isAllowed(Pid, CalledAs))
-    refuse("the program executed " + quote(CalledAs) +
-           ", which has no variants; --allow-exec=" + escape(CalledAs) +
-           " lets it run unchecked");
-  if (Before)
+  if (Before) {
+    admitHelper(Pid, CalledAs, Before->UsesExec);
     Process.inject("prctl", {PR_SET_TSC, PR_TSC_ENABLE});
+  }
   Process.finish(0);
   Process.resume();
 }

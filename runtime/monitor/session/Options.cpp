@@ -87,20 +87,24 @@ static Problem choose(Enum &Chosen, const std::string &Name,
 }
 
 static Problem allowProgram(Options &Settings, const std::string &Value) {
+  if (Value == "none" || !Settings.AllowedPrograms)
+    Settings.AllowedPrograms.emplace();
+  if (Value == "none")
+    return std::nullopt;
   if (Value == "all") {
-    Settings.AllowedPrograms.push_back(Value);
+    Settings.AllowedPrograms->push_back(Value);
     return std::nullopt;
   }
   std::string Path = findProgram(Value);
   char Real[PATH_MAX];
   if (realpath(Path.empty() ? Value.c_str() : Path.c_str(), Real)) {
-    Settings.AllowedPrograms.emplace_back(Real);
+    Settings.AllowedPrograms->emplace_back(Real);
     return std::nullopt;
   }
   std::string Reason =
       Path.empty() ? "not found on PATH" : std::strerror(errno);
   return "--allow-exec: " + syscalls::escape(Value) + ": " + Reason +
-         suggest(Value, {"all"});
+         suggest(Value, {"all", "none"});
 }
 
 static Problem setReportFile(Options &Settings, const std::string &Value) {

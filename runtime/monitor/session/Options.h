@@ -22,8 +22,9 @@ struct Options {
   std::optional<Seconds> Timeout;
   Lockstep Mode = Lockstep::Strict;
   /// Programs without variants that may be executed: files, folders, or "all".
-  /// The paths are absolute, and have no symbolic links in them.
-  std::vector<std::string> AllowedPrograms;
+  /// The paths are absolute, and have no symbolic links in them. Without a
+  /// list, a program that uses exec may execute any.
+  std::optional<std::vector<std::string>> AllowedPrograms;
   AlarmAction OnAlarm = AlarmAction::Stop;
   /// The absolute path of the JSON report, if one is wanted.
   std::string ReportFile;

@@ -3,9 +3,9 @@
 // The session hands each tracee's stops to its conductor. It never waits for a
 // call that can block, so one group cannot stall another.
 //
-// A program without variants that --allow-exec admits runs *alone*: once, with
-// nothing compared. It stays traced, because it inherits the seccomp filter and
-// may execute a program with variants in turn.
+// A *helper* is a program without variants that the program executes. It runs
+// *alone*: once, with nothing compared. It stays traced, because it inherits
+// the seccomp filter and may execute a program with variants in turn.
 //
 // Session.cpp has the loop and the end, and Exec.cpp starts programs.
 //
@@ -65,7 +65,9 @@ private:
   void onLoneCall(Tracee &Process);
 
   // Exec.cpp
-  bool isAllowed(pid_t Pid, const std::string &CalledAs) const;
+  /// Refuses the program without variants that a process has executed, unless
+  /// the options allow it.
+  void admitHelper(pid_t Pid, const std::string &CalledAs, bool UsesExec) const;
   std::shared_ptr<const Program> programOf(const std::string &Executable) const;
   void leadRoot(const Program &Source, Stop::KindType Until);
   void executeLeader(Tracee &Process, const Program &Source);

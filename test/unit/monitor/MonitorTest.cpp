@@ -344,10 +344,22 @@ TEST(Options, AllowProgramsByAbsolutePath) {
       {"--allow-exec=all", "--allow-exec=/usr/../usr/", "--allow-exec", "env"},
       {});
   ASSERT_TRUE(Parsed);
-  ASSERT_EQ(Parsed->AllowedPrograms.size(), 3U);
-  EXPECT_EQ(Parsed->AllowedPrograms[0], "all");
-  EXPECT_EQ(Parsed->AllowedPrograms[1], "/usr");
-  EXPECT_TRUE(Parsed->AllowedPrograms[2].starts_with('/'));
+  auto List = Parsed->AllowedPrograms.value_or(std::vector<std::string>());
+  ASSERT_EQ(List.size(), 3U);
+  EXPECT_EQ(List[0], "all");
+  EXPECT_EQ(List[1], "/usr");
+  EXPECT_TRUE(List[2].starts_with('/'));
+}
+
+TEST(Options, ForgetAllowedProgramsAtNone) {
+  using List = std::vector<std::string>;
+  EXPECT_EQ(parseOptions({}, {})->AllowedPrograms, std::nullopt);
+  auto Base = parseOptions({"--allow-exec=all"}, {});
+  EXPECT_EQ(parseOptions({"--allow-exec=none"}, *Base)->AllowedPrograms,
+            List());
+  EXPECT_EQ(parseOptions({"--allow-exec=none", "--allow-exec=/usr"}, *Base)
+                ->AllowedPrograms,
+            List{"/usr"});
 }
 
 TEST(Options, SuggestWhatWasMeant) {

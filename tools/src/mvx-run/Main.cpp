@@ -24,9 +24,11 @@ Options:
                      selective: output waits, but the leader may read ahead.
                      isolated: the monitor checks every call itself, and trusts
                      no code inside the variants.
-  --allow-exec=PATH  Let the program execute a program without variants: this
-                     file, any below this folder, this name on PATH, or "all".
-                     May be repeated.
+  --allow-exec=PATH  The only programs without variants that may be executed:
+                     this file, any below this folder, this name on PATH, "all"
+                     or "none". May be repeated. The default is all if the
+                     program or its libraries use system, popen, posix_spawn or
+                     an exec function, and otherwise none.
   --on-alarm=ACTION  stop, the default; or restart, which starts the program
                      again, after a pause that grows if alarms keep coming.
   --report=FILE      Keep a report of alarms and failures in FILE, as JSON.

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/local/load/Preparation.h"
+#include "runtime/monitor/os/ExecUse.h"
 #include "runtime/monitor/os/Glance.h"
 #include "runtime/monitor/trace/Filter.h"
 
@@ -74,6 +75,24 @@ static Library kindOf(const OwnFile &File) {
 
 bool isKnownLibrary(const OwnFile &File) {
   return kindOf(File) != Library::Other;
+}
+
+void noteUseOfExec(Variant &V, const OwnFile &File, FileVersion Version) {
+  // What these import says nothing about the program.
+  if (V.Home->LibraryUsesExec || isKnownLibrary(File))
+    return;
+  constexpr size_t MaxRemembered = 1024;
+  static std::map<FileVersion, bool> Known;
+  if (Known.size() == MaxRemembered)
+    Known.clear();
+  auto Found = Known.find(Version);
+  if (Found == Known.end()) {
+    MappedFile Library(V.Process.borrow(File.Contents));
+    if (Library.bytes().empty())
+      return;
+    Found = Known.emplace(Version, libraryUsesExec(Library.bytes())).first;
+  }
+  V.Home->LibraryUsesExec = Found->second;
 }
 
 void prepareLibrary(Variant &V, const OwnFile &File, uint64_t Start) {

@@ -36,6 +36,9 @@ void endFreeReading(Variant &V);
 /// variants. Injects calls.
 void takeShare(Variant &V, OwnFile &File, FileVersion Version);
 
+/// Notes whether the library that V's loader has opened uses exec.
+void noteUseOfExec(Variant &V, const OwnFile &File, FileVersion Version);
+
 /// Whether the monitor must know where a library's code is.
 bool isKnownLibrary(const OwnFile &File);
 

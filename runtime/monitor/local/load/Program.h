@@ -32,6 +32,8 @@ struct Program {
   /// The file, if the monitor runs from it too. The kernel then lets nobody
   /// write to it.
   std::optional<FileIdentity> Busy;
+  /// Whether the leader's executable uses exec. Its first exec finds that out.
+  mutable std::optional<bool> UsesExec;
 
   /// Both fail with a message if the files are not what they should be.
   static Program fromContainer(const std::string &Path,

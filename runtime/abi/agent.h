@@ -66,6 +66,9 @@
 /* MVX_MEET_COMMIT for a volatile store. More may follow it unannounced, each at
  * the end of the last. */
 #define MVX_MEET_COMMIT_VOLATILE 8
+/* A library has put random bytes at the address. Afterwards they are the same
+ * in all variants. Returns 0. */
+#define MVX_MEET_RANDOM 32
 
 /* As futex's fifth argument, which waiting and waking ignore: all variants make
  * this call, and only the leader executes it. Any other futex call is the

@@ -18,6 +18,7 @@
 #define MVX_AGENT_CODEC_H
 
 #include "runtime/agent/Events.h"
+#include "runtime/agent/Paths.h"
 #include "runtime/agent/Protocol.h"
 
 namespace mvx::agent {
@@ -161,10 +162,10 @@ private:
            vector<Now>(word(Header, Vector), word(Header, VectorSize), IsRead);
   }
 
-  /// The monitor gives some of its files another meaning.
-  bool isInProc(uint64_t Path, uint64_t Size) const {
-    constexpr uint64_t Prefix = 0x2f636f72702f; // "/proc/"
-    return Size > 6 && Own.load(Path, 6) == Prefix;
+  bool isForMonitor(uint64_t Path, uint64_t Size) const {
+    // With its NUL, a path of seven characters has eight bytes.
+    return isPathForMonitor(Size >= 7 ? Own.load(Path, 8) : 0,
+                            Size >= 4 ? Own.load(Path + Size - 4, 4) : 0);
   }
 
   /// Sets Mark to what stands for a pointer among an entry's arguments: one
@@ -177,7 +178,7 @@ private:
     switch (Next.What) {
     case Form::Path: {
       uint64_t Size = Own.length(Address, MaxPath);
-      return Size != MaxPath && !isInProc(Address, Size) &&
+      return Size != MaxPath && !isForMonitor(Address, Size) &&
              bytes<Now>(Address, Size + 1);
     }
     case Form::Vector:

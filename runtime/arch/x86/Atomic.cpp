@@ -1,8 +1,8 @@
 //===- Atomic.cpp - One atomic instruction or fence -----------------------===//
 
 #include "runtime/arch/x86/Atomic.h"
+#include "runtime/arch/x86/Decoder.h"
 
-#include <Zydis/Decoder.h>
 #include <Zydis/Register.h>
 #include <cstring>
 
@@ -17,17 +17,6 @@ constexpr Register General[] = {
     &Registers::r12, &Registers::r13, &Registers::r14, &Registers::r15};
 constexpr int Accumulator = 0, Data = 2, StackPointer = 4;
 constexpr uint64_t Carry = 1, Zero = 0x40, Arithmetic = 0x8d5;
-
-ZydisDecoder decoderFor(Abi In) {
-  ZydisDecoder Decoder;
-  if (In == Abi::I386)
-    ZydisDecoderInit(&Decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
-                     ZYDIS_STACK_WIDTH_32);
-  else
-    ZydisDecoderInit(&Decoder, ZYDIS_MACHINE_MODE_LONG_64,
-                     ZYDIS_STACK_WIDTH_64);
-  return Decoder;
-}
 
 bool isCandidate(const ZydisDecodedInstruction &Found) {
   return Found.mnemonic == ZYDIS_MNEMONIC_SFENCE ||
@@ -47,7 +36,7 @@ void assign(Registers &Values, int Number, unsigned Shift, Word Value) {
 } // namespace
 
 std::optional<Atomic> Atomic::decode(std::string_view Code, Abi In) {
-  ZydisDecoder Decoder = decoderFor(In);
+  ZydisDecoder Decoder = decoderFor(wordSize(In));
   ZydisDecodedInstruction Found;
   ZydisDecodedOperand Operands[ZYDIS_MAX_OPERAND_COUNT];
   if (ZYAN_FAILED(ZydisDecoderDecodeFull(&Decoder, Code.data(), Code.size(),
@@ -101,7 +90,7 @@ std::vector<size_t> Atomic::findAll(std::string_view Function, Abi In) {
   // Each has one of these bytes, as its prefix or opcode.
   if (Function.find_first_of("\xf0\x86\x87\xae") == Function.npos)
     return {};
-  ZydisDecoder Decoder = decoderFor(In);
+  ZydisDecoder Decoder = decoderFor(wordSize(In));
   std::vector<size_t> Offsets;
   ZydisDecodedInstruction Next;
   for (size_t At = 0; At != Function.size(); At += Next.length) {

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/Guard.h"
 #include "runtime/monitor/local/Relatives.h"
 #include "runtime/monitor/local/Replication.h"
+#include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/syscalls/Shape.h"
 
@@ -15,8 +16,10 @@ constexpr Remote Unmapped{1};
 
 void Execution::begin() {
   const Row &Entry = *Leader.Made.Entry;
-  if (Entry.How == Handling::Meet)
+  if (Entry.How == Handling::Meet) {
+    reconcileRandomBytes(Thread.Members);
     return visit(0);
+  }
   if (Events.makeTables())
     return Thread.setOut();
   if (Entry.How == Handling::Deny)
@@ -32,6 +35,8 @@ void Execution::begin() {
 
   if (Leader.namesOwnExecutable(Thread.Owner->pid()))
     return onResult(Leader.callOnOriginal());
+  if (std::optional<int64_t> Fd = openGeneratorSettings(Leader))
+    return onResult(*Fd);
   if (auto Set = setLimitOfAllVariants(Leader.Process, Leader.Made, Thread.Run))
     return onResult(*Set);
   if (std::optional<unsigned> Index = Events.prepare(Thread.Areas->spare(0)))

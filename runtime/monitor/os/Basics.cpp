@@ -4,6 +4,7 @@
 #include "runtime/monitor/os/Files.h"
 
 #include <cstring>
+#include <sys/random.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -30,6 +31,16 @@ void refuse(const std::string &Message) { endWith(Message, true); }
 void failWithErrno(const std::string &Message) {
   const char *Reason = std::strerror(errno);
   fail(Message + ": " + Reason);
+}
+
+std::string randomBytes(size_t Size) {
+  std::string Bytes(Size, '\0');
+  for (size_t Done = 0; Done != Size;)
+    if (ssize_t Got = getrandom(&Bytes[Done], Size - Done, 0); Got >= 0)
+      Done += Got;
+    else if (errno != EINTR)
+      failWithErrno("cannot get random bytes");
+  return Bytes;
 }
 
 } // namespace mvx::monitor

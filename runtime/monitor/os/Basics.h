@@ -33,6 +33,9 @@ using FailureHandler =
     std::function<void(const std::string &Message, bool IsRefusal)>;
 void setFailureHandler(FailureHandler Handler);
 
+/// From the kernel's generator.
+std::string randomBytes(size_t Size);
+
 template <typename T> std::string_view bytesOf(const T &Value) {
   return {reinterpret_cast<const char *>(&Value), sizeof(Value)};
 }

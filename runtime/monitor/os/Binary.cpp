@@ -129,7 +129,7 @@ static RuntimeCode findRuntime(std::string_view File) {
   return Found;
 }
 
-static Range findFunction(std::string_view File, std::string_view Wanted) {
+Range findFunction(std::string_view File, std::string_view Wanted) {
   Range Found;
   for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
     visitFunctions(

@@ -49,6 +49,9 @@ std::optional<Placement> placementOf(std::string_view File, uint64_t Offset,
 
 uint64_t entryPoint(std::string_view File);
 
+/// At the file's own addresses. Empty if it has no function of that name.
+Range findFunction(std::string_view File, std::string_view Wanted);
+
 /// The name of the function at one of an ELF file's own addresses, or empty.
 std::string functionAt(std::string_view File, uint64_t Address);
 

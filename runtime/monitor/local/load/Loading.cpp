@@ -3,6 +3,7 @@
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/fast/FastPath.h"
+#include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Preparation.h"
 #include "runtime/monitor/os/ExecUse.h"
 #include "runtime/monitor/os/Glance.h"
@@ -59,7 +60,7 @@ void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
   }
 }
 
-enum class Library { Other, Libc, Libstdcxx, Runtime };
+enum class Library { Other, Libc, Libstdcxx, Generator, Runtime };
 
 static Library kindOf(const OwnFile &File) {
   std::string Name = baseName(File.Path);
@@ -67,6 +68,8 @@ static Library kindOf(const OwnFile &File) {
     return Library::Libc;
   if (Name.starts_with("libstdc++."))
     return Library::Libstdcxx;
+  if (mayHaveGenerator(Name))
+    return Library::Generator;
   return Name.starts_with("libasan") || Name.starts_with("libubsan") ||
                  Name.starts_with("libclang_rt.")
              ? Library::Runtime
@@ -113,6 +116,8 @@ void prepareLibrary(Variant &V, const OwnFile &File, uint64_t Start) {
     if (Range Function = Code().RandomDevice;
         Place->Segment.contains(Function.Start))
       redirectRandomDevice(V, Function);
+  } else if (Kind == Library::Generator) {
+    wrapGenerators(V, Contents.bytes(), Place->Bias, Place->Segment);
   } else if (!V.Home->Runtime.Whole.End) {
     adoptRuntime(V, Code().Runtime);
   }

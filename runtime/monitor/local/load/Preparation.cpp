@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/Hooks.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/local/layout/Relocation.h"
+#include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Image.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/syscalls/Shape.h"
@@ -135,6 +136,7 @@ void prepareProgram(Variant &V, const Family::Heritage &Common) {
                        : KnownCode::of(Image).movedBy(V.Home->Bias);
   adoptRuntime(V, std::move(Code.Runtime));
   redirectRandomDevice(V, Code.RandomDevice);
+  wrapGenerators(V, Image, V.Home->Bias);
   if (V.Source.Manifest)
     V.Home->Images[V.Source.RealPath] = std::make_shared<Descriptor>(
         openToRead(procPath(V.Process.pid(), "exe")));

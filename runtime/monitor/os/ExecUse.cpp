@@ -6,6 +6,7 @@
 #include "runtime/container/Bytes.h"
 #include "runtime/container/ElfFile.h"
 #include "runtime/monitor/os/Binary.h"
+#include "runtime/monitor/os/Glance.h"
 
 #include <algorithm>
 #include <elf.h>
@@ -49,15 +50,14 @@ static void readTable(std::string_view Symbols, std::string_view Names,
   }
 }
 
-static Mentions findMentions(const ElfFile &Elf, uint32_t Type,
-                             bool WantsDefined) {
+static Mentions findMentions(const ElfFile &Elf, uint32_t Type) {
   Mentions Found;
   for (const ElfSection &Table : Elf.Sections)
     if (Table.Type == Type && Table.Link < Elf.Sections.size())
       (Elf.Is64Bit ? readTable<Elf64_Sym>
                    : readTable<Elf32_Sym>)(Table.Bytes,
-                                           Elf.Sections[Table.Link].Bytes,
-                                           WantsDefined, Found);
+                                           Elf.Sections[Table.Link].Bytes, true,
+                                           Found);
   return Found;
 }
 
@@ -98,20 +98,44 @@ static bool isInData(const ElfFile &Elf, uint64_t Function) {
   return false;
 }
 
-bool libraryUsesExec(std::string_view File) {
-  auto Elf = ElfFile::parse(File);
-  return Elf && findMentions(*Elf, SHT_DYNSYM, false).IsImported;
+template <typename Ehdr, typename Shdr, typename Symbol>
+static bool imports(const Descriptor &File, std::string_view Start) {
+  constexpr uint64_t LargestTable = 64 << 20;
+  auto Header = load<Ehdr>(Start, 0);
+  std::string Sections =
+      readAt(File, Header.e_shoff, Header.e_shnum * sizeof(Shdr));
+  auto Read = [&](const Shdr &Table) {
+    return readAt(File, Table.sh_offset,
+                  std::min<uint64_t>(Table.sh_size, LargestTable));
+  };
+  Mentions Found;
+  for (size_t At = 0; At < Sections.size(); At += sizeof(Shdr))
+    if (auto Table = load<Shdr>(Sections, At); Table.sh_type == SHT_DYNSYM) {
+      auto Names = load<Shdr>(Sections, Table.sh_link * sizeof(Shdr));
+      readTable<Symbol>(Read(Table), Read(Names), false, Found);
+      break;
+    }
+  return Found.IsImported;
+}
+
+bool libraryUsesExec(const Descriptor &File) {
+  std::string Start = readAt(File, 0, sizeof(Elf64_Ehdr));
+  if (!ElfFile::hasMagic(Start))
+    return false;
+  return Start[EI_CLASS] == ELFCLASS64
+             ? imports<Elf64_Ehdr, Elf64_Shdr, Elf64_Sym>(File, Start)
+             : imports<Elf32_Ehdr, Elf32_Shdr, Elf32_Sym>(File, Start);
 }
 
 bool executableUsesExec(std::string_view File) {
   auto Elf = ElfFile::parse(File);
   if (!Elf)
     return false;
-  Mentions Dynamic = findMentions(*Elf, SHT_DYNSYM, true);
+  Mentions Dynamic = findMentions(*Elf, SHT_DYNSYM);
   if (Dynamic.IsImported || Elf->findSection(MVX_EXEC_SECTION))
     return true;
   if (!Elf->findSection(".interp"))
-    return !findMentions(*Elf, SHT_SYMTAB, true).Defined.empty();
+    return !findMentions(*Elf, SHT_SYMTAB).Defined.empty();
 
   Range Runtime = KnownCode::of(File).Runtime.Whole;
   return Runtime.End && std::ranges::any_of(Dynamic.Defined, [&](uint64_t At) {

@@ -14,11 +14,12 @@
 #ifndef MVX_MONITOR_OS_EXECUSE_H
 #define MVX_MONITOR_OS_EXECUSE_H
 
-#include <string_view>
+#include "runtime/monitor/os/Files.h"
 
 namespace mvx::monitor {
 
-bool libraryUsesExec(std::string_view File);
+/// This maps nothing, since a library may be larger than ulimit -v allows.
+bool libraryUsesExec(const Descriptor &File);
 
 /// This may read all of the file's code.
 bool executableUsesExec(std::string_view File);

@@ -12,9 +12,7 @@ namespace mvx::monitor {
 
 using container::load;
 
-/// What the file lacks is zeros.
-static std::string readAt(const Descriptor &File, uint64_t Offset,
-                          size_t Size) {
+std::string readAt(const Descriptor &File, uint64_t Offset, size_t Size) {
   std::string Bytes(Size, '\0');
   std::ignore = pread(File.get(), Bytes.data(), Size, Offset);
   return Bytes;

@@ -12,6 +12,9 @@
 
 namespace mvx::monitor {
 
+/// What the file lacks is zeros.
+std::string readAt(const Descriptor &File, uint64_t Offset, size_t Size);
+
 bool isReadable(const Descriptor &File);
 bool isScript(const Descriptor &File);
 

@@ -90,10 +90,10 @@ void noteUseOfExec(Variant &V, const OwnFile &File, FileVersion Version) {
     Known.clear();
   auto Found = Known.find(Version);
   if (Found == Known.end()) {
-    MappedFile Library(V.Process.borrow(File.Contents));
-    if (Library.bytes().empty())
+    Descriptor Library = V.Process.borrow(File.Contents);
+    if (!isReadable(Library))
       return;
-    Found = Known.emplace(Version, libraryUsesExec(Library.bytes())).first;
+    Found = Known.emplace(Version, libraryUsesExec(Library)).first;
   }
   V.Home->LibraryUsesExec = Found->second;
 }

@@ -236,6 +236,30 @@ def files(bench: Bench) -> list[Comparison]:
     ]
 
 
+def helpers(bench: Bench) -> list[Comparison]:
+    """`env` is the program with variants, and the shell is its helper."""
+    folder = large_tree(bench.context)
+
+    def compare(label: str, script: str) -> Comparison:
+        checker = Checker()
+
+        def run(command: Command) -> float:
+            result = harness.run([*command, "sh", "-c", script], folder)
+            checker.check(command, result.stdout)
+            return result.seconds
+
+        commands: list[Command] = [["env"], *bench.twice("env")]
+        runs = [partial(run, each) for each in commands]
+        return Comparison(f"Helper: {label}", runs, 1.5, 0.3)
+
+    source = measure.INPUTS / "shared-work.c"
+    return [
+        compare("a pipeline", "find tree -type f | sort | xargs grep -c x | md5sum"),
+        compare("a compiler", f"gcc -O2 -pipe -c '{source}' -o /dev/null"),
+        compare("300 short commands", "for n in $(seq 300); do expr $n + 1; done"),
+    ]
+
+
 def load_redis(server: control.Server) -> control.Load:
     """The client takes a count, so a short trial finds one for about 2 seconds."""
     words = ["-r", "10000", "SET", "key:__rand_int__", "value"]
@@ -274,7 +298,9 @@ def servers(bench: Bench) -> list[Comparison]:
     ]
 
 
-PARTS = {part.__name__: part for part in (compute, loop, files, servers, sanitized)}
+PARTS = {
+    part.__name__: part for part in (compute, loop, files, helpers, servers, sanitized)
+}
 
 
 def duration(seconds: float) -> str:

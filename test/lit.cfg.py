@@ -2,6 +2,7 @@
 
 # ruff: noqa: F821 (lit defines `config`)
 
+import ctypes
 import os
 import shutil
 import sys
@@ -34,6 +35,10 @@ config.substitutions += [
     # `%exits 86 COMMAND...` passes if the command ends with that status.
     ("%exits", os.path.join(config.test_source_root, "Inputs", "exits")),
 ]
+
+# Linux has had it since 6.10. An empty range seals nothing.
+if ctypes.CDLL(None).syscall(*map(ctypes.c_long, (462, 0, 0, 0))) == 0:
+    config.available_features.add("mseal")
 
 if shutil.which("clang-tidy-22") and shutil.which("clang-format-22"):
     config.available_features.add("linters")

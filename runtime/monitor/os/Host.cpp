@@ -121,6 +121,7 @@ constexpr Probe InMonitor[] = {
     {"waitid", {P_PID}},
     {"write", {NoFd}},
     {"close_range", {NoFd, NoFd}, Avoidable},
+    {"mseal", {}, Avoidable},
     {"pidfd_getfd", {NoFd}, Avoidable},
     {"pidfd_open", {}, Avoidable},
     {"sched_getaffinity", {NoPid}, Avoidable},

@@ -12,6 +12,7 @@
 #include "runtime/monitor/os/Glance.h"
 #include "runtime/monitor/os/Privileges.h"
 #include "runtime/monitor/session/Session.h"
+#include "runtime/monitor/trace/Lane.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 #include "runtime/syscalls/Shape.h"
@@ -122,13 +123,15 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   std::string Executable = procPath(Pid, "exe");
   std::string CalledAs = nameOfProgram(Process);
   refuseIfPrivileged(Executable, CalledAs, Pid);
-  Inheritance Given = Inheritance::of(Pid);
 
   std::shared_ptr<const Program> Source =
       Before && identify(Executable) == Before->Executable
           ? Before->Source
           : programOf(Executable);
-  if (!Source && Program::hasVariants(Executable)) {
+  bool IsLauncher = !Source && Program::hasVariants(Executable);
+  Inheritance Given =
+      Source || IsLauncher ? Inheritance::of(Pid) : Inheritance();
+  if (IsLauncher) {
     Source =
         std::make_shared<Program>(Program::fromContainer(Executable, CalledAs));
     executeLeader(Process, *Source);
@@ -147,6 +150,7 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
     admitHelper(Pid, CalledAs, Before->UsesExec);
     Process.inject("prctl", {PR_SET_TSC, PR_TSC_ENABLE});
   }
+  moveLoaderToLane(Process);
   Process.finish(0);
   Process.resume();
 }

@@ -19,6 +19,7 @@
 #include "runtime/monitor/session/Aftermath.h"
 #include "runtime/monitor/session/Session.h"
 #include "runtime/monitor/trace/Filter.h"
+#include "runtime/monitor/trace/Lane.h"
 #include "runtime/syscalls/Print.h"
 
 #include <cstring>
@@ -117,6 +118,8 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   std::optional<int> FreeFd;
   if (Agent.isOn())
     FreeFd = firstFreeAfterExec();
+  if (!Settings.AllowedPrograms || !Settings.AllowedPrograms->empty())
+    openLane();
   Descriptor Image = makeImageFile(Source);
   auto [ToMonitor, ToLeader] = makeChannel();
   SignalSets Sets = readSignalSets(getpid());
@@ -141,7 +144,8 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   sendAway(Monitor);
   post(ToMonitor);
   loadImage(Image, Source, 0);
-  std::vector<sock_filter> Filter = buildFilter(Agent.gates(), FreeFd);
+  std::vector<sock_filter> Filter =
+      firstWithLane(buildFilter(Agent.gates(), FreeFd), lane());
   await(ToMonitor);
   sigprocmask(SIG_SETMASK, &UsersMask, nullptr);
   becomeVariant(Source, 0, Image, Filter, FreeFd.has_value(), Argv, environ);

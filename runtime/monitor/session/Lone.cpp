@@ -1,11 +1,13 @@
 //===- Lone.cpp - The calls of a program that runs alone ------------------===//
 //
 // Nothing is compared, but a few calls concern the monitor or the variants.
+// compileLane() in Filter.cpp must stop each of them.
 //
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/local/Relatives.h"
 #include "runtime/monitor/session/Session.h"
+#include "runtime/monitor/trace/Lane.h"
 
 namespace mvx::monitor {
 
@@ -18,7 +20,7 @@ void Session::onLoneCall(Tracee &Process) {
   if (mayCloseOutlet(Made))
     return Process.resumeToResult();
   if (Raw.CallAbi == Process.abi()) {
-    if (hideMonitorFromWait(Process, Made))
+    if (hideMonitorFromWait(Process, Made) || steerLibcToLane(Process, Made))
       return Process.resumeToResult();
     setLimitOfAllVariants(Process, Made, *this);
   }

@@ -19,6 +19,7 @@
 #include "runtime/monitor/trace/Filter.h"
 #include "runtime/monitor/os/Basics.h"
 #include "runtime/monitor/os/Host.h"
+#include "runtime/monitor/trace/Ptrace.h"
 #include "runtime/syscalls/Table.h"
 
 #include <algorithm>
@@ -27,6 +28,8 @@
 #include <linux/seccomp.h>
 #include <ranges>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace mvx::monitor {
 
@@ -261,6 +264,88 @@ Code buildReadingFilter(const Gates *Agent, int FreeFd) {
            }));
     return Result;
   });
+}
+
+/// Code that runs Body, which ends in an answer, for a call from Lane, and
+/// otherwise falls through.
+static Code ifInLane(Range Lane, Code Body) {
+  constexpr size_t Ip = offsetof(seccomp_data, instruction_pointer);
+  auto Require = [&](size_t Offset, uint16_t Jump, uint32_t Value, bool Holds) {
+    uint8_t Size = Body.size();
+    Body.insert(Body.begin(), {load(Offset),
+                               {Jump, uint8_t(Holds ? 0 : Size),
+                                uint8_t(Holds ? Size : 0), Value}});
+  };
+  Require(Ip, BPF_JMP | BPF_JGE | BPF_K, Lane.End, false);
+  Require(Ip, BPF_JMP | BPF_JGE | BPF_K, Lane.Start, true);
+  Require(offsetof(seccomp_data, arch), JumpIfEqual, archOf(arch::Native).Audit,
+          true);
+  Require(Ip + 4, JumpIfEqual, Lane.Start >> 32, true);
+  // As at the gate, this call must not depend on its address.
+  Require(offsetof(seccomp_data, nr), JumpIfEqual,
+          numberOf(arch::Native, "sched_yield"), false);
+  // The monitor stops a process by this one when it injects calls.
+  Require(offsetof(seccomp_data, nr), JumpIfEqual,
+          tracing::meetingCall(arch::Native), false);
+  return Body;
+}
+
+/// What a helper's calls from the lane get.
+static Code compileLane() {
+  Code Result = {load(offsetof(seccomp_data, nr))};
+  // A call gets Action if it fulfils any of the lists of conditions.
+  auto Add = [&](const char *Name,
+                 std::initializer_list<std::vector<Condition>> Lists,
+                 uint32_t Action = SECCOMP_RET_TRACE) {
+    Code Body;
+    for (const std::vector<Condition> &Tests : Lists)
+      append(Body, compileTests(Tests, arch::Native, Action));
+    Body.push_back(answer(Action == SECCOMP_RET_TRACE ? SECCOMP_RET_ALLOW
+                                                      : SECCOMP_RET_TRACE));
+    append(Result, ifEqual(numberOf(arch::Native, Name), std::move(Body)));
+  };
+  auto Is = [](uint8_t Index, uint32_t Value) {
+    return Condition{Index, UINT32_MAX, Value};
+  };
+  auto Has = [](uint8_t Index, uint32_t Flag) {
+    return Condition{Index, Flag, Flag};
+  };
+  Add("close", {{Is(0, STDOUT_FILENO)}, {Is(0, STDERR_FILENO)}});
+  Add("close_range",
+      {{Is(0, STDIN_FILENO)}, {Is(0, STDOUT_FILENO)}, {Is(0, STDERR_FILENO)}});
+  for (const char *Name : {"dup2", "dup3"})
+    Add(Name, {{Is(1, STDOUT_FILENO)}, {Is(1, STDERR_FILENO)}});
+  Add("wait4", {{Has(2, __WALL)}, {Has(2, __WCLONE)}});
+  Add("waitid", {{Has(3, __WALL)}, {Has(3, __WCLONE)}});
+  Add("prlimit64", {{Is(0, 0)}}, SECCOMP_RET_ALLOW);
+  Add(archOf(arch::Native).MapCall,
+      {{{3, MAP_DENYWRITE | MAP_FIXED, MAP_DENYWRITE}}});
+  Result.push_back(answer(SECCOMP_RET_ALLOW));
+  return Result;
+}
+
+Code firstWithLane(Code Filter, Range Lane) {
+  if (!Lane.End)
+    return Filter;
+  Code Result = ifInLane(Lane, compileLane());
+  // An injected call passes the filter too.
+  Result.push_back(load(offsetof(seccomp_data, nr)));
+  append(Result,
+         ifEqual(numberOf(arch::Native, "mseal"), {answer(SECCOMP_RET_TRACE)}));
+  append(Result, Filter);
+  return Result;
+}
+
+Code laterWithLane(Code Filter, Range Lane) {
+  Code Result = Lane.End ? ifInLane(Lane, {answer(SECCOMP_RET_ALLOW)}) : Code();
+  append(Result, Filter);
+  return Result;
+}
+
+Code buildLaneBarrier(Range Lane) {
+  Code Result = ifInLane(Lane, {answer(SECCOMP_RET_TRACE)});
+  Result.push_back(answer(SECCOMP_RET_ALLOW));
+  return Result;
 }
 
 } // namespace mvx::monitor

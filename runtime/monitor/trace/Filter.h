@@ -4,6 +4,7 @@
 #define MVX_MONITOR_TRACE_FILTER_H
 
 #include "runtime/arch/Arch.h"
+#include "runtime/monitor/os/Basics.h"
 
 #include <linux/filter.h>
 #include <optional>
@@ -23,6 +24,16 @@ std::vector<sock_filter> buildFilter(const Gates *Agent,
 
 /// The filter that takes the latter back.
 std::vector<sock_filter> buildReadingFilter(const Gates *Agent, int FreeFd);
+
+/// Both let a leader's Filter allow the calls from Lane, if that is not empty:
+/// see Lane.h. The first filter still stops those that Lone.cpp looks at.
+std::vector<sock_filter> firstWithLane(std::vector<sock_filter> Filter,
+                                       Range Lane);
+std::vector<sock_filter> laterWithLane(std::vector<sock_filter> Filter,
+                                       Range Lane);
+
+/// The filter that takes the lane back.
+std::vector<sock_filter> buildLaneBarrier(Range Lane);
 
 } // namespace mvx::monitor
 

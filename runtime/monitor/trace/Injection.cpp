@@ -1,5 +1,7 @@
 //===- Injection.cpp - Making a tracee work for the monitor ---------------===//
 
+#include "runtime/monitor/trace/Filter.h"
+#include "runtime/monitor/trace/Lane.h"
 #include "runtime/monitor/trace/Ptrace.h"
 #include "runtime/syscalls/Outputs.h"
 
@@ -154,6 +156,12 @@ int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
 
 int64_t Tracee::addFilter(const std::vector<sock_filter> &Rules, Remote Room,
                           unsigned Flags) {
+  return addFilterAsIs(IsFollower ? Rules : laterWithLane(Rules, lane()), Room,
+                       Flags);
+}
+
+int64_t Tracee::addFilterAsIs(const std::vector<sock_filter> &Rules,
+                              Remote Room, unsigned Flags) {
   // A struct sock_fprog in the process's word size, followed by the rules.
   std::string Bytes =
       arch::encode(Rules.size(), arch().WordSize) +

@@ -159,6 +159,9 @@ public:
   /// Injects seccomp, with its argument in the page at Room.
   int64_t addFilter(const std::vector<sock_filter> &Rules, Remote Room,
                     unsigned Flags = 0);
+  /// The same, without letting the calls of helpers past it: see Lane.h.
+  int64_t addFilterAsIs(const std::vector<sock_filter> &Rules, Remote Room,
+                        unsigned Flags);
   /// Injects execveat. If that succeeds, the process is at an Exec.
   int64_t injectExec(const Arguments &Registers);
   /// From finish() on, the agent's segment starts at Base.

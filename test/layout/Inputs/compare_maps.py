@@ -27,6 +27,12 @@ def tracer(pid):
         return None
 
 
+def is_lane(row):
+    """The leader keeps helpers' addresses inaccessible, wherever they are."""
+    start, end = (int(x, 16) for x in row[0].split("-"))
+    return row[1] == "---p" and start >> 40 == 0x55 and end - start == (4 << 20) + 4096
+
+
 def snapshot():
     """For each variant, the mappings of its processes."""
     pipe = subprocess.PIPE
@@ -48,6 +54,7 @@ def snapshot():
     variants = [[] for _ in regions]
     for text in texts:
         rows = [line.split() for line in text.splitlines() if "[vsyscall]" not in line]
+        rows = [row for row in rows if not is_lane(row)]
         maps = [(*(int(x, 16) for x in row[0].split("-")), row[-1]) for row in rows]
         stack = next(each for each in maps if each[2] == "[stack]")
         (index,) = (

@@ -223,6 +223,37 @@ TEST(Filter, TakesBackAllThatALoaderMayDo) {
   EXPECT_GT(Freed, 0U);
 }
 
+TEST(Filter, ChangesNothingOutsideTheLane) {
+  Random Next = seeded(9);
+  constexpr Range Lane = {0x5512'8000'0000, 0x5512'8040'0000};
+  std::vector<sock_filter> Plain = buildFilter(nullptr, std::nullopt),
+                           First = firstWithLane(Plain, Lane),
+                           Later = laterWithLane(Plain, Lane),
+                           Barrier = buildLaneBarrier(Lane);
+  for (Abi Which : Abis)
+    for (const Row &Aim : allRows())
+      for (uint64_t Ip : {Lane.Start - 1, Lane.Start, Lane.End - 1, Lane.End,
+                          Lane.Start ^ uint64_t(1) << Next() % 64}) {
+        seccomp_data Data = {Aim.number(Which), archOf(Which).Audit, Ip, {}};
+        for (auto &Value : Data.args)
+          Value = Next() % 2 ? Next() % 4 : uint32_t(Next());
+        uint32_t Usual = runFilter(Plain, Data);
+        if (Which == Abi::X86_64 && Lane.contains(Ip)) {
+          // Behind the barrier, no call passes that would not anyway.
+          ASSERT_TRUE(Usual == SECCOMP_RET_ALLOW ||
+                      runFilter(First, Data) != SECCOMP_RET_ALLOW ||
+                      runFilter(Barrier, Data) == SECCOMP_RET_TRACE)
+              << Aim.Name;
+          continue;
+        }
+        ASSERT_EQ(runFilter(Later, Data), Usual) << Aim.Name;
+        if (Aim.Name == std::string_view("mseal"))
+          Usual = SECCOMP_RET_TRACE;
+        ASSERT_EQ(runFilter(First, Data), Usual) << Aim.Name;
+        ASSERT_EQ(runFilter(Barrier, Data), SECCOMP_RET_ALLOW) << Aim.Name;
+      }
+}
+
 TEST(Compare, FindsTheOneByteThatDiffersAcrossAbis) {
   Random Next = seeded(2);
   for (int Round = 0; Round != 20; ++Round) {

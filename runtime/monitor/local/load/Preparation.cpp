@@ -7,6 +7,7 @@
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Image.h"
 #include "runtime/monitor/local/load/Loading.h"
+#include "runtime/monitor/trace/Lane.h"
 #include "runtime/syscalls/Shape.h"
 
 #include <climits>
@@ -113,6 +114,10 @@ void prepareProgram(Variant &V, const Family::Heritage &Common) {
     fail("cannot map memory in " + V.name() + ": " + std::strerror(-Block));
   V.Home->Block = {uint64_t(Block)};
   V.Home->Scratch = V.Home->Block + ScratchOffset;
+  if (int64_t Result = V.isLeader() ? barLane(V.Process, V.Home->Scratch) : 0;
+      Result != 0 && V.isPresent())
+    fail("cannot install a seccomp filter in " + V.name() + ": " +
+         std::strerror(-Result));
   mvx_process Facts = {};
   Facts.version = MVX_AGENT_VERSION;
   Facts.variant = V.Index;

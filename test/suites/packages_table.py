@@ -1,0 +1,64 @@
+"""The packages of tools/packages. Each name is also a row of tools/sources.txt."""
+
+from dataclasses import dataclass
+
+from . import packages_checks as checks
+from .packages_builds import Recipe
+from .packages_checks import Check, Tests
+
+
+@dataclass(frozen=True)
+class Package:
+    recipe: Recipe
+    check: Check
+
+
+def autoconf(options: str = "", targets: str = "", *needs: str) -> Recipe:
+    configure = f"./configure --disable-dependency-tracking {options}"
+    return Recipe(configure, f"make -j$JOBS {targets}", needs)
+
+
+def cmake(options: str, targets: str, *needs: str) -> Recipe:
+    configure = f"cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=None {options}"
+    return Recipe(configure, f"ninja -C build -j$JOBS {targets}", needs)
+
+
+OTHER_HOST = "names another host"
+
+PACKAGES = {
+    "tinyproxy": Package(autoconf("--disable-manpage-support"), checks.tinyproxy),
+    "memcached": Package(
+        autoconf(
+            "--disable-docs --disable-coverage",
+            'memcached CFLAGS="$CFLAGS -pthread"',
+            "libevent-dev",
+        ),
+        checks.memcached,
+    ),
+    "libuv": Package(
+        cmake("-DLIBUV_BUILD_BENCH=OFF", "uv_run_tests_a"),
+        Tests(
+            "UV_RUN_AS_ROOT=1 build/uv_run_tests_a --list | cut -d' ' -f1",
+            'UV_RUN_AS_ROOT=1 UV_TEST_TIMEOUT_MULTIPLIER=4 build/uv_run_tests_a "$TEST"',
+            left_out={
+                "getaddrinfo_fail*": OTHER_HOST,
+                "tcp_bind_error_addrnotavail_*": OTHER_HOST,
+                "tcp_close_while_connecting": OTHER_HOST,
+                "tcp_connect_timeout": OTHER_HOST,
+                "threadpool_cancel_get*info": OTHER_HOST,
+                "udp_connect*": OTHER_HOST,
+                "udp_multicast_*": OTHER_HOST,
+                "udp_send_hang_loop": OTHER_HOST,
+            },
+        ),
+    ),
+    "dropbear": Package(
+        autoconf("", "PROGRAMS='dropbear dbclient dropbearkey'"),
+        checks.dropbear,
+    ),
+    "tmux": Package(
+        autoconf("", "", "bison", "libevent-dev", "libncurses-dev"),
+        # The release has no tests of its own.
+        Tests('sh "$INPUTS/tmux.sh"', 'sh "$INPUTS/tmux.sh" "$TEST"'),
+    ),
+}

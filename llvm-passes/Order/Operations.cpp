@@ -14,6 +14,7 @@
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/Support/Regex.h"
 
@@ -38,6 +39,35 @@ bool mayStoreToShared(const Instruction &I) {
   if (const auto *Store = dyn_cast<StoreInst>(&I))
     return mayBeShared(Store->getPointerOperand());
   return I.mayWriteToMemory() && !isa<LoadInst>(I) && !I.isLifetimeStartOrEnd();
+}
+
+/// Whether a local's address is stored or passed on. Every variant must get the
+/// same answer, so unlike LLVM's analysis this ignores the arithmetic and the
+/// calls that a sanitizer's front end adds.
+static bool escapes(const Value *Address) {
+  return any_of(Address->users(), [&](const User *Next) {
+    if (isa<GetElementPtrInst>(Next))
+      return escapes(Next);
+    if (cast<Instruction>(Next)->hasMetadata(LLVMContext::MD_nosanitize))
+      return false;
+    if (const auto *Store = dyn_cast<StoreInst>(Next))
+      return Store->getValueOperand() == Address;
+    return isa<CallBase>(Next) && !isa<IntrinsicInst>(Next);
+  });
+}
+
+static std::optional<Operation> classifyVolatile(Instruction &I) {
+  Value *Address = getLoadStorePointerOperand(&I);
+  if (!Address || !I.isVolatile() || getLoadStoreAddressSpace(&I) != 0)
+    return std::nullopt;
+  if (const Value *Object = getUnderlyingObject(Address);
+      isa<AllocaInst>(Object) && !escapes(Object))
+    return std::nullopt;
+  Operation Found = access(I, Address, getLoadStoreType(&I));
+  Found.Kind = isa<StoreInst>(I) && mayStoreToShared(I)
+                   ? Operation::VolatileStore
+                   : Operation::Flag;
+  return Found;
 }
 
 /// __atomic_load(size, address, ...), __atomic_fetch_add_8(address, ...), ...
@@ -146,15 +176,7 @@ std::optional<Operation> classify(Instruction &I, bool VolatileToo) {
   }
   if (I.isAtomic() ? getAtomicSyncScopeID(&I) == SyncScope::SingleThread
                    : !(VolatileToo && I.isVolatile())) {
-    if (isa<FenceInst>(I))
-      return barrier(I);
-    auto *Store = dyn_cast<StoreInst>(&I);
-    if (!Store || !Store->isVolatile() || !mayStoreToShared(I))
-      return std::nullopt;
-    Operation Found = access(I, Store->getPointerOperand(),
-                             Store->getValueOperand()->getType());
-    Found.Kind = Operation::VolatileStore;
-    return Found;
+    return isa<FenceInst>(I) ? barrier(I) : classifyVolatile(I);
   }
 
   if (auto *Load = dyn_cast<LoadInst>(&I)) {

@@ -21,8 +21,9 @@ struct Operation {
   uint64_t Size = 0;
   /// A buffer of that size which the operation both reads and overwrites.
   llvm::Value *Expected = nullptr;
-  /// The latter two are not atomic, but order stores to shared memory.
-  enum { Atomic, Barrier, VolatileStore } Kind = Atomic;
+  /// A Barrier and a VolatileStore are not atomic, but order stores to shared
+  /// memory. A Flag is any other volatile access that another thread may see.
+  enum { Atomic, Barrier, VolatileStore, Flag } Kind = Atomic;
 };
 
 /// Whether I may store where another process can see it.

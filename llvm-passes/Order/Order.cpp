@@ -229,6 +229,8 @@ Value *Bracketer::sizeOf(const Operation &Op, Builder &Build) {
   if (Op.Kind == Operation::VolatileStore)
     return Build.CreateOr(Build.CreateLoad(Word, Runs[Op.At->getFunction()]),
                           Op.Size | MVX_ORDER_VOLATILE);
+  if (Op.Kind == Operation::Flag)
+    return ConstantInt::get(Word, MVX_ORDER_FLAG);
   return ConstantInt::get(
       Word, Op.Kind == Operation::Barrier ? MVX_ORDER_BARRIER : Op.Size);
 }
@@ -280,6 +282,19 @@ void Bracketer::bracket(const Operation &Op) {
   Build.CreateBr(Open);
 }
 
+/// libstdc++'s barrier starts its search for a free slot at a hash of the
+/// thread's ID, which is an address. Any start will do, and with the same one
+/// all variants make the same atomic operations.
+static void fixBarrierSlots(Module &M) {
+  Function *Hash = M.getFunction("_ZNKSt4hashINSt6thread2idEEclERKS1_");
+  if (!Hash)
+    return;
+  for (User *Next : Hash->users())
+    if (auto *Call = dyn_cast<CallBase>(Next);
+        Call && Call->getFunction()->getName().contains("St14__tree_barrier"))
+      Call->replaceAllUsesWith(Constant::getNullValue(Call->getType()));
+}
+
 namespace {
 struct OrderPass : PassInfoMixin<OrderPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
@@ -295,6 +310,7 @@ struct OrderPass : PassInfoMixin<OrderPass> {
             Operations.push_back(*Found);
     if (Operations.empty())
       return PreservedAnalyses::all();
+    fixBarrierSlots(M);
     Bracketer Rewriter(M);
     for (const Operation &Op : Operations)
       if (Op.Kind == Operation::VolatileStore)

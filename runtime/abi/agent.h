@@ -74,6 +74,27 @@
  * this call, and only the leader executes it. Any other futex call is the
  * variant's own affair. */
 #define MVX_FUTEX_IN_STEP 0x6d767866
+/* Other marks in that place. A wait of the agent or the ordering code passes at
+ * once. Any other stops in the monitor, since the thread may have the turn. */
+#define MVX_FUTEX_OWN 0x6d76786f
+/* The program has made it through syscall(), on a word that is not ordered. */
+#define MVX_FUTEX_OF_LIBRARY 0x6d76786c
+/* It stands for sched_yield. */
+#define MVX_FUTEX_YIELD 0x6d767879
+/* As the fourth argument of clock_gettime: the agent reads its own clock. */
+#define MVX_CLOCK_OWN 0x6d767863
+
+/* The number for mvx_process.turn_call. Its first argument is one of the
+ * following, and each of those ends the thread's turn. */
+#define MVX_TURN_CALL 0x6d767874
+/* All variants do so here. */
+#define MVX_TURN_LEAVE 0
+/* Other variants may not. */
+#define MVX_TURN_FORFEIT 1
+/* In the leader: returns a ticket that all variants must wait for, or 0. */
+#define MVX_TURN_DRAW 2
+/* Waits for the turn of the ticket that is the second argument. */
+#define MVX_TURN_AWAIT 3
 
 #define MVX_MAX_SHARED_RANGES 240
 #define MVX_BUSY_FAULTED 2
@@ -100,6 +121,15 @@ struct mvx_process {
   uint64_t order_begin, order_creation;
   /* Not 0 if mvx-cc linked the variants together. */
   uint64_t is_linked;
+  /* An entry like fast_call, for MVX_TURN_CALL; or 0 if threads never take
+   * turns. */
+  uint64_t turn_call;
+  /* Set for good before a second thread appears, if they do. */
+  uint32_t has_turns;
+  /* Written by the variant: its ordering code can take turns. */
+  uint32_t knows_turns;
+  /* Written by either: a thread that computes keeps its turn. */
+  uint32_t keeps_turns, unused_too;
 };
 
 struct mvx_thread {
@@ -118,6 +148,9 @@ struct mvx_thread {
   uint64_t operations;
   /* The ordering code's own; zero in a new thread. */
   uint64_t order[16];
+  /* The addresses of two 32-bit words that are equal while the thread has the
+   * turn and may keep it. The first is 0 if the thread takes no turns. */
+  uint64_t turn_served, turn_held;
 };
 #endif
 

@@ -11,8 +11,9 @@
  * not see the latest value in a shared mapping.
  *
  * Volatile stores and compiler barriers are bracketed too, with one of the
- * MVX_ORDER_* bits in the size. They matter only for shared mappings, where
- * other processes must see stores in the program's order. */
+ * MVX_ORDER_* bits in the size. They matter for shared mappings, where other
+ * processes must see stores in the program's order. Where threads take turns,
+ * all volatile accesses are ordered. */
 #ifndef MVX_ABI_ORDER_H
 #define MVX_ABI_ORDER_H
 
@@ -31,6 +32,8 @@
 #define MVX_ORDER_VOLATILE (1U << 29)
 /* With the latter: the last store of any kind was a volatile one too. */
 #define MVX_ORDER_IN_RUN (1U << 28)
+/* Any other volatile access, which matters only for turns. */
+#define MVX_ORDER_FLAG (1U << 27)
 
 /* Returns 1 if the operation must be repeated, and otherwise 0. */
 typedef int mvx_order_end(void);

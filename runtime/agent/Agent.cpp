@@ -11,7 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/agent/Machine.h"
+#include "runtime/agent/Queue.h"
 
 // One function keeps a call's state in registers, and has no returns, which the
 // processor mispredicts after a system call.
@@ -40,6 +40,11 @@ public:
   /// Both return false to decline.
   bool lead();
   bool follow();
+
+  /// In the ordering code, a thread keeps its turn.
+  bool takesTurns() const { return Queue::appliesTo(Thread) && !Thread.busy; }
+  /// For the turn after a call that the agent has made, or 0.
+  uint32_t Ticket = 0;
 
 private:
   Party &follower(unsigned Index) const {
@@ -268,6 +273,7 @@ bool Call::finish(const Entry &Ended) {
   if (Ended.End != Outcome::Returned)
     return false;
   Words[0] = Ended.Result;
+  Ticket = Ended.Ticket;
   return true;
 }
 
@@ -306,6 +312,8 @@ bool Call::lead() {
     Leader.IsSignalled = (peek(Area.attention) & MVX_ATTENTION_SIGNAL) ||
                          mayHaveReadSignals(Posted, Size);
     Posted.End = Leader.IsSignalled ? Outcome::Signalled : Outcome::Returned;
+    Posted.Ticket =
+        takesTurns() && !Leader.IsSignalled ? Queue(Thread).draw() : 0;
   }
   Leader.Head = nextLine(Start + Size);
   if ((announce(done(Number)) ||
@@ -358,13 +366,36 @@ bool Call::follow() {
   return IsHandled;
 }
 
+uint32_t serveTurnCall(Queue Turns, unsigned long What, uint32_t Ticket) {
+  if (What == MVX_TURN_DRAW)
+    return Turns.draw();
+  if (What == MVX_TURN_AWAIT)
+    Turns.await(Ticket);
+  else if (What == MVX_TURN_FORFEIT)
+    Turns.forfeit();
+  else
+    Turns.leave();
+  return 0;
+}
+
 } // namespace
 
 #pragma clang attribute pop
 
+/// Waits for the ticket that the monitor has given. Returns where to go on.
+extern "C" uintptr_t agentQueue(mvx_thread *Thread) {
+  const Seat &Self = *at<Seat>(Thread->turn_held);
+  Queue(*Thread).await(Self.Given);
+  return Self.Resume;
+}
+
 /// Words has the call's number and its arguments. If this returns true, the
 /// result has replaced the number.
 extern "C" bool agentCall(unsigned long *Words, mvx_thread *Thread) {
+  if (Words[0] == MVX_TURN_CALL && Queue::appliesTo(*Thread)) {
+    Words[0] = serveTurnCall(Queue(*Thread), Words[1], Words[2]);
+    return true;
+  }
   uint64_t Registers[RegisterCount];
   for (unsigned I = 0; I != RegisterCount; ++I)
     Registers[I] = Words[1 + I];
@@ -384,8 +415,13 @@ extern "C" bool agentCall(unsigned long *Words, mvx_thread *Thread) {
     return true;
   }
   Call Made(*Thread, State, Words, Registers, RuleNumber);
-  return at<mvx_process>(Thread->process)->variant ? Made.follow()
-                                                   : Made.lead();
+  if (Made.takesTurns())
+    Queue(*Thread).leave();
+  bool IsMade =
+      at<mvx_process>(Thread->process)->variant ? Made.follow() : Made.lead();
+  if (Made.Ticket && Made.takesTurns())
+    Queue(*Thread).await(Made.Ticket);
+  return IsMade;
 }
 
 extern "C" void *memcpy(void *To, const void *From, size_t Size) {

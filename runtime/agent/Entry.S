@@ -11,11 +11,12 @@ image:
 	.long gate_start - image, gate_end - image
 	.long recovery - image
 	.long copy_start - image, copy_end - image
+	.long turn_return - image
 	.long AgentRules - image
 
 	.text
 	.globl agentCopy, agentGate, agentOwnCall
-	.hidden agentCopy, agentGate, agentOwnCall, agentCall, AgentRules
+	.hidden agentCopy, agentGate, agentOwnCall, agentCall, agentQueue, AgentRules
 
 #ifdef __x86_64__
 
@@ -50,6 +51,25 @@ recovery:
 	stc
 	jmp leave
 
+/* Changes no register. */
+turn_return:
+	mov %rsp, %gs:MVX_THREAD_SIZE - 8
+	mov %gs:0, %rsp
+	lea MVX_THREAD_SIZE - 16(%rsp), %rsp
+	pushf
+	.irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+	push %\register
+	.endr
+	mov %gs:0, %rdi
+	call agentQueue
+	mov %rax, %gs:MVX_THREAD_SIZE - 16
+	.irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	pop %\register
+	.endr
+	popf
+	mov %gs:MVX_THREAD_SIZE - 8, %rsp
+	jmp *%gs:MVX_THREAD_SIZE - 16
+
 agentCopy:
 	mov %rdx, %rcx
 copy_start:
@@ -81,7 +101,7 @@ agentOwnCall:
 	mov %rdx, %rsi
 	mov %rcx, %rdx
 	mov %r8, %r10
-	xor %r8d, %r8d		/* Not MVX_FUTEX_IN_STEP. */
+	mov $MVX_FUTEX_OWN, %r8d
 	syscall
 	ret
 
@@ -125,6 +145,25 @@ recovery:
 	add $MVX_THREAD_SIZE - SAVED_SIZE, %esp
 	stc
 	jmp leave
+
+/* Changes no register. */
+turn_return:
+	mov %esp, %fs:MVX_THREAD_SIZE - 4
+	mov %fs:0, %esp
+	lea MVX_THREAD_SIZE - 12(%esp), %esp
+	pushf
+	.irp register, eax, ecx, edx
+	push %\register
+	.endr
+	pushl %fs:0
+	call agentQueue
+	mov %eax, %fs:MVX_THREAD_SIZE - 8
+	.irp register, edx, edx, ecx, eax
+	pop %\register
+	.endr
+	popf
+	mov %fs:MVX_THREAD_SIZE - 4, %esp
+	jmp *%fs:MVX_THREAD_SIZE - 8
 
 agentCopy:
 	push %esi
@@ -172,7 +211,7 @@ agentOwnCall:
 	mov 24(%esp), %ecx
 	mov 28(%esp), %edx
 	mov 32(%esp), %esi
-	xor %edi, %edi		/* Not MVX_FUTEX_IN_STEP. */
+	mov $MVX_FUTEX_OWN, %edi
 	int $0x80
 	.irp register, edi, esi, ebx
 	pop %\register

@@ -23,6 +23,7 @@
 
 #include "runtime/abi/agent.h"
 #include "runtime/agent/Descriptors.h"
+#include "runtime/agent/Turns.h"
 
 #include <stddef.h>
 
@@ -156,6 +157,8 @@ struct Landmarks {
   uint32_t Recovery;
   /// The instruction that copies the program's memory, and the next.
   uint32_t CopyStart, CopyEnd;
+  /// Where the monitor sends a thread after a call, to wait for its turn.
+  uint32_t TurnReturn;
   uint32_t Rules;
 };
 
@@ -199,7 +202,8 @@ struct alignas(64) Entry {
   uint32_t IsAhead;
   alignas(64) int64_t Result;
   Outcome End;
-  uint32_t Unused;
+  /// For the turn after the call, or 0.
+  uint32_t Ticket;
   /// For epoll_ctl: the leader's data, and the key for each variant's.
   uint64_t EventData, EventKey;
 };
@@ -245,6 +249,11 @@ struct Party {
   /// time at which the variants were together.
   alignas(8) int64_t Seconds, Nanoseconds;
   PrivateDescriptors Private;
+
+  // Each variant has these again.
+  alignas(64) Seat Place;
+  /// Only in the thread that made its process's second.
+  TurnState Turns;
 };
 static_assert(sizeof(Party) <= sizeof(mvx_follower_area::calls));
 static_assert(offsetof(Party, Seconds) % 8 == 0,

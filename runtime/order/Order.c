@@ -18,7 +18,7 @@
 enum { ClockBits = 9, ClockCount = 1 << ClockBits, PageSize = 4096 };
 
 /// A record names a clock, or is one of these.
-enum { RecordVisit = ClockCount, RecordAgreed };
+enum { RecordVisit = ClockCount, RecordAgreed, RecordTurn };
 
 struct Clock {
   CACHE_LINE uint32_t time;
@@ -88,6 +88,54 @@ static long meet(long why, const volatile void *address, size_t size) {
 }
 
 //===----------------------------------------------------------------------===//
+// Turns, which the agent keeps: see runtime/agent/Turns.h.
+//===----------------------------------------------------------------------===//
+
+static uint32_t askAgent(struct mvx_thread *self, long what, uint32_t ticket) {
+  if (!self->turn_served)
+    return 0;
+  uint32_t wasBusy = self->busy;
+  setBusy(self, true);
+  uintptr_t result = MVX_TURN_CALL, entry = __mvx_process->turn_call;
+#ifdef __x86_64__
+  __asm__ volatile("lea 1f(%%rip), %%r11; jmp *%1; 1:"
+                   : "+a"(result), "+c"(entry)
+                   : "D"(what), "S"(ticket)
+                   : "r11", "memory");
+#else
+#ifdef __PIC__
+#define SET_RESUME "call 0f; 0: popl %%fs:%c4; addl $1f - 0b, %%fs:%c4"
+#else
+#define SET_RESUME "movl $1f, %%fs:%c4"
+#endif
+  __asm__ volatile(SET_RESUME "; jmp *%1; 1:"
+                   : "+a"(result), "+d"(entry)
+                   : "b"(what), "c"(ticket), "i"(MVX_RESUME_OFFSET)
+                   : "memory");
+#endif
+  __atomic_store_n(&self->busy, wasBusy, __ATOMIC_RELAXED);
+  return result;
+}
+
+/// For the leader, if it lacks the turn, or others have waited long enough.
+static void queueIfDue(struct mvx_thread *self) {
+  if (!self->turn_served || peek((uint32_t *)(uintptr_t)self->turn_served) ==
+                                *(uint32_t *)(uintptr_t)self->turn_held)
+    return;
+  reserve(self);
+  uint32_t ticket = askAgent(self, MVX_TURN_DRAW, 0);
+  if (!ticket)
+    return;
+  append(self, (struct Record){RecordTurn, ticket});
+  askAgent(self, MVX_TURN_AWAIT, ticket);
+}
+
+void __mvx_order_forfeit(void) {
+  if (__mvx_process->has_turns)
+    askAgent(thisThread(), MVX_TURN_FORFEIT, 0);
+}
+
+//===----------------------------------------------------------------------===//
 // Clocks
 //===----------------------------------------------------------------------===//
 
@@ -112,8 +160,10 @@ static void lockClock(struct Clock *clock) {
   static const long interval[] = {0, 200000};
   unsigned steps = 0;
   while (__atomic_exchange_n(&clock->isLocked, 1, __ATOMIC_ACQUIRE))
-    if (!linger(&steps))
+    if (!linger(&steps)) {
+      __mvx_order_forfeit();
       ownFutex(&clock->isLocked, FutexWait | FutexPrivate, 1, interval, 0);
+    }
 }
 
 /// The sleep is on the bits. One that an earlier tick has just cleared, for
@@ -169,13 +219,16 @@ static struct Record nextRecord(struct mvx_thread *self, bool wantsClock) {
     struct Record record = consume(self);
     if (wantsClock ? record.what < ClockCount : record.what == RecordAgreed)
       return record;
-    // If this is no visit, the variants have diverged. The leader will make
-    // some other call, which raises the alarm.
-    visit(self);
+    // If this is no visit either, the variants have diverged. The leader will
+    // make some other call, which raises the alarm.
+    if (record.what == RecordTurn)
+      askAgent(self, MVX_TURN_AWAIT, record.value);
+    else
+      visit(self);
   }
 }
 
-/// Returns the clock, once it is this thread's turn. A follower ignores \p
+/// Returns the clock, once it shows this thread's time. A follower ignores \p
 /// index.
 static struct Clock *enter(struct mvx_thread *self, unsigned index) {
   wipeClocksOnFork();
@@ -205,8 +258,10 @@ static void tickAll(void) {
 static struct mvx_thread *startOperation(void) {
   struct mvx_thread *self = thisThread();
   setBusy(self, true);
-  if (leads())
+  if (leads()) {
     visitIfAsked(self);
+    queueIfDue(self);
+  }
   return self;
 }
 
@@ -273,6 +328,13 @@ mvx_order_end *__mvx_order_begin(const volatile void *address, size_t size) {
   return endBracket;
 }
 
+/// Threads poll volatile flags, and count in volatile words.
+static mvx_order_end *beginFlag(const volatile void *address) {
+  return __mvx_process->has_turns && !isInSharedMapping(address)
+             ? __mvx_order_begin(address, 0)
+             : 0;
+}
+
 /// A volatile store to a shared mapping is made like an atomic one, so that all
 /// earlier stores land before it. In a loop that fills an array, or keeps
 /// storing to one word, that is needed only once.
@@ -283,7 +345,7 @@ static mvx_order_end *beginVolatile(const volatile void *address, size_t size,
   if (!isInSharedMapping(address)) {
     if (!isInRun)
       state->runStart = state->runEnd = 0;
-    return 0;
+    return beginFlag(address);
   }
   bool continues =
       isInRun && (start == state->runStart || start == state->runEnd);
@@ -300,6 +362,8 @@ static mvx_order_end *beginForProgram(const volatile void *address,
   if (size & MVX_ORDER_VOLATILE)
     return beginVolatile(address, size % MVX_ORDER_IN_RUN,
                          size & MVX_ORDER_IN_RUN);
+  if (size & MVX_ORDER_FLAG)
+    return beginFlag(address);
   if (size & MVX_ORDER_BARRIER) {
     if (leaderArea(thisThread())->orders_barriers)
       __mvx_order_agree(0);
@@ -317,6 +381,7 @@ bool __mvx_order_start(const size_t *auxiliaryVector) {
     if (entry[0] == MVX_AT_PROCESS && process->version == MVX_AGENT_VERSION) {
       __mvx_process = process;
       process->order_begin = (uintptr_t)beginForProgram;
+      process->knows_turns = 1;
       return true;
     }
   }
@@ -343,9 +408,12 @@ void __mvx_order_take(const struct ForeignLock *kind, void *lock, bool held) {
   struct mvx_thread *self = thisThread();
   setBusy(self, true);
   if (leads() && !held)
-    do
+    do {
       visitIfAsked(self);
-    while (!kind->attempt(lock));
+      queueIfDue(self);
+    } while (!kind->attempt(lock));
+  if (leads())
+    queueIfDue(self);
   struct Clock *clock = 0;
   if (lock)
     clock = enter(self, clockFor(lock));
@@ -379,7 +447,8 @@ void __mvx_order_resume(bool inChild) {
 //===----------------------------------------------------------------------===//
 
 long __mvx_order_mark(void) {
-  return !isOrdering() || __mvx_order_applies() ? MVX_FUTEX_IN_STEP : 0;
+  return !isOrdering() || __mvx_order_applies() ? MVX_FUTEX_IN_STEP
+                                                : MVX_FUTEX_OWN;
 }
 
 long __mvx_order_mark_for(const volatile void *word) {
@@ -389,7 +458,7 @@ long __mvx_order_mark_for(const volatile void *word) {
   for (size_t i = 0; i < sizeof state->recent / sizeof *state->recent; ++i)
     if (state->recent[i] == (uintptr_t)word)
       return MVX_FUTEX_IN_STEP;
-  return isInSharedMapping(word) ? MVX_FUTEX_IN_STEP : 0;
+  return isInSharedMapping(word) ? MVX_FUTEX_IN_STEP : MVX_FUTEX_OF_LIBRARY;
 }
 
 bool __mvx_order_nap(const volatile void *word, int value, int futexPrivate) {
@@ -399,6 +468,7 @@ bool __mvx_order_nap(const volatile void *word, int value, int futexPrivate) {
   if (!__mvx_order_applies() || isInSharedMapping(word))
     return false;
   bool isOver = false;
+  askAgent(thisThread(), MVX_TURN_LEAVE, 0);
   if (leads()) {
     setBusy(thisThread(), true);
     isOver =

@@ -86,6 +86,10 @@ void __mvx_order_take(const struct ForeignLock *kind, void *lock, bool held);
 bool __mvx_order_freeze(void);
 void __mvx_order_resume(bool inChild);
 
+/// Gives up the thread's turn before a wait that other variants may not have.
+/// Its next ordered operation takes a new one.
+void __mvx_order_forfeit(void);
+
 /// Whether a system call is one of those that can be marked.
 static inline bool isWaitOrWake(long number, int operation) {
   operation &= ~(FutexPrivate | FutexRealTime);

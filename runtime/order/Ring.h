@@ -73,7 +73,7 @@ static inline long ownFutex(const volatile void *word, int operation,
                             uint32_t value, const void *timeout,
                             uint32_t bits) {
   return __mvx_syscall(CallFutex, (long)word, operation, (int)value,
-                       (long)timeout, 0, (int)bits);
+                       (long)timeout, MVX_FUTEX_OWN, (int)bits);
 }
 
 /// One step of a wait: first spinning, then giving way to whoever is waited

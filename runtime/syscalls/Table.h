@@ -98,6 +98,8 @@ enum Trait : uint32_t {
   Affinity = 1 << 23,
   /// It is private, and fills a buffer that its row does not describe.
   Fills = 1 << 14,
+  /// It is private, but may wait for a thread that needs the caller's turn.
+  Sleeps = 1 << 27,
 
   // These three are for agent/Descriptors.h.
   /// Changes what it means to read or close its descriptor.

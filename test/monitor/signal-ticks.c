@@ -54,26 +54,31 @@ static void loopWithoutCalls(void) {
     continue;
   compareCounts();
   ringEvery(0);
-  EXPECT(microsecondsUsed() - Start < 2L * Ticks * Period);
+  // A tick that waited for a call each time would take 50 ms.
+  EXPECT(microsecondsUsed() - Start < 4L * Ticks * Period);
 }
 
+/// Several ticks fall between two calls, and none is merged with the next.
 static void callRarely(void) {
+  enum { Bursts = 5, MostRounds = 40 };
   handle(SIGPROF, tick);
-  long Start = microsecondsUsed();
-  for (long Before = Start, Work = 100000; Count < Ticks;) {
+  long Work = 100000;
+  for (long Took = 0; Took < 4L * Period; Work += Work / 2) {
+    long Before = microsecondsUsed();
     for (volatile long I = 0; I != Work; ++I)
       continue;
-    long Now = microsecondsUsed();
-    if (Now - Before < 2L * Period) {
-      Work += Work / 2;
-    } else if (Count == 0) {
-      Start = Now;
-      ringEvery(Period);
-    }
-    Before = Now;
+    Took = microsecondsUsed() - Before;
+  }
+  ringEvery(Period);
+  for (int Round = 0, Seen = 0; Seen != Bursts; ++Round) {
+    EXPECT(Round != MostRounds);
+    int Before = Count;
+    for (volatile long I = 0; I != Work; ++I)
+      continue;
+    getppid();
+    Seen += Count - Before >= 3;
   }
   ringEvery(0);
-  EXPECT(microsecondsUsed() - Start < 3L * Ticks * Period / 2);
 }
 
 /// Ticks that were held back do not outlive their timer.

@@ -78,10 +78,26 @@ define void @ordering(ptr %p) {
 
 @global = global i32 0
 
-; CHECK-LABEL: @none(
-define void @none(ptr %p) {
+; Other threads may see these, but not a local that only a sanitizer is told of.
+; CHECK-LABEL: @flags(
+; CHECK: call ptr @__mvx_order1_begin(ptr %p, i64 134217728)
+; CHECK: call ptr @__mvx_order1_begin(ptr @global, i64 134217728)
+; CHECK: call ptr @__mvx_order1_begin(ptr %passed, i64 134217728)
+define void @flags(ptr %p) {
+  %passed = alloca i32
+  %own = alloca i32
   load volatile i32, ptr %p
   store volatile i32 1, ptr @global
+  call void @none(ptr %passed)
+  load volatile i32, ptr %passed
+  call void @none(ptr %own), !nosanitize !{}
+  ptrtoint ptr %own to i64
+  store volatile i32 1, ptr %own
+  ret void
+}
+
+; CHECK-LABEL: @none(
+define void @none(ptr %p) {
   call i1 @__atomic_is_lock_free(i64 8, ptr %p)
   call i64 asm "xchgq %rbx, $0; cpuid; xchgq %rbx, $0", "=r,r"(ptr %p)
   call void asm "# a clock or a lockstep", "r"(ptr %p)

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/BufferCheck.h"
 #include "runtime/monitor/local/Hooks.h"
 #include "runtime/monitor/local/OwnCalls.h"
+#include "runtime/monitor/local/Turns.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/support/PrivateCall.h"
@@ -90,6 +91,8 @@ static bool passesAlone(Group &Thread, Variant &V) {
   // One of V's own waits goes on, after an interruption that ran no handler.
   if (Entry.Name == "restart_syscall"sv)
     return true;
+  if (Entry.has(Sleeps))
+    return !Turns(Thread).claimWait(V);
   if (Entry.How == Handling::Private) {
     V.Home->Faults.performAction(V);
   } else if (Entry.How == Handling::Absent) {

@@ -3,6 +3,8 @@
 #include "runtime/monitor/local/Conductor.h"
 #include "runtime/monitor/local/Classify.h"
 #include "runtime/monitor/local/Processes.h"
+#include "runtime/monitor/local/Standstill.h"
+#include "runtime/monitor/local/Turns.h"
 #include "runtime/monitor/local/load/Startup.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/monitor/local/shared/AtomicStops.h"
@@ -86,9 +88,11 @@ void Conductor::onCall(Variant &V) {
 
 void Conductor::arrive(Variant &V, Request::KindType Kind) {
   Thread.noteArrival(V, Kind);
+  if (Kind == Request::Call)
+    Turns(Thread).leave(V);
   catchUp();
   if (std::ranges::all_of(Thread.Members, &Variant::hasArrived) &&
-      !passFences(Thread) && !Thread.Owner->End)
+      !passFences(Thread) && !Thread.Owner->End && !Turns(Thread).separate())
     meet();
 }
 
@@ -96,7 +100,8 @@ void Conductor::arrive(Variant &V, Request::KindType Kind) {
 bool Conductor::catchUp() {
   bool IsExecuting = false;
   for (Variant &V : Thread.Members)
-    switch (Thread.Agents.catchUp(V, Thread.Meetings.isExtra(V))) {
+    switch (uint32_t Ticket = 0;
+            Thread.Agents.catchUp(V, Thread.Meetings.isExtra(V), Ticket)) {
     case Handover::Waits:
       break;
     case Handover::IsExecuting:
@@ -104,6 +109,7 @@ bool Conductor::catchUp() {
       break;
     case Handover::Answered:
       Thread.Waiting.renew();
+      Turns(Thread).queue(V, Ticket);
       [[fallthrough]];
     case Handover::GoesAlone:
       Thread.proceed(V);
@@ -298,6 +304,9 @@ void Conductor::onLongWait(Clock::time_point Now) {
   if (IsFailing && !Thread.Meetings.anyHasFailed() &&
       !Thread.Meetings.anyIsReporting())
     return;
+  Thread.Waiting.lookForStandstill(
+      [&](const Member &Late) { return standsStill(Thread, Late.Index); });
+  Turns(Thread).review();
   if (Thread.Waiting.isExhausted())
     Thread.raiseAlarm();
   Stops.wakeLeaderForSignal();

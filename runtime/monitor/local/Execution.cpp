@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/Guard.h"
 #include "runtime/monitor/local/Relatives.h"
 #include "runtime/monitor/local/Replication.h"
+#include "runtime/monitor/local/Turns.h"
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/syscalls/Shape.h"
@@ -175,6 +176,8 @@ void Execution::onResult(int64_t Value) {
   const Row &Entry = *Leader.Made.Entry;
   if (int64_t Amended = Expiry.amend(Value); Amended != Value)
     Leader.Process.setResult(Value = Amended);
+  if (isInterruption(Value) && Turns(Thread).isInAbandonedWait())
+    Leader.Process.setResult(Value = 0);
   if (continueTransfer(Value))
     return;
   Result = Entry.has(Resumes) ? 0 : Value;
@@ -205,7 +208,9 @@ void Execution::onResult(int64_t Value) {
     if (IsProbing)
       Leader.Process.armProbe();
   } else {
-    releaseFollowers(nullptr);
+    uint32_t Ticket = Turns(Thread).draw();
+    releaseFollowers(nullptr, Ticket);
+    Turns(Thread).queue(Leader, Ticket);
   }
   Thread.proceed(Leader);
 }
@@ -213,8 +218,11 @@ void Execution::onResult(int64_t Value) {
 void Execution::answer(int64_t Value) {
   Thread.traceResult(Value);
   SharedAccess(Thread).refresh();
-  for (Variant &V : Thread.Members)
+  uint32_t Ticket = Turns(Thread).draw();
+  for (Variant &V : Thread.Members) {
     V.Process.skip(Value);
+    Turns(Thread).queue(V, Ticket);
+  }
   Thread.setOut();
 }
 
@@ -255,7 +263,7 @@ bool Execution::completeWithoutSignal() {
   return true;
 }
 
-void Execution::releaseFollowers(const siginfo_t *Signal) {
+void Execution::releaseFollowers(const siginfo_t *Signal, uint32_t Ticket) {
   for (Variant &V : Thread.Members) {
     if (V.isLeader())
       continue;
@@ -263,6 +271,7 @@ void Execution::releaseFollowers(const siginfo_t *Signal) {
     if (Signal)
       Thread.Signals.expect(V, *Signal);
     Replication(Thread).finishCall(V, Result);
+    Turns(Thread).queue(V, Ticket);
     Thread.proceed(V);
   }
   Expiry = {};

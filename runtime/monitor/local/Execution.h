@@ -50,7 +50,7 @@ private:
   void awaitRestart();
   bool continueTransfer(int64_t &Value);
   SignalSets settleSignals();
-  void releaseFollowers(const siginfo_t *Signal);
+  void releaseFollowers(const siginfo_t *Signal, uint32_t Ticket = 0);
 
   Group &Thread;
   Variant &Leader = Thread.Leader;

@@ -53,6 +53,9 @@ struct Family {
   std::vector<Group *> Threads;
   /// What ended threads have left for new ones.
   std::vector<std::shared_ptr<ThreadAreas>> FreeAreas;
+  /// Those that hold the state of its turns, once it has any: see Turns.h.
+  std::shared_ptr<ThreadAreas> TurnAreas;
+  bool AreTurnsOver = false;
   /// Null until the process has had a shared mapping.
   std::shared_ptr<SharedMemory> Shared;
   /// Null until it has used a process-shared lock there.

@@ -1,6 +1,7 @@
 //===- Processes.cpp - fork, clone, exec and exit -------------------------===//
 
 #include "runtime/monitor/local/Processes.h"
+#include "runtime/monitor/local/Turns.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/monitor/os/ExecUse.h"
 #include "runtime/monitor/trace/Waiter.h"
@@ -58,6 +59,7 @@ static void startChild(Group &Child) {
   }
   for (Variant &V : Child.Members) {
     Child.Agents.tellIds(V);
+    Turns(Child).seat(V);
     V.BlockedSignals = V.Process.signalMask();
   }
   SharedAccess(Child).announce();
@@ -113,8 +115,11 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
                    ? Owner.Locks->forChild(Parent.Leader.Process.pid(),
                                            Added.Leader, *Kin->Shared)
                    : Owner.Locks;
-  if (continuesParent(Flags))
+  if (continuesParent(Flags)) {
     Added.Areas = Parent.Areas;
+    for (Variant &V : Parent.Members)
+      Turns(Parent).unseat(V);
+  }
   startChild(Added);
 }
 
@@ -155,6 +160,8 @@ std::optional<Stop> makeChild(Group &Parent) {
     for (Variant &V : Parent.Members)
       V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, ordering), 1,
                             sizeof(uint32_t));
+  if (Flags & CLONE_THREAD)
+    Turns(Parent).begin();
   if (Flags & CLONE_FILES)
     Parent.Leader.tellAgent(offsetof(agent::ProcessState, SharesDescriptors));
 
@@ -185,6 +192,7 @@ void leaveClone(Group &Parent, Variant &V) {
   V.Process.setArguments(V.Raw.Registers);
   V.Process.setResult(V.ChildId);
   Parent.Agents.tellIds(V);
+  Turns(Parent).seat(V);
   // A child from vfork has used the same agent, with other descriptors.
   if (V.isLeader())
     Parent.Agents.forgetDescriptors();
@@ -246,7 +254,8 @@ void reapThread(Group &Thread) {
   if (std::ranges::any_of(Thread.Members,
                           [](const Variant &V) { return !V.ending(); }))
     return;
-  Thread.Owner->FreeAreas.push_back(Thread.Areas);
+  if (Thread.Areas != Thread.Owner->TurnAreas)
+    Thread.Owner->FreeAreas.push_back(Thread.Areas);
   Thread.Run.retire(Thread);
 }
 

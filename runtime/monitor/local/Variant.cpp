@@ -84,6 +84,13 @@ void Variant::readCall(pid_t Leader) {
                     (Flags < 0 || !(~Made.Args[Flags] & (O_CREAT | O_EXCL)));
 }
 
+void Variant::markFutex() {
+  Arguments Marked = Raw.Registers;
+  Marked[4] = MVX_FUTEX_IN_STEP;
+  Made = decode(Raw.CallAbi, Raw.Number, Marked, Process);
+  Asked.Reduced = reduce(Made, Process);
+}
+
 bool Variant::adoptName(const Record &Other) {
   int Path = Made.Entry->find(Kind::Path);
   Process.write(Made.pointer(Path), *Other.text(Path));

@@ -73,6 +73,8 @@ struct Variant final : Member {
   std::string_view executable(MappedFile &Keeper) const;
 
   void readCall(pid_t Leader);
+  /// Reads its futex call again, as if that were marked as being in step.
+  void markFutex();
   /// Takes the file name of another's call. Returns false if it cannot.
   bool adoptName(const syscalls::Record &Other);
   Origin originOf(uint64_t Address) const;

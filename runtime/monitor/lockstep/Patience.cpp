@@ -9,6 +9,7 @@ namespace mvx::monitor {
 using namespace std::chrono_literals;
 
 constexpr auto CountInterval = 100ms;
+constexpr unsigned LooksUntilStuck = 2, LooksUntilAlarm = 4;
 
 void Patience::noteArrival(Clock::time_point Now, Clock::time_point InStep) {
   if (Waited != 0s)
@@ -28,9 +29,28 @@ void Patience::count(Clock::time_point Now) {
   LastCount = Now;
 }
 
+void Patience::lookForStandstill(
+    const std::function<bool(const Member &)> &StandsStill) {
+  // Threads that wake each other can all be found asleep. Those that only poll
+  // use next to no time.
+  Seconds Used{};
+  for (const Member *Next : Members)
+    Used += Next->hasArrived() ? 0s : Next->processorTime();
+  bool IsIdle =
+      abs(Used - std::exchange(TimeAtLook, Used)) < CountInterval / 10;
+  bool IsStill =
+      IsIdle && std::ranges::all_of(Members, [&](const Member *Next) {
+        return Next->hasArrived() ? !Next->hasFailed() : StandsStill(*Next);
+      });
+  Standstills = IsStill ? Standstills + 1 : 0;
+}
+
+bool Patience::isStuck() const { return Standstills >= LooksUntilStuck; }
+
 bool Patience::isExhausted() {
   Seconds Limit = Timeout.value_or(30s + 30 * Lead);
   return (Limit != 0s && Waited >= Limit) ||
+         (!Timeout && Standstills >= LooksUntilAlarm) ||
          (std::ranges::any_of(Members, &Member::hasFailed) &&
           hasWaitedAfterError());
 }

@@ -1,7 +1,8 @@
 //===- Patience.h - How long members wait for a late one --------*- C++ -*-===//
 //
 // Variants differ in speed, so the wait grows with the time that the first took
-// to arrive. After an error it is much shorter.
+// to arrive. It is much shorter after an error, and if the late member's whole
+// process stands still: the variants have then parted, and wait for each other.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,6 +10,8 @@
 #define MVX_MONITOR_LOCKSTEP_PATIENCE_H
 
 #include "runtime/monitor/lockstep/Member.h"
+
+#include <functional>
 
 namespace mvx::monitor {
 
@@ -23,12 +26,21 @@ public:
   /// together, if that was after their departure.
   void noteArrival(Clock::time_point Now, Clock::time_point InStep);
   /// They have met, or the late ones are on their way.
-  void renew() { Waited = {}; }
+  void renew() {
+    Waited = {};
+    Standstills = 0;
+  }
 
   /// While some wait: when count() is due.
   Clock::time_point deadline() const;
   void count(Clock::time_point Now);
   Seconds waited() const { return Waited; }
+  /// After count(). StandsStill tells whether no thread of a member's process
+  /// runs, or will wake by itself.
+  void
+  lookForStandstill(const std::function<bool(const Member &)> &StandsStill);
+  /// Whether a late member has stood still for more than a moment.
+  bool isStuck() const;
   /// Whether it is time for an alarm.
   bool isExhausted();
 
@@ -40,6 +52,10 @@ private:
   Clock::time_point Departure, LastCount;
   /// How long the first took, and has waited for the others as of LastCount.
   Seconds Lead{}, Waited{};
+  /// How many looks in a row have found a standstill, and the late members'
+  /// processor time at the last.
+  unsigned Standstills = 0;
+  Seconds TimeAtLook{};
   /// Each one's processor time when another was seen to have failed.
   std::vector<std::optional<Seconds>> TimesAtError;
 };

@@ -55,10 +55,11 @@ public:
 
   SignalPace Pace;
 
+  /// Whether no member is about to enter a handler.
+  bool noneExpects() const;
+
 private:
   using Signals = std::deque<siginfo_t>;
-
-  bool noneExpects() const;
 
   MemberList Members;
   const SignalCookies &Values;

@@ -124,6 +124,8 @@ static Problem apply(Options &Settings, const std::string &Name,
   if (Name == "--lockstep")
     return choose(Settings.Mode, Name, Value,
                   {"strict", "selective", "isolated"});
+  if (Name == "--threads")
+    return choose(Settings.Threads, Name, Value, {"turns", "parallel"});
   if (Name == "--on-alarm")
     return choose(Settings.OnAlarm, Name, Value, {"stop", "restart"});
   if (Name == "--allow-exec")
@@ -149,9 +151,9 @@ static Problem apply(Options &Settings, const std::string &Name,
 
 Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
-  const Names Known = {"--allow-exec", "--help",    "--lockstep",
-                       "--on-alarm",   "--report",  "--timeout",
-                       "--trace",      "--variant", "--version"};
+  const Names Known = {"--allow-exec", "--help",    "--lockstep", "--on-alarm",
+                       "--report",     "--threads", "--timeout",  "--trace",
+                       "--variant",    "--version"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;

@@ -21,6 +21,7 @@ struct Options {
   /// a time that grows with the computation.
   std::optional<Seconds> Timeout;
   Lockstep Mode = Lockstep::Strict;
+  Threading Threads = Threading::Turns;
   /// Programs without variants that may be executed: files, folders, or "all".
   /// The paths are absolute, and have no symbolic links in them. Without a
   /// list, a program that uses exec may execute any.

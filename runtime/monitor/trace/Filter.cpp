@@ -79,7 +79,7 @@ static void append(Code &To, const Code &More) {
 }
 
 static uint32_t actionOf(const Row &Entry) {
-  if (Entry.has(Packed) || Entry.has(Affinity) || Entry.has(Signals))
+  if (Entry.has(Trait(Packed | Affinity | Signals | Sleeps)))
     return SECCOMP_RET_TRACE;
   // An outer filter's error would win over a stop, but does not over a trap.
   if (Entry.How == Handling::Meet && !Entry.MadeAs && hasOuterFilter())

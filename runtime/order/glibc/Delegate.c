@@ -186,11 +186,11 @@ static void run(struct Task *task, struct mvx_lock_request *request) {
 
 /// A signal handler may end the thread, and glibc cleans up in the leader then.
 static void runGuarded(struct Task *task, struct mvx_lock_request *request) {
-  bool hadTurn = yieldTurn();
+  bool hadBaton = dropBaton();
   callGuarded(run, (long[MaxArguments]){(long)task, (long)request}, awaitResult,
               request);
-  if (hadTurn)
-    takeTurn();
+  if (hadBaton)
+    takeBaton();
   task->value = request->value;
   task->result = request->result;
   if (task->result == ETIMEDOUT && request->cancelled && isWaitCancelled)

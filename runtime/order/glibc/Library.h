@@ -72,6 +72,12 @@ static inline unsigned clearBits(unsigned *word, unsigned bits) {
 /// is set if that is glibc's function or a sanitizer's interceptor for it.
 void *findNext(const char *name, bool *inLibc);
 
+/// Whether the program or any library that is loaded exports \p name.
+bool isDefined(const char *name);
+
+/// Compares two strings, without a call that a sanitizer would intercept.
+bool isSame(const char *left, const char *right);
+
 #define NEXT(name)                                                             \
   ({                                                                           \
     static void *found;                                                        \
@@ -106,8 +112,10 @@ int awaitOrCancel(unsigned *word, unsigned value, int futexPrivate,
                   const struct Deadline *deadline, void (*undo)(void *),
                   void *argument);
 
-/// Sleeps, in this variant alone.
+/// Sleeps, in this variant alone, for less than a second.
 void doze(long nanoseconds);
+/// The same, but only while \p word holds \p value.
+void dozeOn(const unsigned *word, unsigned value, long nanoseconds);
 
 /// A count of the threads that still use an object, so that it can be destroyed
 /// as soon as they have been woken.
@@ -127,17 +135,17 @@ uint64_t callGuarded(void *function, const long arguments[MaxArguments],
                      void (*undo)(void *), void *argument);
 
 //===----------------------------------------------------------------------===//
-// Turn.c
+// Section.c
 //===----------------------------------------------------------------------===//
 
 /// Called while the mutex is held.
 void enterSection(const pthread_mutex_t *mutex);
 void leaveSection(pthread_mutex_t *mutex);
 
-/// Returns whether takeTurn() must follow the wait.
-bool yieldTurn(void);
-void takeTurn(void);
-void forgetTurn(void);
+/// Returns whether takeBaton() must follow the wait.
+bool dropBaton(void);
+void takeBaton(void);
+void forgetBaton(void);
 
 //===----------------------------------------------------------------------===//
 // The primitives. Each returns 0 or an error number.
@@ -182,6 +190,10 @@ void forgetOtherThreads(void);
 /// Makes sure that abandonRobustMutexes() runs when this thread ends.
 void watchThreadsEnd(void);
 void abandonRobustMutexes(void);
+
+/// Tells the agent if a library is loaded that needs threads to keep their
+/// turns.
+void noteLibraries(void);
 
 /// Points the wrapped functions past their wrappers, or at them.
 void bypassWrappers(void);

@@ -39,16 +39,19 @@ static struct Table tableOf(const struct link_map *library) {
   return table;
 }
 
+bool isSame(const char *left, const char *right) {
+  for (; *left && *left == *right; ++left)
+    ++right;
+  return *left == *right;
+}
+
 static bool defines(const struct Table *table, uint32_t index,
                     const char *name) {
   enum { OldVersion = 0x8000 };
   if (table->symbols[index].st_shndx == SHN_UNDEF ||
       (table->versions && table->versions[index] & OldVersion))
     return false;
-  const char *other = table->names + table->symbols[index].st_name;
-  for (; *name && *name == *other; ++name)
-    ++other;
-  return *name == *other;
+  return isSame(name, table->names + table->symbols[index].st_name);
 }
 
 /// Returns the symbol's index, or 0.
@@ -72,6 +75,16 @@ static uint32_t search(const struct Table *table, const char *name) {
       break;
   }
   return 0;
+}
+
+bool isDefined(const char *name) {
+  for (const struct link_map *next = _r_debug.r_map; next;
+       next = next->l_next) {
+    struct Table table = tableOf(next);
+    if (search(&table, name))
+      return true;
+  }
+  return false;
 }
 
 void *findNext(const char *name, bool *inLibc) {

@@ -56,7 +56,7 @@ static void afterForkInChild(void) {
     return;
   ++forkGeneration;
   forgetOtherThreads();
-  forgetTurn();
+  forgetBaton();
   forgetDelegatedWaits();
   forgetStreamLocks();
   resetWrappersLocks();
@@ -110,6 +110,7 @@ static void becomeThreaded(void) {
 int createThread(pthread_t *result, const pthread_attr_t *attributes,
                  void *function, void *argument, bool returnsInt) {
   becomeThreaded();
+  noteLibraries();
   return startThread(result, attributes, function, argument, returnsInt);
 }
 
@@ -141,8 +142,11 @@ EXPORT long anyCall(long number, long a, long b, long c, long d, long e,
                     long f) __asm__("syscall");
 
 long anyCall(long number, long a, long b, long c, long d, long e, long f) {
-  if (isWaitOrWake(number, (int)b) && __mvx_order_mark_for((void *)a)) {
-    long result = __mvx_syscall(number, a, b, c, d, MVX_FUTEX_IN_STEP, f);
+  bool canBeMarked = isWaitOrWake(number, (int)b);
+  if (canBeMarked)
+    e = __mvx_order_mark_for((void *)a);
+  if (canBeMarked && e == MVX_FUTEX_IN_STEP) {
+    long result = __mvx_syscall(number, a, b, c, d, e, f);
     if (result < 0)
       errno = (int)-result;
     return result < 0 ? -1 : result;

@@ -39,15 +39,13 @@ static bool isMine(FILE *stream) {
 static bool tryToLock(FILE *stream) { return !NEXT(ftrylockfile)(stream); }
 
 static bool attemptStream(void *stream) {
-  static const long patience[] = {0, 100000000};
   if (__atomic_load_n(&isAllWanted, __ATOMIC_RELAXED))
     doze(500000);
   if (tryToLock(stream))
     return true;
   unsigned *word = &lockOf(stream)->word;
   if (__sync_val_compare_and_swap(word, 1, 2))
-    __mvx_syscall(CallFutex, (long)word, FutexWait | FutexPrivate, 2,
-                  (long)patience, 0, 0);
+    dozeOn(word, 2, 100000000);
   // Others may sleep too, and this thread may have used up their wake-up.
   bool isLocked = tryToLock(stream);
   __sync_val_compare_and_swap(word, 1, 2);

@@ -32,7 +32,7 @@ static void endThread(void *value) {
     return;
   }
   abandonRobustMutexes();
-  yieldTurn();
+  dropBaton();
   if (!self.isAdopted)
     return;
   unsigned change = self.children * OneToStart - 1;
@@ -61,8 +61,7 @@ void forgetOtherThreads(void) {
 
 static void *runThread(void *unused) {
   while (!__atomic_load_n(&self.isReady, __ATOMIC_ACQUIRE))
-    __mvx_syscall(CallFutex, (long)&self.isReady, FutexWait | FutexPrivate, 0,
-                  0, 0, 0);
+    dozeOn(&self.isReady, 0, 100000000);
   pthread_setspecific(endKey, &self);
   add(&liveThreads, 1 - OneToStart);
   if (self.returnsInt)
@@ -136,7 +135,10 @@ int joinThread(pthread_t thread, void **result,
   // glibc would act on a cancellation only if it had to wait.
   int cancelState;
   NEXT(pthread_setcancelstate)(PTHREAD_CANCEL_DISABLE, &cancelState);
+  // The thread may need a turn to get to its end.
+  __mvx_order_forfeit();
   int error = NEXT(pthread_join)(thread, result);
+  __mvx_order_agree(0);
   NEXT(pthread_setcancelstate)(cancelState, 0);
   return error;
 }

@@ -44,10 +44,10 @@ int await(unsigned *word, unsigned value, int futexPrivate,
           const struct Deadline *deadline) {
   if (deadline == &atOnce)
     return EBUSY;
-  bool hadTurn = yieldTurn();
+  bool hadBaton = dropBaton();
   int error = sleepOn(word, value, futexPrivate, deadline);
-  if (hadTurn)
-    takeTurn();
+  if (hadBaton)
+    takeBaton();
   return error;
 }
 
@@ -66,19 +66,21 @@ int awaitOrCancel(unsigned *word, unsigned value, int futexPrivate,
                   void *argument) {
   long arguments[MaxArguments] = {(long)word, (long)value, futexPrivate,
                                   (long)deadline};
-  bool hadTurn = yieldTurn();
+  bool hadBaton = dropBaton();
   int error = (int)callGuarded(awaitCancellably, arguments, undo, argument);
-  if (hadTurn)
-    takeTurn();
+  if (hadBaton)
+    takeBaton();
   return error;
 }
 
-void doze(long nanoseconds) {
+void dozeOn(const unsigned *word, unsigned value, long nanoseconds) {
   long length[] = {0, nanoseconds};
-  int word = 0;
-  __mvx_syscall(CallFutex, (long)&word, FutexWait | FutexPrivate, 0,
-                (long)length, 0, 0);
+  __mvx_order_forfeit();
+  __mvx_syscall(CallFutex, (long)word, FutexWait | FutexPrivate, (int)value,
+                (long)length, MVX_FUTEX_OWN, 0);
 }
+
+void doze(long nanoseconds) { dozeOn(&(unsigned){0}, 0, nanoseconds); }
 
 void stopUsing(unsigned *users, int futexPrivate) {
   if (add(users, -OneUser) == OneUser + IsBeingDestroyed)

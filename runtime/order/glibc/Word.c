@@ -30,7 +30,7 @@ static int lockInKernel(pthread_mutex_t *mutex,
   int operation = deadline && deadline->clock == CLOCK_MONOTONIC
                       ? FutexLockMonotonic
                       : FutexLock;
-  bool hadTurn = yieldTurn();
+  bool hadBaton = dropBaton();
   int error = (int)-__mvx_syscall(
       CallFutex64, (long)wordOf(mutex), operation | privacyOfMutex(mutex), 0,
       deadline ? (long)time : 0, __mvx_order_mark(), 0);
@@ -40,8 +40,8 @@ static int lockInKernel(pthread_mutex_t *mutex,
     while ((error = await(&never, 0, FutexPrivate, deadline)) != ETIMEDOUT)
       continue;
   }
-  if (hadTurn)
-    takeTurn();
+  if (hadBaton)
+    takeBaton();
   return error == ENOSYS ? EINVAL : error;
 }
 

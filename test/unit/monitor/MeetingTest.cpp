@@ -179,6 +179,7 @@ struct Waiting : ThreeMembers {
       Seconds Step = Limit.deadline() - Now;
       Second.Used = Third.Used += Step * Share;
       Limit.count(Now = Limit.deadline());
+      Limit.lookForStandstill(&Member::isAsleep);
     } while (!Limit.isExhausted() && Limit.waited() < 1000s);
     return Limit.waited().count();
   }
@@ -190,6 +191,16 @@ TEST_F(Waiting, GrowsWithTheLeadUnlessItIsGiven) {
   EXPECT_NEAR(wait(std::nullopt, 2s), 90, 0.2);
   EXPECT_NEAR(wait(3s, 2s), 3, 0.2);
   EXPECT_GE(wait(0s, 0s), 1000);
+}
+
+TEST_F(Waiting, EndsSoonIfAllLateMembersStandStill) {
+  Leader.call("getuid");
+  Second.IsAsleep = true;
+  EXPECT_NEAR(wait(std::nullopt, 0s, 0), 30, 0.2);
+  Third.IsAsleep = true;
+  EXPECT_LT(wait(std::nullopt, 2s, 0), 0.6);
+  EXPECT_NEAR(wait(std::nullopt, 0s, 0.5), 30, 0.2);
+  EXPECT_NEAR(wait(3s, 0s, 0), 3, 0.2);
 }
 
 TEST_F(Waiting, AfterAnErrorCountsTheOthersOwnTime) {

@@ -24,6 +24,9 @@ Options:
                      selective: output waits, but the leader may read ahead.
                      isolated: the monitor checks every call itself, and trusts
                      no code inside the variants.
+  --threads=MODE     turns: one thread runs at a time unless it computes, so
+                     that most races end alike. This is the default.
+                     parallel: all run at once, and must be free of races.
   --allow-exec=PATH  The only programs without variants that may be executed:
                      this file, any below this folder, this name on PATH, "all"
                      or "none". May be repeated. The default is all if the
@@ -34,7 +37,8 @@ Options:
   --report=FILE      Keep a report of alarms and failures in FILE, as JSON.
   --timeout SECONDS  Raise an alarm if a variant keeps the others waiting for
                      this long; 0 waits for ever. The default is 30 seconds plus
-                     30 times what the first variant took to reach the call.
+                     30 times what the first variant took to reach the call,
+                     or under a second if the late variant stands still.
   --trace[=FILE]     Print every call, to standard error or to FILE.
   --help             Print this text.
   --version          Print the version.

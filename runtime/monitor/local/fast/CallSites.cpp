@@ -79,7 +79,7 @@ void studyUsualLibc(const FastPath &Agent) {
 
 void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
                        Range Mapped) {
-  if (!V.Home->Agent.End)
+  if (!V.Agent.isOn() || !V.Home->Agent.End)
     return;
   const Library &Libc = study(File, V.Process.abi(), V.Agent);
   uint64_t Address = Bias + Libc.Address;

@@ -35,8 +35,10 @@ static uint64_t chooseAddress(Abi Which, const Program &First) {
 }
 
 // A trace must show every call.
-FastPath::FastPath(Lockstep Mode, bool IsTracing, const Program &First)
-    : IsOn(Mode != Lockstep::Isolated && !IsTracing), Mode(Mode) {
+FastPath::FastPath(Lockstep Mode, bool IsTracing, const Program &First,
+                   Threading Threads)
+    : IsOn(Mode != Lockstep::Isolated && !IsTracing), Mode(Mode),
+      Threads(Threads) {
   for (Abi Which : arch::Abis) {
     Addresses[unsigned(Which)] = chooseAddress(Which, First);
     GateEnds[unsigned(Which)] =
@@ -65,7 +67,7 @@ const agent::Rule *FastPath::rule(Abi Which, unsigned Number) const {
 }
 
 void FastPath::install(Variant &V) const {
-  if (!IsOn)
+  if (!IsOn && !offersTurns())
     return;
   Abi Which = V.Process.abi();
   rules(Which);
@@ -85,8 +87,14 @@ void FastPath::install(Variant &V) const {
   if (syscalls::isError(Start) || !V.placeCode({uint64_t(Start)}, Image))
     return;
   V.Home->Agent = {uint64_t(Start), Start + Image.size()};
-  V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, fast_call),
-                        Start + landmarks(Which).Entry, sizeof(uint64_t));
+  auto SetEntry = [&](size_t Offset) {
+    V.Process.storeNumber(V.Home->Block + Offset,
+                          Start + landmarks(Which).Entry, sizeof(uint64_t));
+  };
+  if (IsOn)
+    SetEntry(offsetof(mvx_process, fast_call));
+  if (offersTurns())
+    SetEntry(offsetof(mvx_process, turn_call));
 }
 
 } // namespace mvx::monitor

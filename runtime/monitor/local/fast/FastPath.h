@@ -22,11 +22,16 @@ namespace mvx::monitor {
 /// Which calls wait until all variants agree on them, and who compares.
 enum class Lockstep { Strict, Selective, Isolated };
 
+/// Whether the agents let one thread run at a time: see agent/Turns.h.
+enum class Threading { Turns, Parallel };
+
 class FastPath {
 public:
-  FastPath(Lockstep Mode, bool IsTracing, const Program &First);
+  FastPath(Lockstep Mode, bool IsTracing, const Program &First,
+           Threading Threads = Threading::Turns);
 
   bool isOn() const { return IsOn; }
+  bool offersTurns() const { return Threads == Threading::Turns; }
   uint64_t gate(Abi Which) const { return GateEnds[unsigned(Which)]; }
   /// Null unless it is on.
   const Gates *gates() const { return IsOn ? &GateEnds : nullptr; }
@@ -43,6 +48,7 @@ public:
 private:
   bool IsOn;
   Lockstep Mode;
+  Threading Threads;
   std::array<uint64_t, arch::Abis.size()> Addresses = {};
   Gates GateEnds = {};
   /// The agent with its rules, made when first needed.

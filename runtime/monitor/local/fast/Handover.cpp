@@ -31,7 +31,7 @@ struct PostedInput final : Memory {
 } // namespace
 
 Party &Handover::partyOf(const Variant &V) const {
-  return V.isLeader() ? leaders() : agent::partyOf(Areas->follower(V.Index));
+  return Areas->party(V.Index);
 }
 
 uint32_t Handover::progressOf(const Variant &V) const {
@@ -71,7 +71,8 @@ void Handover::setAway(Variant &V, bool IsAway) {
     Areas->setAttention(MVX_ATTENTION_WAITING, IsAway);
 }
 
-Handover::Outcome Handover::catchUp(Variant &V, bool MayGoAlone) {
+Handover::Outcome Handover::catchUp(Variant &V, bool MayGoAlone,
+                                    uint32_t &Ticket) {
   while (Agent.isOn() && !V.isLeader() &&
          (V.isAt(Request::Call) || V.isAt(Request::Counter))) {
     uint32_t Number = current(progressOf(V)), Leaders = progressOf(Leader);
@@ -110,6 +111,7 @@ Handover::Outcome Handover::catchUp(Variant &V, bool MayGoAlone) {
     announce(V, done(Number) | Away);
     if (Posted.End != agent::Outcome::Signalled) {
       V.Process.skip(Posted.Result);
+      Ticket = Posted.Ticket;
       return Answered;
     }
     V.readCall(Leader.Process.pid());

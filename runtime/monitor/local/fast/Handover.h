@@ -5,8 +5,8 @@
 // as away, which makes those that wait for it decline too. If it is a follower
 // and the leader has run ahead, the monitor plays its part in the ring.
 //
-// With --lockstep=isolated there are no agents, and the monitor reads nothing
-// of the ring.
+// With --lockstep=isolated the agents make no calls, and the monitor reads
+// nothing of the ring.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,7 +31,7 @@ public:
     Waits,
     /// The leader is executing V's call.
     IsExecuting,
-    /// V only has to be resumed.
+    /// V only has to wait for the Ticket, and be resumed.
     Answered,
     GoesAlone,
     /// Alarms. After the second, V has a BadOutput.
@@ -40,7 +40,7 @@ public:
   };
   /// Plays the part of a follower that has arrived, for the calls that the
   /// leader has posted.
-  Outcome catchUp(Variant &V, bool MayGoAlone);
+  Outcome catchUp(Variant &V, bool MayGoAlone, uint32_t &Ticket);
   /// The leader is long past the call that V disagrees with. For the report, it
   /// gets that call back from the ring.
   void recallPosted(const Variant &V);

@@ -157,6 +157,12 @@ void ThreadAreas::bind(Variant &V) const {
   V.Process.setAgentSegment(Start);
 }
 
+Remote ThreadAreas::partyIn(unsigned Index, unsigned Area) const {
+  return Starts[Index] + offsetOfArea(Area) +
+         (Area ? offsetof(mvx_follower_area, calls)
+               : offsetof(mvx_leader_area, calls));
+}
+
 void ThreadAreas::setAttention(uint32_t Bits, bool On) const {
   std::atomic_ref Attention(leader().attention);
   if (On)

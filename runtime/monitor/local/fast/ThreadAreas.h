@@ -14,7 +14,7 @@
 #ifndef MVX_MONITOR_LOCAL_FAST_THREADAREAS_H
 #define MVX_MONITOR_LOCAL_FAST_THREADAREAS_H
 
-#include "runtime/abi/agent.h"
+#include "runtime/agent/Protocol.h"
 #include "runtime/monitor/local/Variant.h"
 
 #include <functional>
@@ -49,6 +49,12 @@ public:
   mvx_follower_area &follower(unsigned Index) const {
     return *static_cast<mvx_follower_area *>(Areas[Index]);
   }
+
+  agent::Party &party(unsigned Index) const {
+    return Index ? agent::partyOf(follower(Index)) : agent::partyOf(leader());
+  }
+  /// Where variant Index has the party of variant Area.
+  Remote partyIn(unsigned Index, unsigned Area) const;
 
   /// Where a variant has its mvx_thread, and room for a call's argument.
   Remote thread(unsigned Index) const { return Starts[Index]; }

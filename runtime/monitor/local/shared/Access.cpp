@@ -145,12 +145,10 @@ bool SharedAccess::concerns(Variant &V) {
   }
   // Other processes can only be waited for on the object itself.
   if (Name.starts_with("futex") && V.Made.Entry->How == Handling::Private) {
-    Arguments Marked = V.Raw.Registers;
-    Marked[4] = MVX_FUTEX_IN_STEP;
-    V.Made = decode(V.Raw.CallAbi, V.Raw.Number, Marked, V.Process);
-    V.Asked.Reduced = reduce(V.Made, V.Process);
+    V.markFutex();
     if (V.Made.Entry->How != Handling::Once)
-      refuse("the program called futex with operation " + hex(Marked[1]) +
+      refuse("the program called futex with operation " +
+             hex(V.Raw.Registers[1]) +
              " on a shared mapping, which the monitor does not support");
   }
   return true;

@@ -223,10 +223,7 @@ bool LockDelegation::claimCall(Variant &V) const {
         return Next.Thread == V.Process.pid() && Next.covers(Word);
       }))
     return false;
-  Arguments Marked = V.Raw.Registers;
-  Marked[4] = MVX_FUTEX_IN_STEP;
-  V.Made = decode(V.Raw.CallAbi, V.Raw.Number, Marked, V.Process);
-  V.Asked.Reduced = reduce(V.Made, V.Process);
+  V.markFutex();
   return true;
 }
 

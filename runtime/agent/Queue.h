@@ -59,9 +59,9 @@ private:
   /// What a waiter has seen of the turn that is being served.
   struct Watch {
     uint32_t Ticket = 0, Waited = 0, Pause = FirstPause;
-    /// The holder's processor time when it had made this many operations.
+    /// The holder's processor time when it had made this many steps.
     bool HasLooked = false;
-    uint32_t Operations = 0, Time = 0;
+    uint32_t Steps = 0, Time = 0;
   };
 
   static uint32_t processorTime(uint32_t Id) {
@@ -82,13 +82,13 @@ private:
     bool IsWorker = peek(Own.HolderForfeits) >= 2;
     if (!Seen.Waited && !IsWorker)
       return false;
-    uint32_t Operations = holdersOperations();
+    uint32_t Steps = holdersOperations() + peek(Own.BriefCalls);
     uint32_t Now = processorTime(peek(Own.HolderId));
-    if (Seen.HasLooked && Operations == Seen.Operations)
+    if (Seen.HasLooked && Steps == Seen.Steps)
       return int32_t(Now - Seen.Time) >=
              int32_t(IsWorker ? WorkersQuantum : Quantum);
     Seen.HasLooked = true;
-    Seen.Operations = Operations;
+    Seen.Steps = Steps;
     Seen.Time = Now;
     return false;
   }

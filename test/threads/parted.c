@@ -16,7 +16,7 @@ static int isFollower;
 static pthread_mutex_t mutex;
 
 static void *compute(void *unused) {
-  for (volatile long i = 0; isFollower && i < 500000000; i = i + 1)
+  for (volatile long i = 0; isFollower && i < 300000000; i = i + 1)
     ;
   return 0;
 }

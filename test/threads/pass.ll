@@ -88,9 +88,9 @@ define void @flags(ptr %p) {
   %own = alloca i32
   load volatile i32, ptr %p
   store volatile i32 1, ptr @global
-  call void @none(ptr %passed)
+  call void @ordering(ptr %passed)
   load volatile i32, ptr %passed
-  call void @none(ptr %own), !nosanitize !{}
+  call void @ordering(ptr %own), !nosanitize !{}
   ptrtoint ptr %own to i64
   store volatile i32 1, ptr %own
   ret void

@@ -91,24 +91,40 @@ void Turns::unseat(Variant &V) {
                         0, sizeof(uint64_t));
 }
 
-/// Some calls never block, and are made under locks of the C library or a
-/// sanitizer. A thread in the ordering code holds a clock that others may need.
-bool Turns::isPoint(const Variant &V) const {
-  const Row *Entry = V.Made.Entry;
-  return areTaken() && Entry && Entry->How != Handling::Each &&
-         Entry->How != Handling::Clone && !Thread.Areas->isOrdering(V);
+/// A thread in the ordering code holds a clock that others may need.
+bool Turns::mayQueue(const Variant &V) const {
+  return areTaken() && V.Made.Entry && !Thread.Areas->isOrdering(V);
+}
+
+/// These never block, and are often made under a lock of the C library or a
+/// sanitizer. Like ordered operations, they end a turn only when that is due.
+static bool isBrief(const Variant &V) {
+  return V.Made.Entry->How == Handling::Each ||
+         V.Made.Entry->How == Handling::Clone;
 }
 
 void Turns::leave(Variant &V) {
-  if (isPoint(V) && (V.Asked.Need == Request::Needed || isOwnWait(V)))
-    seatOf(V).leave(stateOf(V.Index), wake);
+  if (!mayQueue(V))
+    return;
+  TurnState &State = stateOf(V.Index);
+  if (!isBrief(V) && (V.Asked.Need == Request::Needed || isOwnWait(V)))
+    seatOf(V).leave(State, wake);
+  else if (seatOf(V).Held == (std::atomic_ref(State.Served) & ~Wanted))
+    ++std::atomic_ref(State.BriefCalls);
 }
 
-/// A handler would run before the wait, and queue behind its own thread.
 uint32_t Turns::draw() {
-  return isPoint(Thread.Leader) && Thread.Signals.noneExpects()
-             ? stateOf(0).draw()
-             : 0;
+  const Variant &Leader = Thread.Leader;
+  // A handler would run before the wait, and queue behind its own thread. Its
+  // return restores the address at which a follower goes on.
+  if (!mayQueue(Leader) || !Thread.Signals.noneExpects() ||
+      Leader.Made.Entry->has(Resumes))
+    return 0;
+  TurnState &State = stateOf(0);
+  if (!isBrief(Leader) || seatOf(Leader).Held != std::atomic_ref(State.Served))
+    return State.draw();
+  ++std::atomic_ref(State.BriefCalls);
+  return 0;
 }
 
 void Turns::queue(Variant &V, uint32_t Ticket) {

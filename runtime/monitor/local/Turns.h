@@ -49,7 +49,7 @@ public:
 
 private:
   bool areTaken() const { return Owner.TurnAreas && !Owner.AreTurnsOver; }
-  bool isPoint(const Variant &V) const;
+  bool mayQueue(const Variant &V) const;
   agent::TurnState &stateOf(unsigned Index) const;
   agent::Seat &seatOf(const Variant &V) const;
   void sendOnWaiters();

@@ -1,7 +1,8 @@
 // A process may be killed at any moment, even while it works for the monitor.
 // Its parent sees that, and goes on.
 //
-// RUN: mvx-cc --diversify=layout -O1 -pthread %s -o %t && %t | grep done
+// RUN: mvx-cc --diversify=layout -O1 -pthread %s -o %t
+// RUN: timeout 120 %t | grep done
 
 #include "Inputs/check.h"
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 #include <sched.h>
 
 namespace mvx::monitor {
@@ -123,8 +124,9 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
   startChild(Added);
 }
 
-/// The leader is at its Child. Returns the children of all that still live.
-static std::vector<pid_t> cloneFollowers(Variants &Members, uint64_t Flags) {
+/// Returns the children of all that still live, with the leader's first.
+static std::vector<pid_t> cloneFollowers(Variants &Members, uint64_t Flags,
+                                         pid_t Leaders) {
   for (Variant &V : Members) {
     if (V.isLeader())
       continue;
@@ -136,10 +138,9 @@ static std::vector<pid_t> cloneFollowers(Variants &Members, uint64_t Flags) {
     V.Process.setArguments(Changed);
     V.Process.resumeToResult();
   }
-  std::vector<pid_t> Children;
-  for (Variant &V : Members) {
-    Stop::KindType Why =
-        V.isLeader() ? Stop::Child : V.Process.awaitUninterrupted().Kind;
+  std::vector<pid_t> Children(Leaders != 0, Leaders);
+  for (Variant &V : Members | std::views::drop(1)) {
+    Stop::KindType Why = V.Process.awaitUninterrupted().Kind;
     if (Why == Stop::Boundary)
       fail(V.name() + " cannot make a process or thread: " +
            std::strerror(-V.Process.result()));
@@ -171,7 +172,7 @@ std::optional<Stop> makeChild(Group &Parent) {
   pid_t Id = Leader.otherThread();
   Parent.Phase = Group::Gathering;
   Parent.traceResult(Id);
-  std::vector<pid_t> Children = cloneFollowers(Parent.Members, Flags);
+  std::vector<pid_t> Children = cloneFollowers(Parent.Members, Flags, Id);
   if (Children.size() == Parent.Members.size())
     adoptChildren(Parent, Flags, Children);
   else if (!(Flags & CLONE_THREAD))

@@ -322,7 +322,8 @@ void Tracee::disarmProbe(int64_t Result) {
 pid_t Tracee::otherThread() const {
   unsigned long Message = 0;
   request(PTRACE_GETEVENTMSG, Pid, 0L, &Message);
-  return Message;
+  // If it has been killed since, the message is its exit status.
+  return isStillStopped() ? Message : 0;
 }
 
 int64_t Tracee::result() const {

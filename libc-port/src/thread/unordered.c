@@ -1,6 +1,6 @@
 /* The waits that each variant makes for itself, outside the monitor's order.
  * Whoever is waited for does no ordered operation meanwhile, so they cannot
- * hold up the order. */
+ * hold up the order, and the waiter keeps its turn. */
 #include "pthread_impl.h"
 
 /* Set by a thread that is about to give up the thread list's lock and end. The
@@ -11,7 +11,7 @@ void __announce_thread_end(void) { __thread_is_ending = 1; }
 
 void __await_thread_end(void) {
   while (__thread_is_ending)
-    __syscall(SYS_futex, &__thread_is_ending, FUTEX_WAIT, 1, 0);
+    __syscall(SYS_futex, &__thread_is_ending, FUTEX_WAIT, 1, 0, MVX_FUTEX_OWN);
 }
 
 /* The allocator's stand-ins for __wait and __munmap. */
@@ -21,7 +21,8 @@ hidden void __unordered_wait(volatile int *word, volatile int *waiters,
     a_spin();
   a_inc(waiters);
   while (*word == value)
-    __syscall(SYS_futex, word, FUTEX_WAIT | FUTEX_PRIVATE, value, 0);
+    __syscall(SYS_futex, word, FUTEX_WAIT | FUTEX_PRIVATE, value, 0,
+              MVX_FUTEX_OWN);
   a_dec(waiters);
 }
 

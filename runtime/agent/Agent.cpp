@@ -61,6 +61,7 @@ private:
   long execute(const Entry &Posted);
   long registerEvent(const Entry &Posted, int Index);
   bool mayHaveReadSignals(const Entry &Ended, uint32_t Size) const;
+  bool mayTakeStandIn() const;
   bool isPrivateFile(uint32_t Fd);
   bool runsAhead();
   void noteDescriptors(const Entry &Ended);
@@ -214,6 +215,16 @@ bool Call::mayHaveReadSignals(const Entry &Ended, uint32_t Size) const {
              SignalCount;
 }
 
+/// Whether the call's source may hold bytes that the monitor must replace with
+/// each variant's own. They can come while the call waits.
+bool Call::mayTakeStandIn() const {
+  uint32_t Marks = Applies.Source ? peek(State.HoldingInodes) : 0;
+  char Status[StatusSize];
+  return Marks &&
+         (gateCall(CallStat, uint32_t(Registers[Applies.Source - 1]), Status) ||
+          (Marks & markOfInode(inodeOf(Status))));
+}
+
 bool Call::isPrivateFile(uint32_t Fd) {
   if (char Status[StatusSize]; Private.Candidates.contains(Fd))
     Private.setFile(Fd, gateCall(CallStat, Fd, Status) == 0 &&
@@ -280,7 +291,8 @@ bool Call::finish(const Entry &Ended) {
 bool Call::lead() {
   constexpr uint32_t CallsPerTime = 64;
   uint32_t Number = Leader.Number, Start;
-  if (peek(Area.attention) || !measure() || !makeRoom(Number, Start))
+  if (peek(Area.attention) || mayTakeStandIn() || !measure() ||
+      !makeRoom(Number, Start))
     return false;
   Entry &Posted = Calls.entry(Number);
   Posted.RuleNumber = RuleNumber;
@@ -310,7 +322,8 @@ bool Call::lead() {
     Posted.Result = Result;
     Size = Data.give(Posted);
     Leader.IsSignalled = (peek(Area.attention) & MVX_ATTENTION_SIGNAL) ||
-                         mayHaveReadSignals(Posted, Size);
+                         mayHaveReadSignals(Posted, Size) ||
+                         (Result > 0 && mayTakeStandIn());
     Posted.End = Leader.IsSignalled ? Outcome::Signalled : Outcome::Returned;
     Posted.Ticket =
         takesTurns() && !Leader.IsSignalled ? Queue(Thread).draw() : 0;

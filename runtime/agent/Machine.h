@@ -133,6 +133,11 @@ template <typename... Types> long gateCall(long Number, Types... Arguments) {
 /// Of struct stat, or stat64 on i386.
 inline constexpr uint32_t StatusSize = Is64Bit ? 144 : 96;
 
+/// The low half of the number of the file with this Status.
+inline uint32_t inodeOf(const char *Status) {
+  return OwnMemory::load(uintptr_t(Status + (Is64Bit ? 8 : 88)), 4);
+}
+
 /// Whether reading the file with this Status takes nothing from anybody else.
 inline bool isUnchangedByReading(const char *Status) {
   constexpr unsigned Mode = Is64Bit ? 24 : 16, Device = Is64Bit ? 40 : 32,

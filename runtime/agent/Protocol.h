@@ -107,6 +107,9 @@ struct Rule {
   // These and Masks follow from Operands, and spare each call a search.
   /// A bit for each register that holds a pointer, or one to output.
   uint8_t Pointers, Outputs;
+  /// One more than the register with a descriptor from which the call takes
+  /// bytes, or 0.
+  uint8_t Source;
   /// The register of each of these forms, or -1.
   int16_t Timeout, Event, Events;
 
@@ -282,7 +285,11 @@ struct ProcessState {
   uint32_t HasTimeouts, HasSignalFiles;
   /// It has ASan's shadow memory: see Shadow.h.
   uint32_t HasShadow;
+  /// Only the leader's: the marks of the inodes whose bytes the monitor must
+  /// see. See monitor/local/Channels.h.
+  uint32_t HoldingInodes;
 };
+constexpr uint32_t markOfInode(uint32_t Inode) { return 1U << Inode % 32; }
 inline constexpr size_t ProcessStateOffset = 4032;
 static_assert(sizeof(mvx_process) <= ProcessStateOffset);
 

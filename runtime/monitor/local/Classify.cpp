@@ -141,6 +141,8 @@ Route classify(Group &Thread, Variant &V) {
   if (V.IsReporting)
     return failCallOfHook(V) ? Route::Alone : Route::Reported;
   relayMessage(Thread, V);
+  if (Thread.Run.Uncompared.areWrittenBy(V, Thread.Leader.Process.pid()))
+    V.Asked.Need = Request::Uncompared;
   return Route::Meeting;
 }
 

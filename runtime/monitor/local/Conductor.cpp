@@ -110,9 +110,10 @@ bool Conductor::catchUp() {
     case Handover::Answered:
       Thread.Waiting.renew();
       Turns(Thread).queue(V, Ticket);
-      [[fallthrough]];
-    case Handover::GoesAlone:
       Thread.proceed(V);
+      break;
+    case Handover::GoesAlone:
+      sendOn(V);
       break;
     case Handover::Disagrees:
       Thread.Run.holdAll();
@@ -125,8 +126,16 @@ bool Conductor::catchUp() {
   return IsExecuting;
 }
 
+/// V makes its call without the others.
+void Conductor::sendOn(Variant &V) {
+  if (V.Asked.Need == Request::Uncompared && !V.isLeader())
+    V.Process.skip(sizeOfData(V));
+  Thread.proceed(V);
+}
+
 void Conductor::meet() {
   Family &Owner = *Thread.Owner;
+  Leading.forgetDifference();
   Verdict Reached = Thread.Meetings.judge(Owner.IsFailing);
   // Within a delegated lock, the leader is meant to differ from the others.
   if (Owner.Locks && Reached.Kind != Verdict::Wait &&
@@ -143,7 +152,7 @@ void Conductor::meet() {
     break;
   case Verdict::SendOn:
     for (unsigned Index : Reached.Who)
-      Thread.proceed(Thread.Members[Index]);
+      sendOn(Thread.Members[Index]);
     return;
   case Verdict::Rename:
     for (unsigned Index : Reached.Who)
@@ -154,7 +163,8 @@ void Conductor::meet() {
     SharedAccess(Thread).land();
     return endProcess(Thread);
   case Verdict::Alarm:
-    Thread.raiseAlarm();
+    if (!Leading.admitDifference())
+      Thread.raiseAlarm();
   }
 
   Thread.Waiting.renew();

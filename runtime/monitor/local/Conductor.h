@@ -34,6 +34,7 @@ private:
   void onCall(Variant &V);
   void arrive(Variant &V, Request::KindType Kind);
   bool catchUp();
+  void sendOn(Variant &V);
   void meet();
   void execute();
   void dispatch(bool IsRestart);

@@ -107,6 +107,7 @@ void Execution::shortenTimeouts() {
 void Execution::enter() {
   if (std::optional<uint64_t> Alias = SharedAccess(Thread).aliasOfTarget())
     changeArgument(0, *Alias);
+  Inward.aim();
   hideMonitorFromWait(Leader.Process, Leader.Made);
   if (std::optional<int64_t> Placed = Leader.Process.executePlaced())
     return onResult(*Placed);
@@ -174,6 +175,7 @@ SignalSets Execution::settleSignals() {
 
 void Execution::onResult(int64_t Value) {
   const Row &Entry = *Leader.Made.Entry;
+  Inward.count(Value);
   if (int64_t Amended = Expiry.amend(Value); Amended != Value)
     Leader.Process.setResult(Value = Amended);
   if (isInterruption(Value) && Turns(Thread).isInAbandonedWait())
@@ -230,6 +232,7 @@ void Execution::visit(int64_t Value) {
   Thread.Signals.noteMeeting(nullptr);
   Replication(Thread).translateSignalFile(Value);
   if (Thread.Signals.canDeliver()) {
+    Thread.Run.Inner.restore(Thread.Members, Value);
     SharedAccess(Thread).refresh();
     for (Variant &V : Thread.Members)
       V.Process.skip(Value);
@@ -241,6 +244,7 @@ void Execution::visit(int64_t Value) {
     Expiry.noteProgress();
     return restart();
   }
+  Thread.Run.Inner.restore(Thread.Members, Value);
   // A blocked signal waits in the kernel, where the program can see it.
   Thread.requeueDeferred();
   answer(Value);

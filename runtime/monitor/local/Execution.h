@@ -11,6 +11,7 @@
 
 #include "runtime/monitor/local/CallTimeout.h"
 #include "runtime/monitor/local/Group.h"
+#include "runtime/monitor/local/InnerWrite.h"
 #include "runtime/monitor/local/Remainder.h"
 #include "runtime/monitor/local/fast/EventKeys.h"
 
@@ -20,6 +21,11 @@ namespace mvx::monitor {
 class Execution {
 public:
   explicit Execution(Group &Thread) : Thread(Thread) {}
+
+  /// The members disagree. Returns true if the call may be made all the same.
+  bool admitDifference() { return Inward.admit(); }
+  /// They have all come to another call.
+  void forgetDifference() { Inward.forget(); }
 
   void begin();
   /// The leader is at the call again, since no handler has run.
@@ -61,6 +67,7 @@ private:
   int64_t Result = 0;
   CallTimeout Expiry;
   Remainder Rest;
+  InnerWrite Inward{Thread};
   EventKeys Events{Thread.Members};
   /// While Completing: the leader will call the monitor if no signal comes.
   bool IsProbing = false;

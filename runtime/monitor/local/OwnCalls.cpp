@@ -3,6 +3,7 @@
 #include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/Guard.h"
 #include "runtime/monitor/local/Snapshots.h"
+#include "runtime/monitor/local/Views.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/local/load/Preload.h"
 #include "runtime/syscalls/Outputs.h"
@@ -114,23 +115,9 @@ static void mapKnownCode(Variant &V, unsigned FdIndex, const OwnFile &File) {
   V.Process.finish(Start);
 }
 
-static bool performOnView(Variant &V) {
-  const Row &Entry = *V.Made.Entry;
-  if (Entry.Args[0].What != Kind::Fd ||
-      !(Entry.has(Contents) || Entry.has(Closes)))
-    return false;
-  auto View = V.Home->Views.find(V.Made.Args[0]);
-  if (View == V.Home->Views.end())
-    return false;
-  callOn(V, 0, View->second);
-  if (Entry.has(Closes))
-    V.Home->Views.erase(View);
-  return true;
-}
-
 bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
   const Row &Entry = *V.Made.Entry;
-  if (hasInheritedMark(V))
+  if (hasInheritedMark(V) || (From == Origin::Program && performOnView(V)))
     return true;
   if (!Entry.has(Alone) || Entry.has(Packed))
     return false;
@@ -140,8 +127,8 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
   // malloc's secret is in the C library's data. A sanitizer replaces malloc,
   // so only some variants ask for it.
   if (From == Origin::Program)
-    return performOnView(V) || (V.Asked.Need == Request::ForName &&
-                                V.Home->Libc.contains(V.Made.Args[0]));
+    return V.Asked.Need == Request::ForName &&
+           V.Home->Libc.contains(V.Made.Args[0]);
 
   int FdIndex = std::max(Entry.find(Kind::Fd), Entry.find(Kind::DirFd));
   OwnFile *File = nullptr;
@@ -180,18 +167,6 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
     callOn(V, FdIndex, File->Contents);
   }
   return true;
-}
-
-bool opensView(const Variant &V) {
-  // Libraries look for their own stack and code in this file, and open it
-  // close-on-exec. A tool that only copies it, as cat does, gets the leader's.
-  const Row &Entry = *V.Made.Entry;
-  if (!Entry.has(Opens))
-    return false;
-  const std::string *Path = V.Asked.Reduced.text(Entry.find(Kind::Path));
-  return Path && *Path == "/proc/self/maps" &&
-         (V.Made.Args[Entry.find(Kind::OpenFlags)] & (O_ACCMODE | O_CLOEXEC)) ==
-             (O_RDONLY | O_CLOEXEC);
 }
 
 } // namespace mvx::monitor

@@ -27,9 +27,6 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader);
 /// Injects calls that give V a sealed file with these contents.
 int giveMemoryFile(Variant &V, const std::string &Path, std::string_view Bytes);
 
-/// Whether V's call opens a file that each variant must read for itself.
-bool opensView(const Variant &V);
-
 } // namespace mvx::monitor
 
 #endif // MVX_MONITOR_LOCAL_OWNCALLS_H

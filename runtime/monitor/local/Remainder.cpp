@@ -58,6 +58,30 @@ std::vector<Extent> dataOf(const Variant &V) {
   return Parts;
 }
 
+uint64_t sizeOfData(const Variant &V) {
+  uint64_t Size = 0;
+  for (Extent Part : dataOf(V))
+    Size += std::min(Part.Size, MaxTransfer - Size);
+  return Size;
+}
+
+std::string fetchData(const Variant &V, uint64_t Size) {
+  std::string Bytes(std::min(Size, sizeOfData(V)), '\0');
+  Bytes.resize(
+      payloadIn(V.Process, dataOf(V))->read(0, Bytes.data(), Bytes.size()));
+  return Bytes;
+}
+
+bool storeData(Variant &V, std::string_view Bytes) {
+  for (Extent Part : dataOf(V)) {
+    std::string_view Piece = Bytes.substr(0, Part.Size);
+    if (V.Process.write(Part.Start, Piece) != Piece.size())
+      break;
+    Bytes.remove_prefix(Piece.size());
+  }
+  return Bytes.empty();
+}
+
 static bool isSendfile(std::string_view Name) {
   return Name.starts_with("sendfile");
 }

@@ -16,6 +16,12 @@ namespace mvx::monitor {
 
 /// The buffers of a call that reads or writes a run of bytes, in order.
 std::vector<syscalls::Extent> dataOf(const Variant &V);
+/// Their size, as far as one call can move it.
+uint64_t sizeOfData(const Variant &V);
+/// The readable part of their first Size bytes.
+std::string fetchData(const Variant &V, uint64_t Size);
+/// Fills them from their start. Returns false if Bytes do not go in.
+bool storeData(Variant &V, std::string_view Bytes);
 
 /// For one call of the leader's.
 class Remainder {

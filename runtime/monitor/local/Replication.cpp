@@ -2,8 +2,8 @@
 
 #include "runtime/monitor/local/Replication.h"
 #include "runtime/monitor/local/BufferCheck.h"
-#include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/Remainder.h"
+#include "runtime/monitor/local/Views.h"
 #include "runtime/monitor/local/fast/DescriptorHints.h"
 #include "runtime/monitor/local/fast/EventKeys.h"
 #include "runtime/syscalls/Print.h"
@@ -44,6 +44,11 @@ void Replication::prepare() {
   for (unsigned I = 0; I != MaxArguments; ++I)
     if (auto Value = signalValueIn(Made, I); Value && Entry.Args[I].isInput())
       Values.rememberQueued(valuesOf(I, Value->Offset, Value->Size));
+  // Likewise, another thread may get the number before close returns.
+  if (Entry.has(Closes))
+    for (Variant &V : Thread.Members)
+      V.Home->Views.erase(Made.Args[0]);
+  Thread.Run.Inner.foresee(Leader);
 }
 
 void Replication::share(int64_t Result) {
@@ -51,6 +56,8 @@ void Replication::share(int64_t Result) {
   if (!isError(Result))
     noteEffects(Result);
   forgetClosedFiles(Result);
+  if (!isError(Result))
+    noteViews(Thread, Result);
   Thread.Run.noteResult(Thread, Result);
   if (Entry.How == Handling::Once)
     if (auto Why = Thread.Meetings.share(Leader.reply(Result)))
@@ -58,6 +65,7 @@ void Replication::share(int64_t Result) {
   if (Entry.has(Signals) && Entry.How == Handling::Each)
     Leader.BlockedSignals = Leader.Process.signalMask();
   translateSignalFile(Result);
+  Thread.Run.Inner.restore(Thread.Members, Result);
   for (Variant &V : Thread.Members) {
     if (!V.isLeader() && Entry.How == Handling::Once && !isError(Result))
       translateSignalValue(V);
@@ -72,8 +80,8 @@ void Replication::noteEffects(int64_t Result) {
     Values.rememberTimer(Leader.Process.fetchNumber(Made.pointer(Index + 1), 4),
                          valuesOf(Index, 0, wordSize(Made.CallAbi)));
   hintAtNewDescriptors(Leader);
-  if (opensView(Leader))
-    Leader.Home->Views[Result] = Result;
+  Thread.Run.Inner.noteResult(Leader, Result);
+  Thread.Run.Uncompared.noteResult(Leader, Result);
 }
 
 /// A number that the program has closed or replaced is no variant's own.
@@ -91,8 +99,9 @@ void Replication::forgetClosedFiles(int64_t Result) {
   std::erase_if(Leader.Home->OwnFiles, [&](const auto &File) {
     return IsClosed(File) || IsClosed(std::pair(File.second.Contents, 0));
   });
-  for (Variant &V : Thread.Members)
-    std::erase_if(V.Home->Views, IsClosed);
+  if (!Entry.has(Closes))
+    for (Variant &V : Thread.Members)
+      std::erase_if(V.Home->Views, IsClosed);
 }
 
 void Replication::translateSignalValue(Variant &V) {
@@ -116,28 +125,16 @@ void Replication::translateSignalFile(int64_t Size) {
       !isSignalFile(Leader, Made.Args[0]))
     return;
   for (Variant &V : Thread.Members | std::views::drop(1)) {
-    std::vector<Extent> Parts = dataOf(V);
     std::vector<signalfd_siginfo> Records(Size / sizeof(signalfd_siginfo));
-    auto ForEachPart = [&](auto Move) {
-      std::span Left(reinterpret_cast<char *>(Records.data()), Size);
-      for (Extent Part : Parts) {
-        size_t Length = std::min(Part.Size, Left.size());
-        Move(Part.Start, Left.data(), Length);
-        Left = Left.subspan(Length);
-      }
-    };
-    ForEachPart([&](Remote At, char *Bytes, size_t Length) {
-      V.Process.read(At, Bytes, Length);
-    });
+    auto *Bytes = reinterpret_cast<char *>(Records.data());
+    fetchData(V, Size).copy(Bytes, Size);
     for (signalfd_siginfo &Info : Records)
       if (uint64_t Own = Values.translate(Info.ssi_code, Info.ssi_ptr, V.Index);
           Own != Info.ssi_ptr) {
         Info.ssi_ptr = Own;
         Info.ssi_int = int32_t(Own);
       }
-    ForEachPart([&](Remote At, char *Bytes, size_t Length) {
-      V.Process.write(At, {Bytes, Length});
-    });
+    storeData(V, {Bytes, size_t(Size)});
   }
 }
 
@@ -189,9 +186,8 @@ void Replication::finishCall(Variant &V, int64_t Result) {
   } else if (Succeeded && Entry.has(ChangesFolder)) {
     shareFolder(Leader, V);
     Process.finish(Result);
-  } else if (Succeeded && opensView(Leader)) {
-    V.Home->Views[Result] = Process.execute();
-    Process.setResult(Result);
+  } else if (Succeeded && V.Asked.Need == Request::Uncompared) {
+    Process.skip(resultOfLogging(V, Leader, Result));
   } else if (isInterruption(Result)) {
     // Leave it as the leader was left, so that the kernel makes the same
     // choice between EINTR and a restart, under the same mask.

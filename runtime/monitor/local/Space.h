@@ -37,8 +37,10 @@ struct Space {
   /// What is left to read of each open snapshot: see Snapshots.h.
   std::map<int, std::string> Snapshots;
   /// For descriptors of the program's on which each variant reads a file of its
-  /// own: that file's number here.
-  std::map<int, int> Views;
+  /// own: see Views.h.
+  std::map<int, std::shared_ptr<Descriptor>> Views;
+  /// As the program found it on its stack.
+  std::string AuxiliaryVector;
   /// The files that run from memory, by the path that the program knows.
   std::map<std::string, std::shared_ptr<Descriptor>> Images;
 

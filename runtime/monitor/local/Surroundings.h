@@ -3,7 +3,8 @@
 #ifndef MVX_MONITOR_LOCAL_SURROUNDINGS_H
 #define MVX_MONITOR_LOCAL_SURROUNDINGS_H
 
-#include "runtime/monitor/local/Variant.h"
+#include "runtime/monitor/local/Channels.h"
+#include "runtime/monitor/local/Logs.h"
 #include "runtime/monitor/lockstep/Meeting.h"
 
 namespace mvx::monitor {
@@ -34,6 +35,8 @@ public:
 
   /// The other variants of the process that has this thread or process ID.
   virtual std::vector<pid_t> followersOf(pid_t Id) const = 0;
+  /// That of each thread which is live.
+  virtual std::vector<Variant *> leaders() = 0;
   virtual Group &addGroup(const std::shared_ptr<Family> &Owner,
                           Variants Members) = 0;
   virtual void retire(Group &Ended) = 0;
@@ -46,6 +49,8 @@ public:
 
   const FastPath &Agent;
   Spawner Followers;
+  Channels Inner{*this};
+  Logs Uncompared;
   const bool IsTracing;
   const std::optional<Seconds> Timeout;
 };

@@ -107,7 +107,8 @@ void Turns::leave(Variant &V) {
   if (!mayQueue(V))
     return;
   TurnState &State = stateOf(V.Index);
-  if (!isBrief(V) && (V.Asked.Need == Request::Needed || isOwnWait(V)))
+  if (!isBrief(V) && (V.Asked.Need == Request::Needed ||
+                      V.Asked.Need == Request::Uncompared || isOwnWait(V)))
     seatOf(V).leave(State, wake);
   else if (seatOf(V).Held == (std::atomic_ref(State.Served) & ~Wanted))
     ++std::atomic_ref(State.BriefCalls);

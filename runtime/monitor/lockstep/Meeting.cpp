@@ -24,6 +24,7 @@ static bool areEqual(const Request &A, const Request &B) {
   if (A.Kind == Request::Crashed)
     return areAlike(A.Fatal, B.Fatal);
   return A.Kind != Request::Call ||
+         (A.Need == Request::Uncompared && B.Need == Request::Uncompared) ||
          (A.IsForeign == B.IsForeign && !compare(A.Reduced, B.Reduced));
 }
 
@@ -69,6 +70,7 @@ bool Meeting::anyIsReporting() const {
 bool Meeting::isExtra(const Member &One) const {
   return One.isAt(Request::Call) &&
          (One.Asked.Need == Request::Incidental ||
+          (One.Asked.Need == Request::Uncompared && !anyHasFailed()) ||
           (One.Asked.Need == Request::ForName && MayInventName));
 }
 

@@ -1,9 +1,10 @@
 //===- Meeting.h - What follows from the members' requests ------*- C++ -*-===//
 //
 // A meeting looks at the members and returns a verdict, which its caller
-// carries out. Requests must be equal, with two exceptions:
+// carries out. Requests must be equal, with these exceptions:
 //
 //   * A member makes an incidental call alone, if the others are at another.
+//   * So it writes to a log that is not compared.
 //   * glibc's temporary names depend on an address. So they differ, and now and
 //     then one member rejects its first number and asks for another. The
 //     leader's name counts.

@@ -48,6 +48,8 @@ struct Request {
     Incidental,
     /// It is incidental while the C library invents a name.
     ForName,
+    /// It writes to a log, and equals any other call that does.
+    Uncompared,
   };
 
   KindType Kind = None;

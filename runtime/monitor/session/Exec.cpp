@@ -120,6 +120,8 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   Process.enterNewProgram();
   if (Before)
     ignoreSignals(Process, Before->IgnoredFaults);
+  if (Before)
+    Inner.noteExec(Pid);
   std::string Executable = procPath(Pid, "exe");
   std::string CalledAs = nameOfProgram(Process);
   refuseIfPrivileged(Executable, CalledAs, Pid);

@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -119,6 +120,24 @@ static Problem setReportFile(Options &Settings, const std::string &Value) {
   return std::nullopt;
 }
 
+static Problem addLog(Options &Settings, const std::string &Value) {
+  namespace fs = std::filesystem;
+  std::error_code Error, Ignored;
+  if (fs::is_directory(Value, Ignored) || Value.ends_with('/'))
+    return "--uncompared takes a file, but " + quote(Value) + " is a folder";
+  LogFile Log{fs::absolute(Value, Error), identify(Value)};
+  if (Error)
+    return "--uncompared: cannot name the working directory: " +
+           Error.message();
+  // A name such as /dev/stderr means something else to the monitor.
+  if (std::string Real = fs::canonical(Value, Ignored);
+      Log.Latest && (Real.empty() || Log.Path.starts_with("/dev/") ||
+                     Log.Path.starts_with("/proc/")))
+    Log.Path = Real;
+  Settings.Uncompared.push_back(Log);
+  return std::nullopt;
+}
+
 static Problem apply(Options &Settings, const std::string &Name,
                      const std::string &Value) {
   if (Name == "--lockstep")
@@ -130,6 +149,8 @@ static Problem apply(Options &Settings, const std::string &Name,
     return choose(Settings.OnAlarm, Name, Value, {"stop", "restart"});
   if (Name == "--allow-exec")
     return allowProgram(Settings, Value);
+  if (Name == "--uncompared")
+    return addLog(Settings, Value);
   if (Name == "--report")
     return setReportFile(Settings, Value);
   if (Name == "--timeout") {
@@ -153,7 +174,7 @@ Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
   const Names Known = {"--allow-exec", "--help",    "--lockstep", "--on-alarm",
                        "--report",     "--threads", "--timeout",  "--trace",
-                       "--variant",    "--version"};
+                       "--uncompared", "--variant", "--version"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;

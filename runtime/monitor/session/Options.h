@@ -4,6 +4,7 @@
 #define MVX_MONITOR_SESSION_OPTIONS_H
 
 #include "runtime/container/Result.h"
+#include "runtime/monitor/local/Logs.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 
 #include <vector>
@@ -29,6 +30,7 @@ struct Options {
   AlarmAction OnAlarm = AlarmAction::Stop;
   /// The absolute path of the JSON report, if one is wanted.
   std::string ReportFile;
+  std::vector<LogFile> Uncompared;
   std::vector<std::string> Variants;
   /// The words after the options.
   std::vector<std::string> Rest;

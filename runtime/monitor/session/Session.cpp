@@ -16,6 +16,7 @@ Session::Session(const Tracee &Root, const Options &Settings,
                  const FastPath &Agent, Descriptor Trace)
     : Surroundings(Agent, Settings.Trace, Settings.Timeout), Settings(Settings),
       RootPid(Root.pid()), Output(std::move(Trace)) {
+  Uncompared = Logs(Settings.Uncompared);
   Lone.emplace(RootPid, Root);
   detainKilled([this](pid_t Pid) { return ByThread.contains(Pid); });
 }
@@ -171,6 +172,14 @@ std::vector<pid_t> Session::followersOf(pid_t Id) const {
         (Next.Leader.Process.pid() == Id || Next.Owner->pid() == Id))
       return {Next.Owner->Pids.begin() + 1, Next.Owner->Pids.end()};
   return {};
+}
+
+std::vector<Variant *> Session::leaders() {
+  std::vector<Variant *> Found;
+  for (Group &Next : groups())
+    if (Next.isLive())
+      Found.push_back(&Next.Leader);
+  return Found;
 }
 
 void Session::noteResult(Group &Thread, int64_t Result) {

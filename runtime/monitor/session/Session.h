@@ -48,6 +48,7 @@ private:
   void relay(const Variant &V, std::string_view Message) override;
   void noteResult(Group &Thread, int64_t Result) override;
   std::vector<pid_t> followersOf(pid_t Id) const override;
+  std::vector<Variant *> leaders() override;
   Group &addGroup(const std::shared_ptr<Family> &Owner,
                   Variants Members) override;
   void retire(Group &Ended) override;

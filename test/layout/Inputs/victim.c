@@ -1,6 +1,6 @@
 // Has a planted error of each kind. "victim KIND WHAT INDEX VALUE" takes a
 // pointer to function or global number INDEX, damages it, and uses it.
-#include <fcntl.h>
+#include <dirent.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,14 +16,13 @@
 EACH(DEFINE)
 static void *const Code[] = {EACH(CODE)}, *const Data[] = {EACH(DATA)};
 
-// Where the image starts. Under the monitor, all variants read variant 0's.
+// Where the image starts. Under the monitor, all variants list variant 0's.
 static uintptr_t knownBase(void) {
-  char Text[1024] = "";
-  read(open("/proc/self/maps", O_RDONLY), Text, sizeof Text - 1);
-  char *Line = strchr(Text, '/');
-  while (Line != Text && Line[-1] != '\n')
-    --Line;
-  return strtoull(Line, NULL, 16);
+  DIR *Files = opendir("/proc/self/map_files");
+  struct dirent *First = readdir(Files);
+  while (First->d_name[0] == '.')
+    First = readdir(Files);
+  return strtoull(First->d_name, NULL, 16);
 }
 
 int main(int Count, char **Words) {

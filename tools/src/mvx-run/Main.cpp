@@ -32,6 +32,8 @@ Options:
                      or "none". May be repeated. The default is all if the
                      program or its libraries use system, popen, posix_spawn or
                      an exec function, and otherwise none.
+  --uncompared=PATH  Write the leader's bytes to this file, such as a log with
+                     addresses in it, without comparing them. May be repeated.
   --on-alarm=ACTION  stop, the default; or restart, which starts the program
                      again, after a pause that grows if alarms keep coming.
   --report=FILE      Keep a report of alarms and failures in FILE, as JSON.

@@ -2,6 +2,7 @@
 
 #include "runtime/agent/Events.h"
 #include "runtime/monitor/local/CallTimeout.h"
+#include "runtime/monitor/local/Channels.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/syscalls/Shape.h"
 
@@ -125,6 +126,7 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
   Made.Row = &Entry - allRows().data();
   Made.How = paceOf(Entry, Mode);
   Made.Effect = effectOf(Entry);
+  Made.Source = findSource(Entry) + 1;
   Made.IsFinal = Entry.has(Closes);
   if (Made.How == Pace::Decline)
     return Made;

@@ -67,7 +67,8 @@ static void prepareAuxiliaryVector(Variant &V, Remote Start,
   Remote At = Start + (Load(Start) + 2) * Word;
   while (Load(At))
     At = At + Word;
-  for (At = At + Word; uint64_t Type = Load(At); At = At + 2 * Word) {
+  Remote Vector = At + Word;
+  for (At = Vector; uint64_t Type = Load(At); At = At + 2 * Word) {
     uint64_t Value = Load(At + Word);
     switch (Type) {
     // Without the vDSO, reading a clock is a call like any other.
@@ -102,6 +103,8 @@ static void prepareAuxiliaryVector(Variant &V, Remote Start,
       break;
     }
   }
+  V.Home->AuxiliaryVector =
+      V.Process.fetch(Vector, At.Value + 2 * Word - Vector.Value);
 }
 
 void prepareProgram(Variant &V, const Family::Heritage &Common) {

@@ -33,13 +33,8 @@ public:
 
   void await(uint32_t Ticket) {
     leave();
-    if (peek(Own.Served) != Ticket && !keepWaiting(Ticket))
-      return;
-    Self.Held = Ticket;
-    Own.Holder = Thread.self;
-    Own.HolderId = Self.RealId;
-    Own.HolderForfeits = Self.Forfeits;
-    publish(Own.Taken, Ticket);
+    if (peek(Own.Served) == Ticket || keepWaiting(Ticket))
+      Self.take(Own, Ticket, Thread.self);
   }
 
 private:
@@ -82,7 +77,7 @@ private:
     bool IsWorker = peek(Own.HolderForfeits) >= 2;
     if (!Seen.Waited && !IsWorker)
       return false;
-    uint32_t Steps = holdersOperations() + peek(Own.BriefCalls);
+    uint32_t Steps = holdersOperations() + peek(Own.Stops);
     uint32_t Now = processorTime(peek(Own.HolderId));
     if (Seen.HasLooked && Steps == Seen.Steps)
       return int32_t(Now - Seen.Time) >=
@@ -128,20 +123,24 @@ private:
                            : isOverdueInLeader(Seen);
   }
 
-  /// Returns whether the whole Pause has passed.
+  /// Sleeps until Ticket is served, unless Served is over already. Returns
+  /// whether the whole Pause has passed.
   bool sleep(uint32_t Ticket, uint32_t Served, uint32_t Pause) {
     constexpr long Wait = 0;
     uint32_t &Bell = Own.bellOf(Ticket);
     uint32_t Rung = __atomic_or_fetch(&Bell, 1, __ATOMIC_SEQ_CST);
     if ((peek(Own.Served) & ~Wanted) != Served || peek(Own.AreOver))
       return false;
-    Time Limit = {long(Pause / 1'000'000), long(Pause % 1'000'000 * 1000)};
-    return agentOwnCall(CallFutex, &Bell, Wait, int(Rung), &Limit) == TimedOut;
+    Time Limit = {0, long(Pause) * 1000};
+    return agentOwnCall(CallFutex, &Bell, Wait, int(Rung),
+                        Pause ? &Limit : nullptr) == TimedOut;
   }
 
   /// Returns false if the turn will never come.
   [[gnu::noinline]] bool keepWaiting(uint32_t Ticket) {
     constexpr unsigned Yields = 4;
+    // So many keep looking whether they are next, which spares a wake-up.
+    constexpr int32_t Watchers = 3;
     Watch Seen;
     for (unsigned Yielded = 0; !peek(Own.AreOver);) {
       uint32_t Served = peek(Own.Served) & ~Wanted;
@@ -150,7 +149,9 @@ private:
         return Ahead == 0;
       if (Served != Seen.Ticket)
         Seen = {Served};
-      if (Ahead == 1 && Yielded != Yields) {
+      if (Ahead > Watchers) {
+        sleep(Ticket - Watchers * TicketStep, Served, 0);
+      } else if (Ahead == 1 && Yielded != Yields) {
         ++Yielded;
         agentOwnCall(CallYield, nullptr, 0, 0, nullptr);
       } else if (Ahead == 1 && isOverdue(Seen)) {

@@ -46,7 +46,7 @@ struct TurnState {
   alignas(64) uint32_t Served;
   uint32_t AreOver;
   /// The monitor changes this at the calls in which a holder keeps its turn.
-  uint32_t BriefCalls;
+  uint32_t Stops;
   /// The ticket whose holder has come, and has described itself below.
   uint32_t Taken;
   uint32_t HolderId, HolderForfeits;
@@ -54,12 +54,12 @@ struct TurnState {
   alignas(8) uint64_t Holder;
 
   /// A thread sleeps on the bell of its ticket, which it first makes odd.
-  alignas(64) uint32_t Bells[64];
+  alignas(64) uint32_t Bells[256];
 
   // Only the leader's.
   uint32_t Next;
   uint32_t ForfeitCount;
-  Forfeit Forfeits[128];
+  Forfeit Forfeits[96];
 
   uint32_t draw() {
     return __atomic_fetch_add(&Next, TicketStep, __ATOMIC_SEQ_CST);
@@ -120,6 +120,15 @@ struct Seat {
   alignas(8) uint64_t Resume;
   /// The address of the leader's TurnState.
   uint64_t Leaders;
+
+  /// Ticket is being served. Thread is the address of the mvx_thread.
+  void take(TurnState &Own, uint32_t Ticket, uint64_t Thread) {
+    Held = Ticket;
+    Own.Holder = Thread;
+    Own.HolderId = RealId;
+    Own.HolderForfeits = Forfeits;
+    __atomic_store_n(&Own.Taken, Ticket, __ATOMIC_RELEASE);
+  }
 
   template <typename Function> void leave(TurnState &Own, Function Wake) {
     if (Held)

@@ -61,6 +61,7 @@ static _Noreturn void runThread(void *argument) {
   awaitGate(start);
   __landing_install(start->landing);
   __restore_sigs(&start->mask);
+  __mvx_order_agree(0); /* For the thread's first turn. */
   if (start->returnsInt) {
     int (*function)(void *) = (void *)start->function;
     __pthread_exit((void *)(intptr_t)function(start->argument));

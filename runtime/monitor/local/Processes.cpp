@@ -194,6 +194,7 @@ void leaveClone(Group &Parent, Variant &V) {
   V.Process.setResult(V.ChildId);
   Parent.Agents.tellIds(V);
   Turns(Parent).seat(V);
+  Turns(Parent).noteStop(V);
   // A child from vfork has used the same agent, with other descriptors.
   if (V.isLeader())
     Parent.Agents.forgetDescriptors();

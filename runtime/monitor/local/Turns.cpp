@@ -58,10 +58,13 @@ void Turns::begin() {
     return;
   Owner.TurnAreas = Thread.Areas;
   for (Variant &V : Thread.Members) {
-    stateOf(V.Index).Served = stateOf(V.Index).Next = FirstTicket;
+    TurnState &State = stateOf(V.Index);
+    State.Served = FirstTicket;
+    State.Next = FirstTicket + TicketStep;
     V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, has_turns), 1,
                           sizeof(uint32_t));
     seat(V);
+    seatOf(V).take(State, FirstTicket, Thread.Areas->thread(V.Index).Value);
   }
 }
 
@@ -91,41 +94,38 @@ void Turns::unseat(Variant &V) {
                         0, sizeof(uint64_t));
 }
 
-/// A thread in the ordering code holds a clock that others may need.
-bool Turns::mayQueue(const Variant &V) const {
-  return areTaken() && V.Made.Entry && !Thread.Areas->isOrdering(V);
-}
-
-/// These never block, and are often made under a lock of the C library or a
-/// sanitizer. Like ordered operations, they end a turn only when that is due.
-static bool isBrief(const Variant &V) {
-  return V.Made.Entry->How == Handling::Each ||
-         V.Made.Entry->How == Handling::Clone;
+/// A thread must not queue while it holds a lock that is not ordered, or a
+/// clock of the ordering code. These calls never block, and are often made
+/// under a lock of the C library or a sanitizer.
+bool Turns::isPoint(const Variant &V) const {
+  const Row *Entry = V.Made.Entry;
+  return Entry && Entry->How != Handling::Each &&
+         Entry->How != Handling::Clone && !Thread.Areas->isOrdering(V);
 }
 
 void Turns::leave(Variant &V) {
-  if (!mayQueue(V))
+  if (!areTaken())
     return;
-  TurnState &State = stateOf(V.Index);
-  if (!isBrief(V) && (V.Asked.Need == Request::Needed ||
-                      V.Asked.Need == Request::Uncompared || isOwnWait(V)))
-    seatOf(V).leave(State, wake);
-  else if (seatOf(V).Held == (std::atomic_ref(State.Served) & ~Wanted))
-    ++std::atomic_ref(State.BriefCalls);
+  if (isPoint(V) && (V.Asked.Need == Request::Needed ||
+                     V.Asked.Need == Request::Uncompared || isOwnWait(V)))
+    seatOf(V).leave(stateOf(V.Index), wake);
+  else
+    noteStop(V);
 }
 
+void Turns::noteStop(const Variant &V) {
+  if (!areTaken())
+    return;
+  TurnState &State = stateOf(V.Index);
+  if (seatOf(V).Held == (std::atomic_ref(State.Served) & ~Wanted))
+    ++std::atomic_ref(State.Stops);
+}
+
+/// A handler would run before the wait, and queue behind its own thread.
 uint32_t Turns::draw() {
-  const Variant &Leader = Thread.Leader;
-  // A handler would run before the wait, and queue behind its own thread. Its
-  // return restores the address at which a follower goes on.
-  if (!mayQueue(Leader) || !Thread.Signals.noneExpects() ||
-      Leader.Made.Entry->has(Resumes))
-    return 0;
-  TurnState &State = stateOf(0);
-  if (!isBrief(Leader) || seatOf(Leader).Held != std::atomic_ref(State.Served))
-    return State.draw();
-  ++std::atomic_ref(State.BriefCalls);
-  return 0;
+  return areTaken() && isPoint(Thread.Leader) && Thread.Signals.noneExpects()
+             ? stateOf(0).draw()
+             : 0;
 }
 
 void Turns::queue(Variant &V, uint32_t Ticket) {
@@ -201,14 +201,28 @@ bool Turns::separate() {
   return true;
 }
 
+/// A follower's thread may need a lock of the C library to come to its turn,
+/// and that lock's owner may be behind it in the queue.
+void Turns::skipAbsent() {
+  for (const Variant &V : Thread.Members) {
+    TurnState &State = stateOf(V.Index);
+    uint32_t Served = std::atomic_ref(State.Served) & ~Wanted;
+    if (!V.hasArrived() && Served != std::atomic_ref(stateOf(0).Next))
+      State.end(Served, wake);
+  }
+}
+
 void Turns::review() {
   if (!areTaken() || Owner.IsFailing)
     return;
   bool HasSleeper = std::ranges::any_of(Thread.Members, isAtSleep);
-  if (Thread.Waiting.isStuck() || (HasSleeper && Thread.Waiting.waited() >= 5s))
+  unsigned Standstills = Thread.Waiting.standstills();
+  if (Standstills >= 3 || (HasSleeper && Thread.Waiting.waited() >= 5s))
     end();
   else if (!HasSleeper && std::ranges::any_of(Thread.Members, isAtOwnWait))
     sendOnWaiters();
+  else if (Standstills == 2)
+    skipAbsent();
 }
 
 bool Turns::isInAbandonedWait() const {

@@ -32,6 +32,8 @@ public:
 
   /// V has stopped at a call for the others.
   void leave(Variant &V);
+  /// What V does in its turn for the monitor does not count as computing.
+  void noteStop(const Variant &V);
   /// The call has ended. Returns the ticket for queue(), or 0.
   uint32_t draw();
   /// V has its result, and will wait for Ticket before it goes on.
@@ -49,10 +51,11 @@ public:
 
 private:
   bool areTaken() const { return Owner.TurnAreas && !Owner.AreTurnsOver; }
-  bool mayQueue(const Variant &V) const;
+  bool isPoint(const Variant &V) const;
   agent::TurnState &stateOf(unsigned Index) const;
   agent::Seat &seatOf(const Variant &V) const;
   void sendOnWaiters();
+  void skipAbsent();
   void end();
 
   Group &Thread;

@@ -9,7 +9,7 @@ namespace mvx::monitor {
 using namespace std::chrono_literals;
 
 constexpr auto CountInterval = 100ms;
-constexpr unsigned LooksUntilStuck = 2, LooksUntilAlarm = 4;
+constexpr unsigned LooksUntilAlarm = 5;
 
 void Patience::noteArrival(Clock::time_point Now, Clock::time_point InStep) {
   if (Waited != 0s)
@@ -44,8 +44,6 @@ void Patience::lookForStandstill(
       });
   Standstills = IsStill ? Standstills + 1 : 0;
 }
-
-bool Patience::isStuck() const { return Standstills >= LooksUntilStuck; }
 
 bool Patience::isExhausted() {
   Seconds Limit = Timeout.value_or(30s + 30 * Lead);

@@ -39,8 +39,8 @@ public:
   /// runs, or will wake by itself.
   void
   lookForStandstill(const std::function<bool(const Member &)> &StandsStill);
-  /// Whether a late member has stood still for more than a moment.
-  bool isStuck() const;
+  /// How many looks in a row have found one.
+  unsigned standstills() const { return Standstills; }
   /// Whether it is time for an alarm.
   bool isExhausted();
 
@@ -52,9 +52,8 @@ private:
   Clock::time_point Departure, LastCount;
   /// How long the first took, and has waited for the others as of LastCount.
   Seconds Lead{}, Waited{};
-  /// How many looks in a row have found a standstill, and the late members'
-  /// processor time at the last.
   unsigned Standstills = 0;
+  /// The late members' processor time at the last look.
   Seconds TimeAtLook{};
   /// Each one's processor time when another was seen to have failed.
   std::vector<std::optional<Seconds>> TimesAtError;

@@ -84,7 +84,8 @@ int main(int, char **Argv) {
         "#ifdef __NR_%s\n_Static_assert(__NR_%s == %d, \"\");\n#endif\n",
         Entry.Name, Entry.Name, Entry.number(Which));
     for (const Structure &Next : Structures)
-      if (!std::strcmp(Next.Name, Entry.Request ? Entry.Request : Entry.Name) &&
+      if (Entry.How != Handling::Private &&
+          !std::strcmp(Next.Name, Entry.Request ? Entry.Request : Entry.Name) &&
           (!Next.Command || Next.Command == Entry.Conditions[0].Value))
         std::printf("_Static_assert(sizeof(%s) == %u, \"%s\");\n", Next.Type,
                     Shape(Entry.Args[Next.Argument].Fields, Which).size(),

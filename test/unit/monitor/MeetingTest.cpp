@@ -198,7 +198,7 @@ TEST_F(Waiting, EndsSoonIfAllLateMembersStandStill) {
   Second.IsAsleep = true;
   EXPECT_NEAR(wait(std::nullopt, 0s, 0), 30, 0.2);
   Third.IsAsleep = true;
-  EXPECT_LT(wait(std::nullopt, 2s, 0), 0.6);
+  EXPECT_LT(wait(std::nullopt, 2s, 0), 0.7);
   EXPECT_NEAR(wait(std::nullopt, 0s, 0.5), 30, 0.2);
   EXPECT_NEAR(wait(3s, 0s, 0), 3, 0.2);
 }

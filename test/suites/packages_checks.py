@@ -202,6 +202,35 @@ def tinyproxy(trial: Trial) -> None:
         server.stop(signal.SIGTERM)
 
 
+def make_certificate(folder: Path) -> None:
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc"]
+    command += ["-subj", "/CN=test", "-addext", f"subjectAltName=IP:{HOST}"]
+    harness.run([*command, "-keyout", "key.pem", "-out", "cert.pem"], folder)
+
+
+@in_rounds
+def nginx(trial: Trial) -> None:
+    port = lighttpd.free_port()
+    # Started by root, the workers become nobody, who may not reach the work folder.
+    with tempfile.TemporaryDirectory(prefix="mvx-nginx-") as name:
+        public = Path(name)
+        public.chmod(0o755)
+        (public / "logs").mkdir()
+        make_certificate(public)
+        root = control.write_page(public / "root")
+        listener = f"{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem"
+        settings = control.NGINX_CONFIG.format(root=root, port=listener)
+        (public / "server.conf").write_text(settings)
+        command: list[str | Path] = [trial.build / "objs/nginx", "-p", public]
+        command += ["-c", "server.conf", "-e", "stderr"]
+        with control.serving(command, trial.folder, port) as server:
+            served = 0
+            while served < trial.requests:
+                served += control.wrk(server, 5, root / "page.html", "https").requests
+                server.check_running()
+            server.stop(signal.SIGQUIT)
+
+
 def dropbear(trial: Trial) -> str:
     folder, port, user = trial.folder, lighttpd.free_port(), pwd.getpwuid(os.getuid())
     for key in ("host-key", "user-key"):

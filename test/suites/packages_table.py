@@ -35,6 +35,13 @@ PACKAGES = {
         ),
         checks.memcached,
     ),
+    "sed": Package(
+        autoconf("", "SUBDIRS=. all testsuite/get-mb-cur-max testsuite/test-mbrtowc"),
+        Tests(
+            "make -s --eval 'names:; @echo $(TESTS)' names",
+            'make -s check-TESTS TESTS="$TEST" | grep ^PASS: || ! cat test-suite.log',
+        ),
+    ),
     "libuv": Package(
         cmake("-DLIBUV_BUILD_BENCH=OFF", "uv_run_tests_a"),
         Tests(
@@ -60,5 +67,13 @@ PACKAGES = {
         autoconf("", "", "bison", "libevent-dev", "libncurses-dev"),
         # The release has no tests of its own.
         Tests('sh "$INPUTS/tmux.sh"', 'sh "$INPUTS/tmux.sh" "$TEST"'),
+    ),
+    "nginx": Package(
+        Recipe(
+            './configure --with-cc="$CC" --with-http_ssl_module',
+            "make -j$JOBS -f objs/Makefile binary",
+            ("libpcre2-dev", "libssl-dev", "openssl", "wrk"),
+        ),
+        checks.nginx,
     ),
 }

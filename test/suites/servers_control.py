@@ -139,11 +139,13 @@ class Load:
     latencies: tuple[float, ...]
 
 
-def wrk(server: Server, seconds: int, expected: Path | None = None) -> Load:
+def wrk(
+    server: Server, seconds: int, expected: Path | None = None, scheme: str = "http"
+) -> Load:
     """Asks for the page again and again. Each reply must equal `expected`."""
     command: list[str | Path] = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s"]
     command += ["--timeout=60s", "-s", harness.INPUTS / "wrk.lua"]
-    command += [f"http://{HOST}:{server.port}/page.html"]
+    command += [f"{scheme}://{HOST}:{server.port}/page.html"]
     command += ["--", expected] if expected else []
     output = harness.run(command, server.folder, timeout=seconds + 120).stdout
     requests, errors, took, *latencies = map(float, output.splitlines()[-1].split())

@@ -10,7 +10,8 @@ namespace mvx::agent {
 
 /// The first Count characters, at most eight, as a number. The agent has no
 /// data, so that is how it keeps a string.
-constexpr uint64_t packed(const char *Text, size_t Count) {
+template <typename String>
+constexpr uint64_t packed(const String &Text, size_t Count) {
   uint64_t Value = 0;
   for (size_t I = 0; I != Count; ++I)
     Value |= uint64_t(uint8_t(Text[I])) << 8 * I;

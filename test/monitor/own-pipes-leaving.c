@@ -82,7 +82,7 @@ static void perform(const char *Step) {
   if (!strcmp(Step, "read"))
     EXPECT(read(Fds[0], Text, sizeof(Text)) == sizeof(Secret));
   if (!strcmp(Step, "inherited"))
-    write(STDOUT_FILENO, &Secret.First, sizeof(void *));
+    write(STDOUT_FILENO, &Secret, sizeof(Secret));
   if (!strcmp(Step, "longer"))
     write(Fds[1], &Secret, sizeof(Secret) - WHO);
   if (!strcmp(Step, "exec"))

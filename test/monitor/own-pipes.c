@@ -20,22 +20,26 @@ enum { Count = 40 };
 static char Marks[Count];
 static int Fds[2];
 
+static uintptr_t markAt(int Index) { return (uintptr_t)&Marks[Index]; }
+
 static void put(int Index) {
-  char *Mark = &Marks[Index];
+  uintptr_t Mark = markAt(Index);
   EXPECT(write(Fds[1], &Mark, sizeof(Mark)) == sizeof(Mark));
 }
 
 static int get(int Fd) {
-  char *Mark;
+  uintptr_t Mark;
   EXPECT(read(Fd, &Mark, sizeof(Mark)) == sizeof(Mark));
-  EXPECT(Mark >= Marks && Mark < Marks + Count);
-  return (int)(Mark - Marks);
+  EXPECT(Mark - markAt(0) < Count);
+  return (int)(Mark - markAt(0));
 }
 
 /// Among equal bytes, which the monitor does not see.
 static void inPieces(void) {
-  char *Mark = &Marks[3], Sent[2 * sizeof(Mark) + 4], Got[sizeof(Sent)];
-  memcpy(mempcpy(mempcpy(Sent, "ab", 2), &Mark, sizeof(Mark)), "cd", 2);
+  uintptr_t Mark = markAt(3);
+  char Sent[2 * sizeof(Mark) + 4] = "ab", Got[sizeof(Sent)];
+  memcpy(Sent + 2, &Mark, sizeof(Mark));
+  memcpy(Sent + sizeof(Mark) + 2, "cd", sizeof("cd"));
   memcpy(Sent + sizeof(Mark) + 4, &Mark, sizeof(Mark));
   for (size_t Step = 1; Step <= sizeof(Sent); Step += 2) {
     struct iovec Parts[] = {{&Mark, sizeof(Mark)}, {"c", 1}};
@@ -56,13 +60,14 @@ static void *work(void *Done) {
 
 /// The readers are asleep in their calls before the first pointer comes.
 static void toWorkers(void) {
-  char Done[Count] = {1}, *Jobs[Count];
+  char Done[Count] = {1};
+  uintptr_t Jobs[Count];
   pthread_t Workers[2];
   for (int I = 0; I != 2; ++I)
     EXPECT(pthread_create(&Workers[I], NULL, work, Done) == 0);
   usleep(20000);
   for (int I = 0; I != Count; ++I)
-    Jobs[I] = &Marks[(I + 1) % Count];
+    Jobs[I] = markAt((I + 1) % Count);
   EXPECT(write(Fds[1], Jobs, sizeof(Jobs)) == sizeof(Jobs));
   put(0);
   for (int I = 0; I != 2; ++I)
@@ -71,7 +76,10 @@ static void toWorkers(void) {
     EXPECT(Done[I] == 1);
 }
 
-static void putFromHandler(int Signal) { put(Signal); }
+static void putFromHandler(int Signal) {
+  uintptr_t Mark = markAt(Signal);
+  write(Fds[1], &Mark, sizeof(Mark));
+}
 
 static void fromHandlerAndChild(void) {
   signal(SIGALRM, putFromHandler);
@@ -90,7 +98,7 @@ static void fromHandlerAndChild(void) {
 /// ignored signal wakes it.
 static void whenFull(void) {
   static char Filler[4096];
-  char *Mark = Marks;
+  uintptr_t Mark = markAt(0);
   size_t Filled = 0;
   EXPECT(fcntl(Fds[1], F_SETFL, O_NONBLOCK) == 0);
   for (ssize_t Done; (Done = write(Fds[1], Filler, sizeof(Filler))) > 0;)
@@ -111,7 +119,7 @@ static void whenFull(void) {
 }
 
 static void asMessages(int Type) {
-  char *Mark = &Marks[5], *Got = NULL;
+  uintptr_t Mark = markAt(5), Got = 0;
   struct iovec Out = {&Mark, sizeof(Mark)}, In = {&Got, sizeof(Got)};
   struct msghdr Sent = {.msg_iov = &Out, .msg_iovlen = 1};
   struct msghdr Taken = {.msg_iov = &In, .msg_iovlen = 1};
@@ -125,7 +133,7 @@ static void asMessages(int Type) {
 
 static void asSum(void) {
   int Fd = eventfd(0, 0);
-  eventfd_t Sum, Mark = (uintptr_t)Marks;
+  eventfd_t Sum, Mark = markAt(0);
   for (int I = 0; I != 10; ++I) {
     EXPECT(!eventfd_write(Fd, Mark) && !eventfd_write(Fd, 5));
     EXPECT(!eventfd_write(Fd, Mark) && !eventfd_read(Fd, &Sum));

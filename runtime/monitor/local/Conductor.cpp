@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/Processes.h"
 #include "runtime/monitor/local/Standstill.h"
 #include "runtime/monitor/local/Turns.h"
+#include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Startup.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/monitor/local/shared/AtomicStops.h"
@@ -203,6 +204,9 @@ void Conductor::execute() {
     return Thread.setOutOrDeliver();
   }
 
+  // The bytes may be in a shared mapping, whose stores are compared next.
+  if (Entry->How == Handling::Meet)
+    reconcileRandomBytes(Thread.Members);
   Thread.Owner->Common.HasActed |= Entry->How != Handling::Each;
   switch (auto [Kind, Value] = SharedAccess(Thread).serve(); Kind) {
   case SharedAccess::NotShared:

@@ -17,10 +17,8 @@ constexpr Remote Unmapped{1};
 
 void Execution::begin() {
   const Row &Entry = *Leader.Made.Entry;
-  if (Entry.How == Handling::Meet) {
-    reconcileRandomBytes(Thread.Members);
+  if (Entry.How == Handling::Meet)
     return visit(0);
-  }
   if (Events.makeTables())
     return Thread.setOut();
   if (Entry.How == Handling::Deny)

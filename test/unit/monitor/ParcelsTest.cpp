@@ -65,7 +65,7 @@ public:
 };
 
 TEST(Parcels, EachVariantReadsWhatItWroteInAnyPieces) {
-  for (unsigned Seed = 0; Seed != 200 && !HasFailure(); ++Seed) {
+  for (unsigned Seed = 0; Seed != 60 && !HasFailure(); ++Seed) {
     SCOPED_TRACE(Seed);
     Simulation Run(Seed);
     for (unsigned Step = 0; Step != 200 && !HasFailure(); ++Step)

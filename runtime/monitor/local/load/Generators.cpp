@@ -37,7 +37,7 @@ constexpr Generator Generators[] = {
 
 static_assert(std::ranges::all_of(Generators, [](const Generator &Next) {
   return Next.SettingsFile.empty() ||
-         agent::isPathForMonitor(agent::packed(Next.SettingsFile.data(), 8), 0);
+         agent::isPathForMonitor(agent::packed(Next.SettingsFile, 8), 0);
 }));
 
 bool mayHaveGenerator(std::string_view FileName) {

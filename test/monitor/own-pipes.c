@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -47,7 +48,7 @@ static void inPieces(void) {
     EXPECT(write(Fds[1], "d", 1) == 1);
     put(3);
     for (size_t At = 0; At != sizeof(Got);)
-      At += read(Fds[0], Got + At, Step);
+      At += read(Fds[0], Got + At, MIN(Step, sizeof(Got) - At));
     EXPECT(!memcmp(Sent, Got, sizeof(Sent)));
   }
 }

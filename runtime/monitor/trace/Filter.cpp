@@ -336,7 +336,7 @@ Code firstWithLane(Code Filter, Range Lane) {
   return Result;
 }
 
-Code laterWithLane(Code Filter, Range Lane) {
+Code laterWithLane(const Code &Filter, Range Lane) {
   Code Result = Lane.End ? ifInLane(Lane, {answer(SECCOMP_RET_ALLOW)}) : Code();
   append(Result, Filter);
   return Result;

@@ -29,7 +29,7 @@ std::vector<sock_filter> buildReadingFilter(const Gates *Agent, int FreeFd);
 /// see Lane.h. The first filter still stops those that Lone.cpp looks at.
 std::vector<sock_filter> firstWithLane(std::vector<sock_filter> Filter,
                                        Range Lane);
-std::vector<sock_filter> laterWithLane(std::vector<sock_filter> Filter,
+std::vector<sock_filter> laterWithLane(const std::vector<sock_filter> &Filter,
                                        Range Lane);
 
 /// The filter that takes the lane back.

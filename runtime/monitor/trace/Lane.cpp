@@ -114,9 +114,11 @@ void moveLoaderToLane(Tracee &Helper) {
   // Before Linux 6.17, a call moves only one mapping.
   int64_t Result = Move(Whole);
   if (Result == -EFAULT)
-    for (Range Part : Parts)
-      if (isError(Result = Move(Part)))
+    for (Range Part : Parts) {
+      Result = Move(Part);
+      if (isError(Result))
         break;
+    }
   if (isError(Result) && Helper.isStillStopped())
     fail(std::string("cannot move a helper's loader: ") +
          std::strerror(-Result));

@@ -2,13 +2,16 @@
 
 import contextlib
 import fnmatch
+import http.server
 import os
 import pwd
 import random
 import signal
 import socket
+import ssl
 import tempfile
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,7 +65,8 @@ class Tests:
     command: str
     # Patterns of names, with reasons.
     left_out: Mapping[str, str] = field(default_factory=dict)
-    prints_address: Mapping[str, str] = field(default_factory=dict)
+    # Those whose output rightly differs between variants under layout diversity.
+    differ_by_layout: Mapping[str, str] = field(default_factory=dict)
 
     def problem(self, name: str, build: Path, log: Path) -> str:
         with tempfile.TemporaryDirectory(prefix="mvx-test-") as scratch:
@@ -88,14 +92,14 @@ class Tests:
                 passed += 1
             elif self.problem(name, trial.reference(), Path(f"{log}.stock")):
                 hopeless += 1
-            elif trial.mode == "layout" and matches(name, self.prints_address):
+            elif trial.mode == "layout" and matches(name, self.differ_by_layout):
                 excused.append(name)
             else:
                 failures.append(f"{name}: {found}")
         summary = f"{passed} tests pass"
         summary += f", {hopeless} do not with stock either" if hopeless else ""
         summary += f", {left_out} are left out" if left_out else ""
-        summary += f"; these print an address: {' '.join(excused)}" if excused else ""
+        summary += f"; these differ by layout: {' '.join(excused)}" if excused else ""
         if failures or not passed:
             raise Failure("\n".join([f"{summary}; {len(failures)} fail", *failures]))
         return summary
@@ -229,6 +233,50 @@ def nginx(trial: Trial) -> None:
                 served += control.wrk(server, 5, root / "page.html", "https").requests
                 server.check_running()
             server.stop(signal.SIGQUIT)
+
+
+@contextlib.contextmanager
+def https_server(folder: Path, page: bytes) -> Iterator[str]:
+    """The URL of a server that gives the page, and echoes what is posted."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self) -> None:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or page
+            self.wfile.write(
+                b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body)
+            )
+            self.wfile.write(body)
+
+        do_GET = do_POST = answer
+
+    make_certificate(folder)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(folder / "cert.pem", folder / "key.pem")
+    with http.server.HTTPServer((HOST, 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"https://{HOST}:{server.server_port}/"
+        finally:
+            server.shutdown()
+
+
+def curl(trial: Trial) -> str:
+    page, upload = (random.Random(seed).randbytes(500_000) for seed in (1, 2))
+    (trial.folder / "upload").write_bytes(upload)
+    command: list[str | Path] = [trial.build / "build/src/curl", "--disable", "-sS"]
+    command += ["--noproxy", "*", "--cacert", "cert.pem"]
+    transfers = [
+        (page, ["--tlsv1.3"]),
+        (page, ["--tls-max", "1.2"]),
+        (upload, ["--data-binary", "@upload"]),
+    ]
+    with https_server(trial.folder, page) as url:
+        for expected, options in transfers * trial.rounds:
+            words = [*command, *options, url]
+            actual = harness.run(words, trial.folder, timeout=PATIENCE).stdout
+            harness.expect_same("the page", expected, actual)
+    return f"{len(transfers) * trial.rounds} transfers over HTTPS"
 
 
 def dropbear(trial: Trial) -> str:

@@ -49,6 +49,7 @@ PACKAGES = {
             'UV_RUN_AS_ROOT=1 UV_TEST_TIMEOUT_MULTIPLIER=4 build/uv_run_tests_a "$TEST"',
             left_out={
                 "getaddrinfo_fail*": OTHER_HOST,
+                "getnameinfo_basic_ip6": "may ask a name server",
                 "tcp_bind_error_addrnotavail_*": OTHER_HOST,
                 "tcp_close_while_connecting": OTHER_HOST,
                 "tcp_connect_timeout": OTHER_HOST,
@@ -57,6 +58,7 @@ PACKAGES = {
                 "udp_multicast_*": OTHER_HOST,
                 "udp_send_hang_loop": OTHER_HOST,
             },
+            differ_by_layout={"tty_pty": "gives openpty an uninitialised size"},
         ),
     ),
     "dropbear": Package(
@@ -75,5 +77,14 @@ PACKAGES = {
             ("libpcre2-dev", "libssl-dev", "openssl", "wrk"),
         ),
         checks.nginx,
+    ),
+    "curl": Package(
+        cmake(
+            "-DHTTP_ONLY=ON -DBUILD_TESTING=OFF -DPICKY_COMPILER=OFF -DENABLE_MANUAL=OFF",
+            "curl",
+            "libssl-dev",
+            "openssl",
+        ),
+        checks.curl,
     ),
 }

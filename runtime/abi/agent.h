@@ -66,6 +66,9 @@
 /* MVX_MEET_COMMIT for a volatile store. More may follow it unannounced, each at
  * the end of the last. */
 #define MVX_MEET_COMMIT_VOLATILE 8
+/* One variant makes these alone: see addresses.h. */
+#define MVX_MEET_STALLED 16
+#define MVX_MEET_PART 17
 /* A library has put random bytes at the address. Afterwards they are the same
  * in all variants. Returns 0. */
 #define MVX_MEET_RANDOM 32
@@ -100,6 +103,18 @@
 #define MVX_BUSY_FAULTED 2
 
 #ifndef __ASSEMBLER__
+/* All zero unless the variants have equal addresses: see addresses.h. */
+struct mvx_addresses {
+  /* The range for the program's mappings. */
+  uint64_t start, end;
+  /* Where the loader's next small allocation goes, and its next large one. */
+  uint64_t loader_next[2];
+  /* Written by the variant: its struct mvx_heap_calls. */
+  uint64_t calls;
+  /* Set for good once the threads allocate in no common order. */
+  uint32_t have_parted, unused;
+};
+
 struct mvx_process {
   uint32_t version;
   uint32_t variant, variants;
@@ -130,6 +145,7 @@ struct mvx_process {
   uint32_t knows_turns;
   /* Written by either: a thread that computes keeps its turn. */
   uint32_t keeps_turns, unused_too;
+  struct mvx_addresses addresses;
 };
 
 struct mvx_thread {
@@ -159,6 +175,7 @@ struct mvx_thread {
 #define MVX_THREAD_SIZE (16 << 10)
 
 #define MVX_ORDER_RING_SIZE (64 << 10)
+#define MVX_HEAP_RING_SIZE (32 << 10)
 #define MVX_CALL_RING_SIZE (544 << 10)
 
 /* Why the monitor wants a visit. The leader reads these for all variants, so
@@ -179,14 +196,17 @@ struct mvx_leader_area {
    * process can store to a shared mapping. */
   uint32_t orders_barriers;
   uint32_t unused[14];
-  uint64_t order[56];
+  uint64_t order[32];
+  uint32_t heap[48];
   uint64_t calls[448];
   unsigned char order_ring[MVX_ORDER_RING_SIZE];
   unsigned char call_ring[MVX_CALL_RING_SIZE];
+  uint32_t heap_ring[MVX_HEAP_RING_SIZE / 4];
 };
 
 struct mvx_follower_area {
-  uint64_t order[64];
+  uint64_t order[40];
+  uint32_t heap[48];
   uint64_t calls[448];
 };
 #endif

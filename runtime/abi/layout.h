@@ -74,6 +74,12 @@ inline bool hasLayout(const Manifest &Build) {
   return std::ranges::count(Build.Diversify, "layout") != 0;
 }
 
+/// The opposite, for data: see addresses.h.
+inline bool hasEqualAddresses(const Manifest &Build) {
+  return Build.Distribute.size() == 1 && Build.Diversify.empty() &&
+         Build.Variants.size() > 1 && Build.Architecture == "x86_64";
+}
+
 /// The largest alignment that leaves each variant a low byte of its own.
 inline uint64_t shiftStep(const Manifest &Build) {
   return LowByteValues / std::bit_ceil(Build.Variants.size());

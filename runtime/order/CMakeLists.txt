@@ -6,7 +6,7 @@
 # Wait.c and Wrappers.c.
 set(sources Calls.S Next.c Self.c Section.c Wait.c Once.c Cancel.c Delegate.c
   Word.c Ceiling.c Robust.c Mutex.c Condition.c ReadWrite.c Semaphore.c
-  Threads.c Streams.c Wrappers.c Libraries.c Process.c Timed.c)
+  Heap.c Threads.c Streams.c Wrappers.c Libraries.c Process.c Timed.c)
 list(TRANSFORM sources PREPEND glibc/)
 set_source_files_properties(glibc/Calls.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
@@ -17,6 +17,9 @@ add_library(mvx-order-embedded STATIC Embedded.cpp)
 function(mvx_add_order_library bits)
   set(target mvx-order-${bits})
   add_library(${target} MODULE Order.c ${sources})
+  if(bits EQUAL 64) # Only there can variants have equal addresses.
+    target_sources(${target} PRIVATE glibc/Mappings.c glibc/Malloc.c)
+  endif()
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   # Without -fno-builtin, loops become calls that the sanitizers intercept.
   target_compile_options(${target} PRIVATE -m${bits} -O2 -g0 -fno-builtin

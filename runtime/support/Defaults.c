@@ -66,3 +66,12 @@ const char *SECOND_HOOK(void) {
       Options[Used++] = *C;
   return Options;
 }
+
+#ifdef MVX_FOR_MSAN
+void __msan_init(void);
+
+// MSan starts as early as ASan does. Its handlers for fork then come before the
+// ordering library's, and lock the allocator only once other threads are still.
+static void (*const AtStart)(void)
+    __attribute__((section(".preinit_array"), used)) = __msan_init;
+#endif

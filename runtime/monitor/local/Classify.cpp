@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/Hooks.h"
 #include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/Turns.h"
+#include "runtime/monitor/local/layout/HeapOrder.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/support/PrivateCall.h"
@@ -126,6 +127,8 @@ Route classify(Group &Thread, Variant &V) {
     }
     return Route::Alone;
   }
+  if (MayPass && performHeapCall(Thread, V))
+    return Route::Alone;
   if (MayPass && Thread.Owner->Locks && Thread.Owner->Locks->claimCall(V))
     return Route::Meeting;
   if (MayPass && !V.IsReporting && divertBadCall(V)) {

@@ -14,6 +14,7 @@
 #define MVX_MONITOR_LOCAL_FAMILY_H
 
 #include "runtime/monitor/local/Epilogue.h"
+#include "runtime/monitor/local/layout/CommonZone.h"
 #include "runtime/monitor/local/load/Program.h"
 #include "runtime/monitor/lockstep/Cookies.h"
 #include "runtime/monitor/os/Files.h"
@@ -38,6 +39,8 @@ struct Family {
     std::optional<FileIdentity> ErrorFile;
     /// The bytes at AT_RANDOM.
     std::array<char, 16> Random = {};
+    /// Set if the variants have equal addresses.
+    std::optional<CommonZone> Zone;
     SignalCookies SignalValues;
     /// At an exec: ignored signals that the kernel may have forgotten.
     uint64_t IgnoredFaults = 0;

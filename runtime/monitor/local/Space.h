@@ -47,6 +47,11 @@ struct Space {
   /// Its loader has opened a library that uses exec: see ExecUse.h.
   bool LibraryUsesExec = false;
 
+  /// See layout/CommonZone.h. Until glibc is mapped, what is to replace its
+  /// functions.
+  bool HasCommonZone = false;
+  std::map<std::string, uint64_t> MappingFunctions;
+
   ForcedSignals Faults = ForcedSignals(0);
 
   /// Where its struct mvx_process is.

@@ -142,6 +142,15 @@ Range findFunction(std::string_view File, std::string_view Wanted) {
   return Found;
 }
 
+Range findExport(std::string_view File, std::string_view Name) {
+  Range Found;
+  visitFunctions(File, SHT_DYNSYM, [&](SymbolName Next, Range Code) {
+    if (Next.is(Name))
+      Found = Code;
+  });
+  return Found;
+}
+
 KnownCode KnownCode::of(std::string_view File) {
   return {findRuntime(File),
           findFunction(File, "_ZNSt13random_device9_M_getvalEv")};

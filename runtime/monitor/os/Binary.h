@@ -47,6 +47,9 @@ struct Placement {
 std::optional<Placement> placementOf(std::string_view File, uint64_t Offset,
                                      uint64_t Address);
 
+/// The function that an ELF file exports by this name, at its own addresses.
+Range findExport(std::string_view File, std::string_view Name);
+
 uint64_t entryPoint(std::string_view File);
 
 /// At the file's own addresses. Empty if it has no function of that name.

@@ -194,6 +194,10 @@ void Session::beginProgram(Tracee &Leader,
   Common.Source = std::move(Source);
   Common.Executable = identify(procPath(Leader.pid(), "exe"));
   Common.ErrorFile = ErrorFile;
+  const std::optional<abi::Manifest> &Build = Common.Source->Manifest;
+  Common.Zone = Build && Settings.Addresses == AddressMode::Equal
+                    ? CommonZone::choose(*Build)
+                    : std::nullopt;
   if (getrandom(Common.Random.data(), Common.Random.size(), 0) < 0)
     failWithErrno("cannot get random bytes");
 

@@ -145,6 +145,8 @@ static Problem apply(Options &Settings, const std::string &Name,
                   {"strict", "selective", "isolated"});
   if (Name == "--threads")
     return choose(Settings.Threads, Name, Value, {"turns", "parallel"});
+  if (Name == "--addresses")
+    return choose(Settings.Addresses, Name, Value, {"equal", "own"});
   if (Name == "--on-alarm")
     return choose(Settings.OnAlarm, Name, Value, {"stop", "restart"});
   if (Name == "--allow-exec")
@@ -172,9 +174,9 @@ static Problem apply(Options &Settings, const std::string &Name,
 
 Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
-  const Names Known = {"--allow-exec", "--help",    "--lockstep", "--on-alarm",
-                       "--report",     "--threads", "--timeout",  "--trace",
-                       "--uncompared", "--variant", "--version"};
+  const Names Known = {"--addresses", "--allow-exec", "--help",    "--lockstep",
+                       "--on-alarm",  "--report",     "--threads", "--timeout",
+                       "--trace",     "--uncompared", "--variant", "--version"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;

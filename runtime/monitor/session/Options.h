@@ -11,6 +11,7 @@
 
 namespace mvx::monitor {
 
+enum class AddressMode { Equal, Own };
 enum class AlarmAction { Stop, Restart };
 
 struct Options {
@@ -27,6 +28,8 @@ struct Options {
   /// The paths are absolute, and have no symbolic links in them. Without a
   /// list, a program that uses exec may execute any.
   std::optional<std::vector<std::string>> AllowedPrograms;
+  /// For programs that can have equal ones: see layout/CommonZone.h.
+  AddressMode Addresses = AddressMode::Equal;
   AlarmAction OnAlarm = AlarmAction::Stop;
   /// The absolute path of the JSON report, if one is wanted.
   std::string ReportFile;

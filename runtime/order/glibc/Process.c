@@ -1,6 +1,7 @@
 //===- Process.c - Starting, becoming threaded, forking and exiting -------===//
 
 #include "runtime/order/glibc/Delegate.h"
+#include "runtime/order/glibc/Heap.h"
 #include "runtime/order/glibc/Streams.h"
 
 #include <malloc.h>
@@ -38,9 +39,11 @@ static void beforeFork(void) {
   hasThreads = isThreaded && takeLock(&threadsLock);
   hasStreams = lockAllStreams(false);
   hasFrozen = isThreaded && __mvx_order_freeze();
+  enterHeap(MVX_HEAP_THREAD);
 }
 
 static void afterForkInParent(void) {
+  leaveHeap();
   if (hasFrozen)
     __mvx_order_resume(false);
   if (hasStreams)
@@ -50,6 +53,7 @@ static void afterForkInParent(void) {
 }
 
 static void afterForkInChild(void) {
+  forgetHeapOrder();
   if (hasFrozen)
     __mvx_order_resume(true);
   if (!isThreaded)

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/order/glibc/Heap.h"
 #include "runtime/order/glibc/Self.h"
 
 /// Counts the threads that run, and above them those that are yet to start. A
@@ -33,8 +34,10 @@ static void endThread(void *value) {
   }
   abandonRobustMutexes();
   dropBaton();
-  if (!self.isAdopted)
+  if (!self.isAdopted) {
+    enterHeapForGood();
     return;
+  }
   unsigned change = self.children * OneToStart - 1;
   bool isLast = add(&liveThreads, change) + change == 0;
   unsigned seen = setBits(&self.state, Ended) | Ended;
@@ -43,6 +46,8 @@ static void endThread(void *value) {
     await(&self.state, seen, FutexPrivate, 0);
   if (isLast)
     letOthersEndFirst();
+  else
+    enterHeapForGood();
 }
 
 void adoptFirstThread(void) {
@@ -70,9 +75,14 @@ static void *runThread(void *unused) {
 }
 
 void bracketCreation(int isStarting) {
-  if (isStarting)
+  if (isStarting) {
     self.hasCreationLock = takeLock(&threadsLock);
-  else if (self.hasCreationLock) {
+    orderHeap();
+    enterHeap(MVX_HEAP_THREAD);
+    return;
+  }
+  leaveHeap();
+  if (self.hasCreationLock) {
     self.hasCreationLock = false;
     dropLock(&threadsLock);
   }
@@ -88,7 +98,10 @@ int startThread(pthread_t *result, const pthread_attr_t *attributes,
   bool isOutermost = __mvx_process->is_linked && !self.hasCreationLock &&
                      takeLock(&threadsLock);
   pthread_t made;
+  orderHeap();
+  enterHeap(MVX_HEAP_THREAD);
   int error = NEXT(pthread_create)(&made, attributes, runThread, 0);
+  leaveHeap();
   if (!error) {
     ++self.children;
     struct Thread *thread = recordOf(made);
@@ -109,7 +122,10 @@ int startThread(pthread_t *result, const pthread_attr_t *attributes,
 
 EXPORT int pthread_detach(pthread_t thread) {
   recordOf(thread)->isDetached = true;
-  return NEXT(pthread_detach)(thread);
+  enterHeap(MVX_HEAP_THREAD);
+  int error = NEXT(pthread_detach)(thread);
+  leaveHeap();
+  return error;
 }
 
 int joinThread(pthread_t thread, void **result,
@@ -137,7 +153,10 @@ int joinThread(pthread_t thread, void **result,
   NEXT(pthread_setcancelstate)(PTHREAD_CANCEL_DISABLE, &cancelState);
   // The thread may need a turn to get to its end.
   __mvx_order_forfeit();
+  awaitDeath(thread);
+  enterHeap(MVX_HEAP_THREAD);
   int error = NEXT(pthread_join)(thread, result);
+  leaveHeap();
   __mvx_order_agree(0);
   NEXT(pthread_setcancelstate)(cancelState, 0);
   return error;

@@ -23,10 +23,11 @@ static inline void note(long who) {
   ++notes;
 }
 
-/// Makes the variants' schedules differ: the address is another in each.
+/// Makes the variants' schedules differ: a global's address is another in each.
 static inline void dawdle(void) {
   static __thread unsigned state;
-  state = (unsigned)(state * 1103515245ULL + ((uintptr_t)&state >> 12) + 1);
+  state = (unsigned)(state * 1103515245ULL +
+                     (((uintptr_t)&state + (uintptr_t)&digest) >> 12) + 1);
   if ((state >> 16) % 64 == 0)
     for (volatile unsigned i = state % 20000; i; i = i - 1)
       ;

@@ -1,1 +1,2 @@
-mvx_add_unit_test(Layout SOURCES LayoutTest.cpp LIBRARIES mvx-driver mvx-monitor)
+mvx_add_unit_test(Layout SOURCES LayoutTest.cpp RoomTest.cpp
+  LIBRARIES mvx-driver mvx-monitor)

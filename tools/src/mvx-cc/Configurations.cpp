@@ -316,6 +316,16 @@ CompileCommands compileCommands(const Request &R, const Manifest &Build,
   return Result;
 }
 
+/// The linker's flag for the functions that runtime/support/Heap.c wraps.
+static std::string heapWrappers(StringRef Sanitizer) {
+  std::string Flag = "-Wl";
+#define MAPPING(Symbol) Flag += ",--wrap=" #Symbol;
+#define ASAN(Use, Symbol) Flag += Sanitizer == "asan" ? ",--wrap=" #Symbol : "";
+#define MSAN(Use, Symbol) Flag += Sanitizer == "msan" ? ",--wrap=" #Symbol : "";
+#include "runtime/support/Heap.def"
+  return Flag;
+}
+
 Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
                     FileKind Kind, const Words &Arguments) {
   VariantInfo Traits = Build.Variants[Variant];
@@ -345,6 +355,10 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
         Out, Support + "proc-files.o",
         "-Wl,--wrap=_ZN11__sanitizer16ReadFileToBufferEPKcPPcPmS4_mPi",
         "-Wl,--wrap=_ZN11__sanitizer19MemoryMappingLayoutC1Eb");
+  if (Kind == FileKind::Program && Traits.Sanitizer != "ubsan" &&
+      hasEqualAddresses(Build))
+    append_values(Out, Support + Traits.Sanitizer + "-heap.o",
+                  heapWrappers(Traits.Sanitizer));
   if (Build.Training)
     Out.push_back(Support + "profile.o");
   return Out;

@@ -34,6 +34,9 @@ Options:
                      an exec function, and otherwise none.
   --uncompared=PATH  Write the leader's bytes to this file, such as a log with
                      addresses in it, without comparing them. May be repeated.
+  --addresses=MODE   equal: the variants of one sanitizer have the same
+                     addresses for their data. This is the default.
+                     own: each has its own, and threads allocate in parallel.
   --on-alarm=ACTION  stop, the default; or restart, which starts the program
                      again, after a pause that grows if alarms keep coming.
   --report=FILE      Keep a report of alarms and failures in FILE, as JSON.

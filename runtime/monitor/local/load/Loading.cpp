@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/local/load/Generators.h"
+#include "runtime/monitor/local/load/Preload.h"
 #include "runtime/monitor/local/load/Preparation.h"
 #include "runtime/monitor/os/ExecUse.h"
 #include "runtime/monitor/os/Glance.h"
@@ -60,12 +61,14 @@ void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
   }
 }
 
-enum class Library { Other, Libc, Libstdcxx, Generator, Runtime };
+enum class Library { Other, Libc, Libstdcxx, Generator, Order, Runtime };
 
 static Library kindOf(const OwnFile &File) {
   std::string Name = baseName(File.Path);
   if (Name.starts_with("libc.so"))
     return Library::Libc;
+  if (File.Path == OrderLibraryPath)
+    return Library::Order;
   if (Name.starts_with("libstdc++."))
     return Library::Libstdcxx;
   if (mayHaveGenerator(Name))
@@ -112,6 +115,10 @@ void prepareLibrary(Variant &V, const OwnFile &File, uint64_t Start) {
   if (Kind == Library::Libc) {
     V.Home->Libc = Place->Whole;
     redirectCallSites(V, Copy, Place->Bias, Place->Segment);
+    redirectMappingFunctions(V, Contents.bytes(), Place->Bias);
+  } else if (Kind == Library::Order) {
+    if (V.Home->HasCommonZone)
+      noteMappingFunctions(V, Contents.bytes(), Place->Bias);
   } else if (Kind == Library::Libstdcxx) {
     if (Range Function = Code().RandomDevice;
         Place->Segment.contains(Function.Start))

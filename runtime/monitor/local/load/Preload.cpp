@@ -13,7 +13,6 @@ namespace mvx::monitor {
 using namespace syscalls;
 
 constexpr const char *ListPath = "/etc/ld.so.preload";
-constexpr const char *LibraryPath = "/proc/mvx/libmvx-order.so";
 
 static void openAs(Variant &V, const std::string &Path,
                    std::string_view Bytes) {
@@ -61,13 +60,14 @@ bool performPreloadCall(Variant &V, Origin From) {
   std::string_view Library = order::embeddedLibrary(wordSize(V.Process.abi()));
   if (From != Origin::Loader || Library.empty())
     return false;
-  if (*Path == LibraryPath && Entry.has(Opens)) {
+  if (*Path == OrderLibraryPath && Entry.has(Opens)) {
     openAs(V, *Path, Library);
   } else if (*Path != ListPath) {
     return false;
   } else if (Entry.has(Opens)) {
     MappedFile Real(Descriptor(open(ListPath, O_RDONLY | O_CLOEXEC)));
-    openAs(V, *Path, std::string(Real.bytes()) + '\n' + LibraryPath + '\n');
+    openAs(V, *Path,
+           std::string(Real.bytes()) + '\n' + OrderLibraryPath + '\n');
   } else {
     V.Process.skip(0); // The loader first asks whether it can read the list.
   }

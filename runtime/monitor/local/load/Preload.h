@@ -13,6 +13,8 @@
 
 namespace mvx::monitor {
 
+inline constexpr const char *OrderLibraryPath = "/proc/mvx/libmvx-order.so";
+
 /// If V is stopped at a call that concerns the library, performs it and returns
 /// true.
 bool performPreloadCall(Variant &V, Origin From);

@@ -109,6 +109,8 @@ static void prepareAuxiliaryVector(Variant &V, Remote Start,
 
 void prepareProgram(Variant &V, const Family::Heritage &Common) {
   enterTerritory(V);
+  if (Common.Zone)
+    Common.Zone->enter(V);
   Remote Stack{V.Process.sp()};
   V.Process.plantLoop();
   *V.Home = {};
@@ -131,6 +133,8 @@ void prepareProgram(Variant &V, const Family::Heritage &Common) {
     V.Process.inject("prctl",
                      {PR_SET_NAME, V.stage(baseName(V.Source.CalledAs))});
   prepareAuxiliaryVector(V, Stack, Common);
+  if (Common.Zone)
+    Common.Zone->announce(V);
   V.Agent.install(V);
   if (!V.Home->Loader.End)
     endFreeReading(V);

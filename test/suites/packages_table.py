@@ -78,6 +78,13 @@ PACKAGES = {
         ),
         checks.nginx,
     ),
+    "ninja": Package(
+        cmake("", "ninja ninja_test"),
+        Tests(
+            "echo ./ninja_test ../misc/output_test.py",
+            'cd build; "$TEST"',
+        ),
+    ),
     "curl": Package(
         cmake(
             "-DHTTP_ONLY=ON -DBUILD_TESTING=OFF -DPICKY_COMPILER=OFF -DENABLE_MANUAL=OFF",

@@ -34,7 +34,7 @@ void change(Room &Book, Model &Free, std::mt19937 &Random) {
 } // namespace
 
 TEST(Room, FindsTheHighestRangeThatFits) {
-  std::mt19937 Random(1);
+  std::mt19937 Random(1); // NOLINT(bugprone-random-generator-seed)
   std::vector<Gap> Gaps(Limit);
   Room Book = {Gaps.data(), 0, Gaps.size()};
   Model Free = {};
@@ -52,7 +52,7 @@ TEST(Room, FindsTheHighestRangeThatFits) {
 }
 
 TEST(Room, NeverOffersAUsedRangeWhenItIsFull) {
-  std::mt19937 Random(2);
+  std::mt19937 Random(2); // NOLINT(bugprone-random-generator-seed)
   std::vector<Gap> Gaps(3);
   Room Book = {Gaps.data(), 0, Gaps.size()};
   Model Free = {};

@@ -21,21 +21,39 @@ Session::Session(const Tracee &Root, const Options &Settings,
   detainKilled([this](pid_t Pid) { return ByThread.contains(Pid); });
 }
 
-void Session::serve() {
-  for (;;) {
-    Current = nullptr;
-    if (Conductors.remove_if(
-            [](const Conductor &Next) { return Next.Thread.IsRetired; }))
-      reviewConsole();
-    // Such a thread's parent was killed as it made it.
-    if (Conductors.empty() && Lone.empty() && Ending.empty())
-      for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
-        kill(Pid, SIGKILL);
+/// Forgets what has ended, and returns the first deadline.
+std::optional<Clock::time_point> Session::survey() {
+  if (Conductors.remove_if(
+          [](const Conductor &Next) { return Next.Thread.IsRetired; }))
+    reviewConsole();
+  // Such a thread's parent was killed as it made it.
+  if (Conductors.empty() && Lone.empty() && Ending.empty())
+    for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
+      kill(Pid, SIGKILL);
 
-    std::optional<Clock::time_point> Due;
-    for (Conductor &Next : Conductors)
-      if (auto Own = Next.deadline(); Own && (!Due || *Own < *Due))
-        Due = Own;
+  std::optional<Clock::time_point> Due;
+  for (Conductor &Next : Conductors)
+    if (auto Own = Next.deadline(); Own && (!Due || *Own < *Due))
+      Due = Own;
+  return Due;
+}
+
+void Session::serve() {
+  // In a crowd, a survey after each event would cost more than the event. It
+  // is put off for this long for each group, and deadlines may be that late.
+  constexpr size_t Crowd = 64;
+  constexpr std::chrono::microseconds Leeway(10);
+  for (Clock::time_point NextSurvey;;) {
+    Current = nullptr;
+    bool IsCrowded = Conductors.size() > Crowd;
+    noteCrowd(IsCrowded);
+    std::optional<Clock::time_point> Due = NextSurvey;
+    if (!IsCrowded) {
+      Due = survey();
+    } else if (Clock::time_point Now = Clock::now(); Now >= NextSurvey) {
+      NextSurvey = Now + Conductors.size() * Leeway;
+      Due = survey();
+    }
     if (std::optional<Event> Next = nextEvent(Due)) {
       dispatch(*Next);
       continue;

@@ -55,6 +55,7 @@ private:
   void retire(Family &Ended) override;
   void onExec(const Tracee &Process, const Family::Heritage *Before) override;
 
+  std::optional<Clock::time_point> survey();
   void reviewConsole();
   void dispatch(Event Next);
   void onLoneStop(Tracee &Process, Stop Why);

@@ -201,8 +201,7 @@ bool Tracee::isStillStopped() const {
 Stop Tracee::wait() {
   if (Ended)
     return *Ended;
-  return noteStatus(
-      awaitEvent([&](const Event &Next) { return Next.Pid == Pid; }).Status);
+  return noteStatus(awaitEventOf(Pid).Status);
 }
 
 void Tracee::resume(int Signal) {

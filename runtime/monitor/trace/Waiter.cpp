@@ -80,23 +80,24 @@ std::optional<Event> receiveUnderTimeLimit(int Flags) {
 
 std::function<bool(pid_t)> ShouldDetain;
 std::set<pid_t> Detained;
+bool IsCrowded;
 
 Timer &bell() {
   static Timer Bell;
   return Bell;
 }
 
-std::optional<Event> receiveAny(int Flags) {
+std::optional<Event> receiveAny(int Flags, pid_t From) {
   if (hasTimeLimit())
     return receiveUnderTimeLimit(Flags);
   Event Next;
-  Next.Pid = waitpid(-1, &Next.Status, __WALL | Flags);
+  Next.Pid = waitpid(From, &Next.Status, __WALL | Flags);
   return Next.Pid > 0 ? std::optional(Next) : std::nullopt;
 }
 
-std::optional<Event> receive(int Flags = 0) {
+std::optional<Event> receive(int Flags = 0, pid_t From = -1) {
   for (;;) {
-    std::optional<Event> Next = receiveAny(Flags);
+    std::optional<Event> Next = receiveAny(Flags, From);
     if (!Next || Next->Status >> 16 != PTRACE_EVENT_EXIT)
       return Next;
     unsigned long Status = 0;
@@ -149,6 +150,19 @@ Event awaitEvent(const std::function<bool(const Event &)> &IsWanted) {
     if (Next)
       kept().push_back(*Next);
   }
+}
+
+void noteCrowd(bool Is) { IsCrowded = Is; }
+
+Event awaitEventOf(pid_t Pid) {
+  auto IsWanted = [&](const Event &Next) { return Next.Pid == Pid; };
+  // A thread's end may have to wait until others have been seen to.
+  if (IsCrowded && std::ranges::none_of(kept(), IsWanted)) {
+    bell().ringBy(Clock::now() + std::chrono::milliseconds(20));
+    if (std::optional<Event> Next = receive(0, Pid))
+      kept().push_back(*Next);
+  }
+  return awaitEvent(IsWanted);
 }
 
 std::optional<Event> nextEvent(std::optional<Clock::time_point> Due) {

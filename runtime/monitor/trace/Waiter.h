@@ -22,6 +22,10 @@ struct Event {
 };
 
 Event awaitEvent(const std::function<bool(const Event &)> &IsWanted);
+Event awaitEventOf(pid_t Pid);
+/// To wait for any tracee, the kernel looks at each. In a crowd it pays to wait
+/// for just one, although that takes a timer.
+void noteCrowd(bool Is);
 
 /// Any event, or nothing if Due has passed. Exits when no tracee is left.
 std::optional<Event> nextEvent(std::optional<Clock::time_point> Due);

@@ -32,14 +32,15 @@ static bool isInjecting(const Variants &Members) {
 }
 
 void SharedAccess::callForAttention() {
+  if (!Shared)
+    return;
   // A thread that wakes from a call must find the pages up to date which
   // another has opened meanwhile.
-  bool IsThreaded = Shared && !Shared->isEmpty() && Owner.Threads.size() > 1;
-  bool IsActive = Shared && Shared->isActive();
+  bool IsThreaded = !Shared->isEmpty() && Owner.Threads.size() > 1;
+  bool IsActive = Shared->isActive();
   for (Group *Next : Owner.Threads)
     if (Next->Areas) {
-      bool HasNews =
-          Shared && Shared->MayStore && !Next->Areas->leader().orders_barriers;
+      bool HasNews = Shared->MayStore && !Next->Areas->leader().orders_barriers;
       Next->Areas->setAttention(MVX_ATTENTION_SHARED, IsActive || HasNews);
       Next->Areas->setAttention(MVX_ATTENTION_MAPPED, IsThreaded);
     }

@@ -116,24 +116,26 @@ static int leads(void) {
   return ((struct mvx_process *)getauxval(MVX_AT_PROCESS))->variant == 0;
 }
 
-static void *volatile sink;
+/// A volatile store would be an ordered operation.
+static void allocateByte(void) { __asm__ volatile("" : : "r"(malloc(1))); }
+
 static int leaderHasExtra;
 
 static void allocateOnce(long who) {
   if (leads() == leaderHasExtra && who == 1)
-    sink = malloc(1);
+    allocateByte();
   pthread_barrier_wait(&startingLine);
-  sink = malloc(1);
+  allocateByte();
 }
 
 /// The follower's first thread goes to a call without its allocation, while the
 /// second waits to come after that.
 static void skipAllocation(long who) {
   if (who == 0 && leads())
-    sink = malloc(1);
+    allocateByte();
   pthread_barrier_wait(&startingLine);
   if (who == 1)
-    sink = malloc(1);
+    allocateByte();
   pthread_barrier_wait(&startingLine);
 }
 

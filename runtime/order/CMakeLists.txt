@@ -19,6 +19,11 @@ function(mvx_add_order_library bits)
   add_library(${target} MODULE Order.c ${sources})
   if(bits EQUAL 64) # Only there can variants have equal addresses.
     target_sources(${target} PRIVATE glibc/Mappings.c glibc/Malloc.c)
+    # The library's own calls must still reach a sanitizer's allocator.
+    foreach(name malloc calloc realloc free)
+      target_link_options(${target} PRIVATE
+        "LINKER:--export-dynamic-symbol=${name}")
+    endforeach()
   endif()
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   # Without -fno-builtin, loops become calls that the sanitizers intercept.

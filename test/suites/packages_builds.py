@@ -112,7 +112,8 @@ class Builder:
         if known.get("configured") != configuration:
             require_packages(recipe.needs)
             known.clear()
-            shutil.copytree(source, harness.fresh_folder(folder), dirs_exist_ok=True)
+            harness.fresh_folder(folder)
+            shutil.copytree(source, folder, symlinks=True, dirs_exist_ok=True)
             step("configuring", recipe.configure)
             note("configured", configuration)
 

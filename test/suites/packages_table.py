@@ -24,6 +24,8 @@ def cmake(options: str, targets: str, *needs: str) -> Recipe:
 
 
 OTHER_HOST = "names another host"
+LEVELDB_TESTS = """c_test corruption_test env_posix_test env_test fault_injection_test
+    recovery_test""".split()
 
 PACKAGES = {
     "tinyproxy": Package(autoconf("--disable-manpage-support"), checks.tinyproxy),
@@ -93,5 +95,23 @@ PACKAGES = {
             "openssl",
         ),
         checks.curl,
+    ),
+    "leveldb": Package(
+        Recipe(
+            # The tarball has empty folders for these two libraries.
+            'cp "$INPUTS/leveldb.cmake" third_party/googletest/CMakeLists.txt\n'
+            "touch third_party/benchmark/CMakeLists.txt\n"
+            + cmake("-DLEVELDB_BUILD_BENCHMARKS=OFF", "").configure,
+            "ninja -C build -j$JOBS " + " ".join(LEVELDB_TESTS),
+            ("libgmock-dev",),
+        ),
+        Tests(
+            "echo " + " ".join(LEVELDB_TESTS),
+            'TEST_TMPDIR=$TMPDIR "build/$TEST"',
+            differ_by_layout=dict.fromkeys(
+                ["c_test", "fault_injection_test", "recovery_test"],
+                "logs pthread_self(), which is an address",
+            ),
+        ),
     ),
 }

@@ -74,6 +74,8 @@ void Gatherer::addBuffer(const Argument &Arg, Remote From) {
   uint64_t Count = Arg.Length == Count::Result
                        ? std::min<uint64_t>(Result, Made.Args[Arg.From])
                        : std::min(capacityOf(Arg, Made, Source), MaxTransfer);
+  if (Arg.Length == Count::Result || Arg.Length == Count::Request)
+    Count = std::min(Count, Made.DataLimit);
   if (Arg.Typed) {
     addNumber(Output::Word, loadSigned(Source.fetch(From, Word), 0, Word));
     From = From + Word;
@@ -90,6 +92,7 @@ void Gatherer::addBuffer(const Argument &Arg, Remote From) {
 void Gatherer::addVector(Extent Entries, uint64_t Size) {
   std::vector<Extent> Parts;
   readVector(Source, Made.CallAbi, Entries.Start, Entries.Size, Parts);
+  Size = std::min(Size, Made.DataLimit);
   uint64_t Left = Size;
   for (Extent &Part : Parts) {
     Part.Size = std::min(Part.Size, Left);

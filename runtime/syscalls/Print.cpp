@@ -78,6 +78,28 @@ static std::string printNumber(const Row &Entry, unsigned Index,
   }
 }
 
+std::string requestName(const Record &Made) {
+  const Row *Entry = Made.Entry;
+  if (!Entry)
+    return "system call " + std::to_string(int64_t(Made.Number));
+  if (Entry->Request)
+    return callName(Made);
+  std::string Numbers;
+  for (const Item &Part : Made.Items)
+    if (Part.Form == Item::Number &&
+        Entry->Args[Part.Argument].What != Kind::Fd)
+      Numbers += (Numbers.empty() ? "" : ", ") +
+                 printNumber(*Entry, Part.Argument, Part.Numbers[0]);
+  if (Numbers.empty() && Entry->Conditions[0].Mask)
+    Numbers = std::to_string(Entry->Conditions[0].Value);
+  return Numbers.empty() ? Entry->Name : Entry->Name + ('(' + Numbers + ')');
+}
+
+std::string errorName(int Error) {
+  const char *Name = strerrorname_np(Error);
+  return Name ? Name : std::to_string(Error);
+}
+
 /// Where to start so that Offset is shown, with something before it.
 static uint64_t windowStart(uint64_t Offset, size_t Size) {
   return Offset < Size * 2 / 3 ? 0 : Offset - Size / 3;
@@ -139,11 +161,8 @@ std::string printOutcome(const Record &Reduced, const Reply &Answer) {
   int64_t Result = Answer.Result;
   if (isInterruption(Result))
     return printCall(Reduced) + " = ? (interrupted)";
-  if (isError(Result)) {
-    const char *Name = strerrorname_np(-Result);
-    return printCall(Reduced) + " = -1 " +
-           (Name ? Name : std::to_string(-Result));
-  }
+  if (isError(Result))
+    return printCall(Reduced) + " = -1 " + errorName(-Result);
   Record After = Reduced;
   for (Item &Part : After.Items)
     for (const Output &Filled : Answer.Outputs)
@@ -160,20 +179,13 @@ std::string printOutcome(const Record &Reduced, const Reply &Answer) {
 }
 
 std::string describeRefusal(const Record &Made, bool IsForeign) {
-  const Row *Entry = Made.Entry;
-  if (!Entry)
-    return "the program made system call " + callName(Made) +
-           ", which the monitor does not know";
   std::string Text = "the program called ";
   if (IsForeign)
-    return Text + Entry->Name +
+    return Text + (Made.Entry ? Made.Entry->Name : callName(Made)) +
            " through another architecture's interface, which the monitor "
            "does not support";
-  Text += Made.Items.empty() ? callName(Made) : printCall(Made);
-  if (!Entry->Reason)
-    return Text + ", which the monitor does not support";
-  return Text + ", which " + Entry->Reason +
-         "; the monitor does not support that";
+  return Text + callName(Made) + ", which the monitor does not support; " +
+         Made.Entry->Reason;
 }
 
 } // namespace mvx::syscalls

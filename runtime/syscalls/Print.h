@@ -26,6 +26,13 @@ std::string signalName(int Signal);
 /// "write", "ioctl(TCGETS)" or "number 999".
 std::string callName(const Record &Made);
 
+/// The same with the numbers that choose what it does, for a call whose row has
+/// no name for that: "ioctl(0x1234)", "ptrace" or "system call 999".
+std::string requestName(const Record &Made);
+
+/// "ENOSYS", or the number.
+std::string errorName(int Error);
+
 /// An item, with the bytes or fields around Offset if it is long.
 std::string printItem(const Record &Made, const Item &Part, uint64_t Offset);
 
@@ -35,7 +42,7 @@ std::string printCall(const Record &Made);
 /// The same after the call was executed, with what it read and returned.
 std::string printOutcome(const Record &Reduced, const Reply &Answer);
 
-/// Why a call cannot be executed. IsForeign says that it came through another
+/// Why a call ends the program. IsForeign says that it came through another
 /// architecture's interface.
 std::string describeRefusal(const Record &Made, bool IsForeign);
 

@@ -8,11 +8,14 @@
 #include <climits>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/if_packet.h>
+#include <linux/ioctl.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/timex.h>
 
 namespace mvx::syscalls {
 namespace {
@@ -72,6 +75,7 @@ private:
   void addBits(Remote From, int64_t Count);
   void addFileTimes(const Argument &Arg, Remote From);
   void addNotification(Remote From);
+  void addAdjustment(const Argument &Arg, Remote From);
 
   const Call &Made;
   const Memory &Source;
@@ -180,6 +184,11 @@ void Reducer::addSocketAddress(Extent Where) {
     if (Used > FamilySize && Bytes[FamilySize] != '\0')
       Used = Bytes.find('\0', FamilySize);
     break;
+  case AF_PACKET:
+    // Only the kernel fills in the kinds of hardware and packet.
+    if (constexpr size_t At = offsetof(sockaddr_ll, sll_hatype); Used > At + 3)
+      Bytes.replace(At, 3, 3, '\0');
+    break;
   case AF_NETLINK:
     Bytes.erase(std::min(FamilySize, Used), 2); // nl_pad
     break;
@@ -266,6 +275,28 @@ void Reducer::addNotification(Remote From) {
              Method == SIGEV_THREAD_ID ? Thread : 0});
 }
 
+void Reducer::addAdjustment(const Argument &Arg, Remote From) {
+  // For each of the first fields, the modes in which the kernel reads it.
+  constexpr unsigned ReadFor[] = {UINT_MAX,
+                                  ADJ_OFFSET,
+                                  ADJ_FREQUENCY,
+                                  ADJ_MAXERROR,
+                                  ADJ_ESTERROR,
+                                  ADJ_STATUS,
+                                  ADJ_TIMECONST | ADJ_TAI,
+                                  0,
+                                  0,
+                                  ADJ_SETOFFSET,
+                                  ADJ_SETOFFSET,
+                                  ADJ_TICK};
+  addBuffer(Arg, From, 1);
+  std::vector<int64_t> &Values = Result.Items.back().Numbers;
+  Values.resize(std::min(Values.size(), std::size(ReadFor)));
+  for (size_t I = 1; I < Values.size(); ++I)
+    if (!(Values[0] & ReadFor[I]) || Values[0] == ADJ_OFFSET_SS_READ)
+      Values[I] = 0;
+}
+
 void Reducer::addArgument(unsigned Which) {
   Index = Which;
   const Argument &Arg = Made.Entry->Args[Index];
@@ -292,7 +323,7 @@ void Reducer::addArgument(unsigned Which) {
   switch (Arg.What) {
   case Kind::Path:
   case Kind::String:
-    return addString(From, PATH_MAX);
+    return addString(From, limitOfString(Arg, Made.CallAbi));
   case Kind::Strings:
     return addStrings(From);
   case Kind::Vector:
@@ -329,6 +360,8 @@ void Reducer::addArgument(unsigned Which) {
     return addFileTimes(Arg, From);
   case Kind::Notification:
     return addNotification(From);
+  case Kind::Adjustment:
+    return addAdjustment(Arg, From);
   case Kind::Indirect: {
     Extent Elements = readIndirect(Arg, Source, Made.CallAbi, From);
     if (!Elements.Start)
@@ -442,12 +475,19 @@ uint64_t capacityOf(const Argument &Arg, const Call &Made,
   case Count::Capabilities:
     return Source.fetchNumber({Value}, 4) == _LINUX_CAPABILITY_VERSION_1 ? 1
                                                                          : 2;
+  case Count::Request:
+    return _IOC_SIZE(Value);
   case Count::Semaphores: {
     semid_ds Set = {};
     return semctl(Value, 0, IPC_STAT, &Set) == 0 ? Set.sem_nsems : 0;
   }
   }
   return 0;
+}
+
+uint64_t limitOfString(const Argument &Arg, Abi Which) {
+  unsigned Size = Shape::get(Arg.Fields, Which).size();
+  return Size > 1 ? Size : PATH_MAX;
 }
 
 Extent readIndirect(const Argument &Arg, const Memory &Source, Abi Which,

@@ -28,6 +28,9 @@ struct Call {
   const Row *Entry = nullptr;
   /// One for each of the row's arguments, cut or extended to its true width.
   Arguments Args = {};
+  /// It writes no more of its data than this, whatever its row says. Only what
+  /// knows the call's descriptor can tell.
+  uint64_t DataLimit = UINT64_MAX;
 
   Remote pointer(unsigned Index) const { return {Args[Index]}; }
 };
@@ -103,6 +106,9 @@ struct MessageHeader {
 /// How many elements a Buffer or Vector argument has room for, before the call.
 uint64_t capacityOf(const Argument &Arg, const Call &Made,
                     const Memory &Source);
+
+/// The most of a string that the kernel reads.
+uint64_t limitOfString(const Argument &Arg, Abi Which);
 
 /// The elements that the Kind::Indirect argument at From points to.
 Extent readIndirect(const Argument &Arg, const Memory &Source, Abi Which,

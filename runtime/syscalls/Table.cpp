@@ -4,12 +4,21 @@
 #include "runtime/abi/agent.h"
 
 #include <fcntl.h>
+#include <linux/fiemap.h>
 #include <linux/fs.h>
+#include <linux/fsmap.h>
 #include <linux/futex.h>
+#include <linux/hdreg.h>
+#include <linux/if_packet.h>
+#include <linux/if_tun.h>
 #include <linux/kd.h>
+#include <linux/nsfs.h>
 #include <linux/random.h>
 #include <linux/sockios.h>
+#include <linux/vt.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -60,8 +69,17 @@ constexpr Argument filled(uint8_t From, const char *Fields = "b") {
 constexpr Argument filledWhole(uint8_t From) {
   return {Kind::Buffer, Direction::Out, Count::Argument, From};
 }
-constexpr Argument measured(uint8_t From) {
-  return {Kind::Buffer, Direction::Out, Count::Pointer, From};
+constexpr Argument measured(uint8_t From, const char *Fields = "b") {
+  return {Kind::Buffer, Direction::Out, Count::Pointer, From, Fields};
+}
+constexpr Argument sizedByRequest(Direction Flow) {
+  return {Kind::Buffer, Flow, Count::Request, 1};
+}
+constexpr Argument stringWithin(const char *Fields) {
+  return {Kind::String, Direction::In, Count::One, 0, Fields};
+}
+constexpr Argument adjustment(const char *Fields) {
+  return {Kind::Adjustment, Direction::InOut, Count::One, 0, Fields};
 }
 constexpr Argument counted(Direction Flow, Count Length, const char *Fields) {
   return {Kind::Buffer, Flow, Length, 0, Fields};
@@ -107,7 +125,8 @@ constexpr const char *Time = "ll", *Time64 = "qq|qiI", *Timer = "llll",
                      *QueuedInfo = "iiiIiic|iiiiic", *PollFd = "ihH",
                      *Event = "@epoll_event", *OldId = "@old_uid",
                      *Lock = "hhllI", *Lock64 = "hhqqI", *Termios = "4i20b",
-                     *Termios2 = "4i20bii", *Interface = "n24B|n16B";
+                     *Termios2 = "4i20bii", *Interface = "n24B|n16B",
+                     *Timex = "i4li8li5l12i", *Timex64 = "i4x4qi4x8qi4x5q12i";
 
 /// A row under construction.
 struct Builder : Row {
@@ -173,11 +192,16 @@ constexpr Verb<Handling::Exec> exec;
 constexpr Verb<Handling::Meet> meet;
 constexpr Verb<Handling::Refuse> refuse;
 
+template <typename... Ts> constexpr Builder lack(const char *Name, Ts... Args) {
+  return deny(Name, Args...).failing(ENOSYS);
+}
+
 using enum arch::Feature;
 constexpr unsigned ChangesFile =
     O_ACCMODE | O_CREAT | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY);
-constexpr const char *SharedMemory = "shares writable memory",
-                     *OtherProcess = "reaches into another process";
+constexpr unsigned Namespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS |
+                                CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID |
+                                CLONE_NEWNET;
 
 constexpr Row Rows[] = {
 #include "runtime/syscalls/Calls.def"

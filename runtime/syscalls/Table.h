@@ -33,7 +33,7 @@ using arch::wordSize;
 enum class Handling : uint8_t {
   /// Concerns only the caller's own memory or thread: executed at once.
   Private,
-  /// Fails at once with ENOSYS, so that programs use their fallback.
+  /// Fails at once with ENOSYS, unseen by the monitor.
   Absent,
   /// Executed at once, but returns the leader's process or thread ID.
   Identity,
@@ -43,8 +43,7 @@ enum class Handling : uint8_t {
   Each,
   /// Maps the leader's file into each variant.
   Map,
-  /// Fails with Row::Error: the monitor could not work after it, or programs
-  /// must expect that answer anyway.
+  /// Fails with Row::Error, as on a kernel or device without it, and is named.
   Deny,
   Exit,
   /// Makes a process or thread in each variant.
@@ -52,7 +51,7 @@ enum class Handling : uint8_t {
   Exec,
   /// Only brings the variants together: see runtime/abi/agent.h.
   Meet,
-  /// Stops the program with an error that names the call.
+  /// Stops the program with an error that names the call: to fail is unsafe.
   Refuse,
 };
 
@@ -144,6 +143,7 @@ enum class Kind : uint8_t {
   // Pointers. What they point to is compared or copied.
   /// A file name.
   Path,
+  /// The kernel reads no more of it than Argument::Fields, if that is given.
   String,
   /// An array of elements of Argument::Fields.
   Buffer,
@@ -168,6 +168,8 @@ enum class Kind : uint8_t {
   Strings,
   /// A struct sigevent.
   Notification,
+  /// A struct timex, whose first field says which of the others count.
+  Adjustment,
   /// A count and a pointer to the elements: struct sock_fprog, which is read,
   /// or struct ifconf, which is filled.
   Indirect,
@@ -197,6 +199,8 @@ enum class Count : uint8_t {
   Capabilities,
   /// The size of the set of semaphores that the argument Argument::From names.
   Semaphores,
+  /// The size in the number of an ioctl, which is the argument Argument::From.
+  Request,
 };
 
 struct Argument {
@@ -230,7 +234,7 @@ struct Row {
   uint32_t Traits = 0;
   /// The name of the value that the first condition asks for.
   const char *Request = nullptr;
-  /// For Handling::Refuse: what the call does that the monitor cannot follow.
+  /// For Handling::Refuse: why it must not just fail.
   const char *Reason = nullptr;
   /// For Handling::Deny.
   int Error = EPERM;

@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/Processes.h"
 #include "runtime/monitor/local/Standstill.h"
 #include "runtime/monitor/local/Turns.h"
+#include "runtime/monitor/local/Unsupported.h"
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Startup.h"
 #include "runtime/monitor/local/shared/Access.h"
@@ -137,6 +138,7 @@ void Conductor::sendOn(Variant &V) {
 void Conductor::meet() {
   Family &Owner = *Thread.Owner;
   Leading.forgetDifference();
+  screenCall(Thread);
   Verdict Reached = Thread.Meetings.judge(Owner.IsFailing);
   // Within a delegated lock, the leader is meant to differ from the others.
   if (Owner.Locks && Reached.Kind != Verdict::Wait &&

@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/Relatives.h"
 #include "runtime/monitor/local/Replication.h"
 #include "runtime/monitor/local/Turns.h"
+#include "runtime/monitor/local/Unsupported.h"
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/syscalls/Shape.h"
@@ -19,10 +20,10 @@ void Execution::begin() {
   const Row &Entry = *Leader.Made.Entry;
   if (Entry.How == Handling::Meet)
     return visit(0);
-  if (Events.makeTables())
+  if (Events.makeTables() || Ioctl.makeRoom())
     return Thread.setOut();
   if (Entry.How == Handling::Deny)
-    return answer(-Entry.Error);
+    return answer(failUnsupported(Thread));
   if (aimsAtMonitor(Leader))
     return answer(-ESRCH);
   if (auto Index = Leader.Asked.Reduced.Oversized) {
@@ -106,6 +107,8 @@ void Execution::enter() {
   if (std::optional<uint64_t> Alias = SharedAccess(Thread).aliasOfTarget())
     changeArgument(0, *Alias);
   Inward.aim();
+  if (std::optional<Remote> Copy = Ioctl.prepare())
+    changeArgument(SizedIoctl::ArgumentIndex, Copy->Value);
   hideMonitorFromWait(Leader.Process, Leader.Made);
   if (std::optional<int64_t> Placed = Leader.Process.executePlaced())
     return onResult(*Placed);
@@ -174,7 +177,7 @@ SignalSets Execution::settleSignals() {
 void Execution::onResult(int64_t Value) {
   const Row &Entry = *Leader.Made.Entry;
   Inward.count(Value);
-  if (int64_t Amended = Expiry.amend(Value); Amended != Value)
+  if (int64_t Amended = Ioctl.finish(Expiry.amend(Value)); Amended != Value)
     Leader.Process.setResult(Value = Amended);
   if (isInterruption(Value) && Turns(Thread).isInAbandonedWait())
     Leader.Process.setResult(Value = 0);
@@ -185,6 +188,8 @@ void Execution::onResult(int64_t Value) {
     Leader.Process.setArgument(*Index, Leader.Raw.Registers[*Index]);
   if (opensPath(Entry) && !isError(Result) && !admitOpened(Leader, Result))
     Leader.Process.finish(Result = -EACCES);
+  if (Entry.How == Handling::Map && !isError(Result))
+    Result = Replication(Thread).repeatMapping(Result);
   SignalSets Sets = settleSignals();
 
   Thread.traceResult(Result);

@@ -13,6 +13,7 @@
 #include "runtime/monitor/local/Group.h"
 #include "runtime/monitor/local/InnerWrite.h"
 #include "runtime/monitor/local/Remainder.h"
+#include "runtime/monitor/local/SizedIoctl.h"
 #include "runtime/monitor/local/fast/EventKeys.h"
 
 namespace mvx::monitor {
@@ -69,6 +70,7 @@ private:
   Remainder Rest;
   InnerWrite Inward{Thread};
   EventKeys Events{Thread.Members};
+  SizedIoctl Ioctl{Thread};
   /// While Completing: the leader will call the monitor if no signal comes.
   bool IsProbing = false;
 };

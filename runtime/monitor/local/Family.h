@@ -56,6 +56,7 @@ struct Family {
   std::vector<Group *> Threads;
   /// What ended threads have left for new ones.
   std::vector<std::shared_ptr<ThreadAreas>> FreeAreas;
+  std::vector<uint64_t> FreeIoctlRooms;
   /// Those that hold the state of its turns, once it has any: see Turns.h.
   std::shared_ptr<ThreadAreas> TurnAreas;
   bool AreTurnsOver = false;

@@ -80,7 +80,8 @@ void Group::requeueDeferred() {
 }
 
 void Group::traceResult(int64_t Result) const {
-  if (Run.IsTracing)
+  // A call that is denied is named just once, by failUnsupported.
+  if (Run.IsTracing && Leader.Made.Entry->How != syscalls::Handling::Deny)
     Run.trace(printOutcome(Leader.Asked.Reduced, Leader.reply(Result)));
 }
 

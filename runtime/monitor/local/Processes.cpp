@@ -17,11 +17,6 @@ namespace mvx::monitor {
 using namespace syscalls;
 using namespace std::literals;
 
-/// What clone does that the monitor cannot follow.
-constexpr uint64_t RefusedFlags =
-    CLONE_UNTRACED | CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS |
-    CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
-
 /// The call as clone's arguments.
 static Arguments asClone(const Variant &V) {
   if (V.Made.Entry->Name == "fork"sv)
@@ -153,10 +148,6 @@ static std::vector<pid_t> cloneFollowers(Variants &Members, uint64_t Flags,
 std::optional<Stop> makeChild(Group &Parent) {
   Tracee &Leader = Parent.Leader.Process;
   uint64_t Flags = asClone(Parent.Leader)[0];
-  if (Flags & RefusedFlags)
-    refuse("the program called clone with flags " + hex(Flags & RefusedFlags) +
-           ", which ask for a namespace or an untraced child; the monitor does "
-           "not support that");
   if ((Flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
     for (Variant &V : Parent.Members)
       V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, ordering), 1,

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
-#include <sys/xattr.h>
 
 namespace mvx::monitor {
 
@@ -131,13 +130,8 @@ static bool isStream(const Variant &V) {
       Header.read(V.Process, V.Made.CallAbi, V.Made.pointer(1)) &&
       Header.Control.Size)
     return false;
-  // The monitor may be unable to borrow a socket, but can read its protocol.
-  char Name[32] = {};
-  getxattr(
-      procPath(V.Process.pid(), "fd/" + std::to_string(V.Made.Args[0])).c_str(),
-      "system.sockprotoname", Name, sizeof(Name) - 1);
-  return std::string_view(Name).find("TCP") != std::string_view::npos ||
-         Name == "UNIX-STREAM"sv;
+  std::string Name = readSocketProtocol(V.Process.pid(), V.Made.Args[0]);
+  return Name.find("TCP") != Name.npos || Name == "UNIX-STREAM";
 }
 
 /// Whether the call is a pwritev2 that does more than writev would.

@@ -41,6 +41,9 @@ std::vector<uint64_t> Replication::valuesOf(unsigned Index, unsigned Offset,
 
 /// A signal's receiver may reach the monitor before its sender returns.
 void Replication::prepare() {
+  if (Entry.Args[0].What == Kind::Fd &&
+      Entry.Args[1].What == Kind::Notification && Made.Args[1])
+    Values.rememberQueued(valuesOf(1, 0, wordSize(Made.CallAbi)));
   for (unsigned I = 0; I != MaxArguments; ++I)
     if (auto Value = signalValueIn(Made, I); Value && Entry.Args[I].isInput())
       Values.rememberQueued(valuesOf(I, Value->Offset, Value->Size));
@@ -76,7 +79,7 @@ void Replication::share(int64_t Result) {
 
 void Replication::noteEffects(int64_t Result) {
   if (int Index = Entry.find(Kind::Notification);
-      Index >= 0 && Made.Args[Index])
+      Index >= 0 && Made.Args[Index] && Entry.Args[Index + 1].isPointer())
     Values.rememberTimer(Leader.Process.fetchNumber(Made.pointer(Index + 1), 4),
                          valuesOf(Index, 0, wordSize(Made.CallAbi)));
   hintAtNewDescriptors(Leader);
@@ -152,10 +155,26 @@ int64_t Replication::mapInFollower(Variant &V) {
     Mapped = V.Process.map(Args);
     V.Process.inject("close", {Args[FdIndex]});
   }
-  if (isError(Mapped) && Leader.isPresent() && V.isPresent())
+  if (isError(Mapped) && Mapped != -ENOMEM && Leader.isPresent() &&
+      V.isPresent())
     fail("cannot repeat " + printCall(V.Asked.Reduced) + " in " + V.name() +
          ": " + std::strerror(-Mapped));
   return Mapped;
+}
+
+int64_t Replication::repeatMapping(int64_t Start) {
+  std::vector<int64_t> Starts = {Start};
+  for (Variant &V : Thread.Members | std::views::drop(1))
+    Starts.push_back(mapInFollower(V));
+  bool HasRoom = !std::ranges::count(Starts, -ENOMEM);
+  for (Variant &V : Thread.Members) {
+    int64_t Own = Starts[V.Index];
+    if (!HasRoom && !isError(Own))
+      V.Process.inject("munmap", {uint64_t(Own), Made.Args[1]});
+    if (V.Process.isInjecting())
+      V.Process.finish(HasRoom ? Own : -ENOMEM);
+  }
+  return HasRoom ? Start : -ENOMEM;
 }
 
 /// A follower's loader must find the same files as the leader's.
@@ -182,7 +201,7 @@ void Replication::finishCall(Variant &V, int64_t Result) {
     // It executes the call as it stands.
     foreseeSignalMask(V);
   } else if (Succeeded && Entry.How == Handling::Map) {
-    Process.finish(mapInFollower(V));
+    // It has been through repeatMapping.
   } else if (Succeeded && Entry.has(ChangesFolder)) {
     shareFolder(Leader, V);
     Process.finish(Result);

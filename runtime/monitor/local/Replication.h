@@ -14,6 +14,9 @@ public:
 
   /// Before the leader executes it.
   void prepare();
+  /// The leader has mapped a file at Start, and the followers now do. If one
+  /// has no room, the call fails in all. Returns its result.
+  int64_t repeatMapping(int64_t Start);
   /// Notes its effects, and gives every member its outputs.
   void share(int64_t Result);
   /// If all have Size bytes from a signalfd, each gets its own values there.

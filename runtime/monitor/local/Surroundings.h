@@ -28,6 +28,8 @@ public:
   virtual void holdAll() = 0;
 
   virtual void trace(const std::string &Line) = 0;
+  /// Names a call that fails with Error since the monitor cannot follow it.
+  virtual void noteUnsupported(const std::string &Call, int Error) = 0;
   /// Prints a sanitizer's warning, or a remark about V.
   virtual void relay(const Variant &V, std::string_view Message) = 0;
   /// The leader's call has returned, and may have moved its standard error.

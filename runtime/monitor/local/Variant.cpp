@@ -65,6 +65,16 @@ static Request::NeedKind needOf(const Call &Made) {
              : Request::Needed;
 }
 
+/// With MSG_TRUNC, TCP drops the data and leaves the buffer alone.
+static bool discardsData(const Call &Made, pid_t Leader) {
+  if (!Made.Entry || !std::string_view(Made.Entry->Name).starts_with("recv"))
+    return false;
+  uint64_t Flags = Made.Args[Made.Entry->find(Kind::Flags)];
+  return (Flags & (MSG_TRUNC | MSG_ERRQUEUE)) == MSG_TRUNC &&
+         readSocketProtocol(Leader, Made.Args[0]).find("TCP") !=
+             std::string::npos;
+}
+
 void Variant::readCall(pid_t Leader) {
   Raw = Process.call();
   Made = decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);
@@ -74,6 +84,8 @@ void Variant::readCall(pid_t Leader) {
       int(Made.Args[0]) > FD_SETSIZE)
     Made.Args[0] = std::clamp<uint64_t>(readDescriptorTableSize(Leader),
                                         FD_SETSIZE, Made.Args[0]);
+  if (discardsData(Made, Leader))
+    Made.DataLimit = 0;
   Asked = {Asked.Kind, reduce(Made, Process)};
   Asked.IsForeign = Made.CallAbi != Process.abi();
   if (!Made.Entry || Asked.IsForeign)

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -136,6 +137,13 @@ std::vector<std::string> readStrings(pid_t Pid, const char *Name) {
   for (size_t At = 0; At < Text.size(); At += Strings.back().size() + 1)
     Strings.emplace_back(&Text[At]);
   return Strings;
+}
+
+std::string readSocketProtocol(pid_t Pid, int Fd) {
+  char Name[32] = {};
+  getxattr(procPath(Pid, "fd/" + std::to_string(Fd)).c_str(),
+           "system.sockprotoname", Name, sizeof(Name) - 1);
+  return Name;
 }
 
 uint64_t readDescriptorTableSize(pid_t Pid) {

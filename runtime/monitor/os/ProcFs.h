@@ -55,6 +55,10 @@ bool isSleeping(pid_t Pid);
 /// The strings of /proc/PID/cmdline or /proc/PID/environ.
 std::vector<std::string> readStrings(pid_t Pid, const char *Name);
 
+/// Such as "TCPv6", or empty if Fd is no socket. This works even where the
+/// monitor cannot borrow the socket.
+std::string readSocketProtocol(pid_t Pid, int Fd);
+
 /// How many descriptors the process has room for at present.
 uint64_t readDescriptorTableSize(pid_t Pid);
 

@@ -29,8 +29,24 @@ void ReportFile::add(bool IsAlarm, std::string Json) {
     Incidents.pop_front();
 }
 
+bool ReportFile::addUnsupported(const std::string &Call,
+                                const std::string &Error) {
+  return Unsupported.size() < MaxUnsupported &&
+         Unsupported.emplace(Call, Error).second;
+}
+
+std::string ReportFile::describeUnsupported() const {
+  std::string Text;
+  for (const auto &[Call, Error] : Unsupported)
+    Text += (Text.empty() ? "" : ", ") + Call + " (" + Error + ')';
+  return Text;
+}
+
 std::string ReportFile::json() const {
-  std::string List;
+  std::string List, Calls;
+  for (const auto &[Call, Error] : Unsupported)
+    Calls += (Calls.empty() ? "\n    {\"call\": " : ",\n    {\"call\": ") +
+             jsonString(Call) + ", \"error\": " + jsonString(Error) + '}';
   for (const std::string &Next : Incidents)
     List += (List.empty() ? "\n    " : ",\n    ") + Next;
   return "{\n  \"version\": " + std::to_string(Version) +
@@ -38,6 +54,7 @@ std::string ReportFile::json() const {
          ",\n  \"alarms\": " + std::to_string(Alarms) +
          ",\n  \"restarts\": " + std::to_string(Restarts) +
          ",\n  \"gave_up\": " + (GaveUp ? "true" : "false") +
+         (Calls.empty() ? "" : ",\n  \"unsupported\": [" + Calls + "\n  ]") +
          ",\n  \"incidents\": [" + List + (List.empty() ? "" : "\n  ") +
          "]\n}\n";
 }

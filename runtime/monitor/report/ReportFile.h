@@ -10,6 +10,7 @@
 #define MVX_MONITOR_REPORT_REPORTFILE_H
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,8 @@ public:
   static constexpr unsigned Version = 1;
   /// Older ones are dropped, and only counted.
   static constexpr size_t MaxIncidents = 100;
+  /// A program can try any number of calls. Later ones are not named.
+  static constexpr size_t MaxUnsupported = 100;
 
   /// With an empty Path, nothing is written.
   ReportFile(std::string Path, std::string Program);
@@ -27,6 +30,10 @@ public:
   bool isWanted() const { return !Path.empty(); }
 
   void add(bool IsAlarm, std::string Json);
+  /// Returns false if it has the call already, or has no room for more.
+  bool addUnsupported(const std::string &Call, const std::string &Error);
+  /// Such as "ptrace (EPERM), seccomp (ENOSYS)".
+  std::string describeUnsupported() const;
   void noteRestart() { ++Restarts; }
   void noteGivingUp() { GaveUp = true; }
 
@@ -37,6 +44,8 @@ public:
 private:
   std::string Path, Program;
   std::deque<std::string> Incidents;
+  /// The error of each call.
+  std::map<std::string, std::string> Unsupported;
   unsigned Alarms = 0, Restarts = 0;
   bool GaveUp = false;
 };

@@ -48,7 +48,23 @@ int attachMonitor() {
   return ToSupervisor;
 }
 
-std::string recordIncident(const Incident &What) {
+bool recordUnsupported(const std::string &Call, const std::string &Error) {
+  if (!Report || !Report->addUnsupported(Call, Error))
+    return false;
+  // These few lines never fill the socket, so room to write is no event. If the
+  // report cannot be written now, the next attempt includes this call.
+  if (ToSupervisor >= 0)
+    writeAll(ToSupervisor, UnsupportedMark + Error + ' ' + Call + '\n');
+  else
+    Report->write();
+  return true;
+}
+
+std::string recordIncident(Incident What) {
+  if (Report && !Report->describeUnsupported().empty())
+    What.Notes.push_back("these calls had failed, as the monitor does not "
+                         "support them: " +
+                         Report->describeUnsupported());
   std::string Text = textOf(What);
   if (ToSupervisor >= 0) {
     // Room to write would be an event too.

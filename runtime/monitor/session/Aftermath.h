@@ -25,7 +25,11 @@ int attachMonitor();
 
 /// Records an incident, and returns the text for standard error. This must
 /// precede the program's end, after which its parent may look for the report.
-std::string recordIncident(const Incident &What);
+std::string recordIncident(Incident What);
+
+/// Records a call that has failed because the monitor cannot follow it. Returns
+/// false if there is no need to name it again.
+bool recordUnsupported(const std::string &Call, const std::string &Error);
 
 } // namespace mvx::monitor
 

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/shared/SharedMemory.h"
 #include "runtime/monitor/report/Diagnosis.h"
 #include "runtime/monitor/session/Aftermath.h"
+#include "runtime/syscalls/Print.h"
 
 #include <algorithm>
 #include <sys/ptrace.h>
@@ -218,6 +219,12 @@ void Session::trace(const std::string &Line) {
   Output.trace(Pid == RootPid ? Line
                               : "[pid " + std::to_string(Pid) + "] " + Line,
                outlets());
+}
+
+void Session::noteUnsupported(const std::string &Call, int Error) {
+  std::string Name = syscalls::errorName(Error);
+  if (recordUnsupported(Call, Name) && IsTracing)
+    trace(Call + " = -1 " + Name + " (not supported; shown only once)");
 }
 
 void Session::holdAll() {

@@ -45,6 +45,7 @@ private:
   [[noreturn]] void stop(const Group &Thread, Blame Why) override;
   void holdAll() override;
   void trace(const std::string &Line) override;
+  void noteUnsupported(const std::string &Call, int Error) override;
   void relay(const Variant &V, std::string_view Message) override;
   void noteResult(Group &Thread, int64_t Result) override;
   std::vector<pid_t> followersOf(pid_t Id) const override;

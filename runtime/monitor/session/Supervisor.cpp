@@ -306,6 +306,13 @@ void Supervisor::readIncidents() {
   bool IsOver = Size == 0 || errno != EAGAIN;
   for (size_t End; (End = Received.find('\n')) != std::string::npos;
        Received.erase(0, End + 1)) {
+    if (Received[0] == UnsupportedMark) {
+      size_t Space = Received.find(' ');
+      Report.addUnsupported(Received.substr(Space + 1, End - Space - 1),
+                            Received.substr(1, Space - 1));
+      writeReport();
+      continue;
+    }
     HadIncident = true;
     HadAlarm |= Received[0] == AlarmMark;
     Report.add(Received[0] == AlarmMark, Received.substr(1, End - 1));

@@ -26,6 +26,8 @@ private:
 
 /// A monitor sends each incident as a line: one of these, and the JSON.
 inline constexpr char AlarmMark = 'A', FailureMark = 'F';
+/// A call that it does not support is this, the error, a space and the call.
+inline constexpr char UnsupportedMark = 'U';
 
 /// Makes the calling process the supervisor, and returns in a new child of it
 /// for each run. The result is that run's socket to the supervisor, which is

@@ -3,7 +3,6 @@
 #include "check.h"
 
 #include <signal.h>
-#include <sys/mount.h>
 
 static void say(int Signal) {
   char Line[] = {'0' + Signal / 10, '0' + Signal % 10, '\n'};
@@ -39,6 +38,6 @@ int main(int Argc, char **Argv) {
     for (volatile int Spins = WHO; Spins;)
       continue;
   if (!strcmp(Way, "refused"))
-    umount("/no/such/folder");
+    __asm__ volatile("int $0x80" : : "a"(39), "b"(0), "c"(0)); // i386's mkdir.
   return 86;
 }

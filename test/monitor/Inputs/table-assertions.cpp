@@ -53,6 +53,14 @@ static constexpr Structure Structures[] = {
     {"SIOCGIFNAME", 2, "struct ifreq"},
     {"SIOCGIFINDEX", 2, "struct ifreq"},
     {"TCGETA", 2, "struct termio"},
+    {"adjtimex", 0, "struct timex"},
+    {"clock_adjtime64", 1, "struct __kernel_timex"},
+    {"TIOCGICOUNT", 2, "struct serial_icounter_struct"},
+    {"HDIO_GETGEO", 2, "struct hd_geometry"},
+    {"VT_GETMODE", 2, "struct vt_mode"},
+    {"VT_GETSTATE", 2, "struct vt_stat"},
+    {"TUNSETIFF", 2, "struct ifreq"},
+    {"TUNGETIFF", 2, "struct ifreq"},
     {"semop", 1, "struct sembuf"},
     {"semctl", 3, "struct semid64_ds", IPC_STAT},
     {"semctl", 3, "struct seminfo", IPC_INFO},
@@ -73,7 +81,8 @@ int main(int, char **Argv) {
         "linux/fs",       "linux/if",         "linux/mqueue",    "linux/poll",
         "linux/resource", "linux/stat",       "linux/sysinfo",   "linux/time",
         "linux/times",    "linux/utime",      "linux/utsname",   "linux/sem",
-        "linux/msg",      "linux/shm"})
+        "linux/msg",      "linux/shm",        "linux/timex",     "linux/serial",
+        "linux/hdreg",    "linux/vt"})
     std::printf("#include <%s.h>\n", Header);
 
   for (const Row &Entry : allRows()) {

@@ -132,6 +132,8 @@ private:
     uint64_t Count = Arg.Length == Count::One ? 1 : Values[Arg.From];
     if (Arg.Length == Count::Pointer || Arg.Length == Count::Capabilities)
       Count = 12;
+    if (Arg.Length == Count::Request)
+      Count = 0;
     if (Arg.What == Kind::Vector)
       return makeVector(Count);
     if (Arg.What == Kind::Message || Arg.What == Kind::Messages)
@@ -288,11 +290,12 @@ std::string spell(const Reply &Answer) {
 
 TEST(Replies, SurviveDeliveryToAWiderAbi) {
   for (const Row &Entry : allRows()) {
+    std::string_view Request = Entry.Request ? Entry.Request : "";
     // A set of descriptors, and struct ifreq, end in spare bytes.
     if (Entry.How != Handling::Once || Entry.has(Packed) ||
         Entry.number(Abi::I386) == NoNumber ||
         Entry.number(Abi::X86_64) == NoNumber || Entry.find(Kind::Bits) >= 0 ||
-        (Entry.Request && std::string_view(Entry.Request).starts_with("SIOC")))
+        Request.starts_with("SIOC") || Request.starts_with("TUN"))
       continue;
     for (uint64_t Seed = 0; Seed != 8; ++Seed) {
       Caller From(Entry, Abi::I386, Seed, 1 << 20, true),

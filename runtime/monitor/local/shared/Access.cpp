@@ -281,7 +281,9 @@ SharedAccess::Service SharedAccess::serve() {
     return {NotShared};
   }
 
-  if (Outcome == MemoryCall::Done)
+  if (!Performed.Unsupported.empty())
+    Thread.Run.noteUnsupported(Performed.Unsupported, -Performed.resultFor(0));
+  else if (Outcome == MemoryCall::Done)
     Thread.traceResult(Performed.resultFor(0));
   for (Variant &V : Members)
     if (Outcome != MemoryCall::Done)

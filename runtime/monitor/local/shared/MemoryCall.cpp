@@ -146,9 +146,8 @@ MemoryCall::Outcome MemoryCall::map() {
   bool IsZero = S_ISCHR(Status.st_mode) && Status.st_rdev == makedev(1, 5);
   if (!IsZero && !S_ISREG(Status.st_mode) && !S_ISBLK(Status.st_mode)) {
     if (OwnMapping::share(File.get(), 0, Args[1], PROT_NONE))
-      refuse("the program called mmap, which shares the memory of the device " +
-             nameOf(File) + "; the monitor does not support that");
-    Result = -errno;
+      Unsupported = "mmap(MAP_SHARED) of " + nameOf(File);
+    Result = Unsupported.empty() ? -errno : -ENODEV;
     return Done;
   }
   Result = mapObject(std::move(File), IsZero);
@@ -278,9 +277,11 @@ int64_t MemoryCall::attach() {
   if (!ThreadAreas::canBeMade(Leader.Process.pid()))
     return -ENOMEM;
   int Id = Args[0], Flags = Args[2] & (SHM_RDONLY | SHM_EXEC);
-  if (Args[2] & (SHM_REMAP | SHM_RND))
-    refuse("the program called shmat with SHM_REMAP or SHM_RND, which the "
-           "monitor does not support");
+  // Without an address there is nothing to round.
+  if ((Args[2] & SHM_REMAP) || ((Args[2] & SHM_RND) && Args[1])) {
+    Unsupported = Args[2] & SHM_REMAP ? "shmat(SHM_REMAP)" : "shmat(SHM_RND)";
+    return -EINVAL;
+  }
   // The leader's credentials decide.
   memory();
   int64_t Alias = Leader.Process.inject("shmat", {Args[0], 0, uint64_t(Flags)});

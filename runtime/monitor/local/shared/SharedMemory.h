@@ -194,6 +194,8 @@ public:
   int64_t resultFor(unsigned Variant) const {
     return Addresses.empty() ? Result : int64_t(Addresses[Variant]);
   }
+  /// Names the call, if it has failed because the monitor cannot follow it.
+  std::string Unsupported;
 
 private:
   Outcome map();

@@ -38,7 +38,9 @@ bool ReportFile::addUnsupported(const std::string &Call,
 std::string ReportFile::describeUnsupported() const {
   std::string Text;
   for (const auto &[Call, Error] : Unsupported)
-    Text += (Text.empty() ? "" : ", ") + Call + " (" + Error + ')';
+    Text.append(Text.empty() ? "" : ", ")
+        .append(Call)
+        .append(" (" + Error + ')');
   return Text;
 }
 

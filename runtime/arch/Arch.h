@@ -11,6 +11,7 @@
 #include "runtime/arch/x86/X86.h"
 
 #include <functional>
+#include <span>
 
 namespace mvx::arch {
 
@@ -103,6 +104,17 @@ struct Arch {
                           uint64_t Entry, uint64_t Start, std::string &Page);
   /// Page takes this much for each site and once more, within Reach of them.
   uint64_t TrampolineSize = 0, Reach = 0;
+  /// The call's instruction that a trampoline's bytes, at Start, stand for.
+  uint64_t (*CallOfTrampoline)(std::string_view Code, uint64_t Start) = nullptr;
+
+  // For backtraces.
+  /// By their numbers in unwind tables.
+  std::span<const Register> DwarfRegisters;
+  /// The words at the end of the agent's stack: see agent/Entry.S.
+  std::span<const Register> SavedByAgent;
+  /// If At is at the code that ends a signal handler, makes it the registers of
+  /// the interrupted code, and returns true.
+  bool (*LeaveHandler)(const Memory &Source, Registers &At);
 };
 
 extern const Arch ForX86_64, ForI386;

@@ -60,7 +60,8 @@ struct Start {
   void *argument;
 };
 
-static void *runShifted(void *record) {
+// Backtraces leave out a function with this prefix.
+static void *__mvx_run_shifted(void *record) {
   shiftArena();
   struct Start start = *(struct Start *)record;
   free(record);
@@ -78,7 +79,7 @@ static int createThread(pthread_t *thread, const pthread_attr_t *attributes,
   if (!record)
     return EAGAIN;
   *record = start;
-  int error = next(thread, attributes, runShifted, record);
+  int error = next(thread, attributes, __mvx_run_shifted, record);
   if (error)
     free(record);
   return error;

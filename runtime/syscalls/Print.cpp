@@ -53,6 +53,9 @@ std::string signalName(int Signal) {
 std::string callName(const Record &Made) {
   if (!Made.Entry)
     return "number " + std::to_string(int64_t(Made.Number));
+  // The program knows nothing of this call, which mvx's code in it makes.
+  if (Made.Entry->How == Handling::Meet)
+    return "synchronize";
   std::string Name = Made.Entry->Name;
   return Made.Entry->Request ? Name + '(' + Made.Entry->Request + ')' : Name;
 }
@@ -146,6 +149,8 @@ std::string printItem(const Record &Made, const Item &Part, uint64_t Offset) {
 std::string printCall(const Record &Made) {
   if (!Made.Entry)
     return "system call " + callName(Made);
+  if (Made.Entry->How == Handling::Meet)
+    return callName(Made);
   std::string Text = std::string(Made.Entry->Name) + '(';
   for (size_t I = 0; I != Made.Items.size(); ++I) {
     if (I)

@@ -21,6 +21,27 @@ using namespace std::string_view_literals;
 constexpr auto GenericCall = "\x8b\x44\x24\x14"          // mov 20(%esp), %eax
                              "\x65\xff\x15\x10\0\0\0"sv; // call *%gs:0x10
 
+/// These call rt_sigreturn and sigreturn.
+constexpr auto SignalReturn = "\xb8\xad\0\0\0\xcd\x80"sv,
+               OldSignalReturn = "\x58\xb8\x77\0\0\0\xcd\x80"sv;
+
+/// struct rt_sigframe and struct sigframe have this many words between their
+/// return address and these. The two before the last describe a fault.
+constexpr size_t ContextStart = 44, OldContextStart = 5;
+constexpr Register Context[] = {
+    &Registers::rdi,      &Registers::rsi, &Registers::rbp,
+    &Registers::rsp,      &Registers::rbx, &Registers::rdx,
+    &Registers::rcx,      &Registers::rax, &Registers::orig_rax,
+    &Registers::orig_rax, &Registers::rip};
+constexpr Register DwarfRegisters[] = {
+    &Registers::rax, &Registers::rcx, &Registers::rdx,
+    &Registers::rbx, &Registers::rsp, &Registers::rbp,
+    &Registers::rsi, &Registers::rdi, &Registers::rip};
+constexpr Register SavedByAgent[] = {
+    &Registers::rbx, &Registers::rcx, &Registers::rdx,
+    &Registers::rsi, &Registers::rdi, &Registers::rbp,
+    &Registers::rax, &Registers::rip, &Registers::rsp};
+
 const char *unpackIpc(const Memory &Source, Arguments &Values) {
   auto [Request, First, Second, Third, Pointer, Fifth] = Values;
   auto Is = [&](const char *Name, const Arguments &Own) {
@@ -111,10 +132,17 @@ int attempt(long Number, const Arguments &Values) {
 std::vector<uint64_t> enterHandler(Registers &At, const Arguments &Values) {
   // struct rt_sigframe, whose start has room for the arguments.
   std::vector<uint64_t> Words(Values.begin(), Values.end());
-  Words.resize(44);
+  Words.resize(ContextStart);
   Words.insert(Words.end(), {At.rdi, At.rsi, At.rbp, At.rsp, At.rbx, At.rdx,
                              At.rcx, At.rax, 0, 0, At.rip});
   return Words;
+}
+
+bool leaveHandler(const Memory &Source, Registers &At) {
+  std::string Code = Source.fetch({At.rip}, OldSignalReturn.size());
+  size_t Start = Code == OldSignalReturn ? OldContextStart : ContextStart;
+  return (Code == OldSignalReturn || Code.starts_with(SignalReturn)) &&
+         loadRegisters(Source, At.rsp + Start * 4, 4, Context, At);
 }
 
 bool setAgentSegment(pid_t Thread, Registers &At, uint64_t Base) {
@@ -172,7 +200,7 @@ constexpr Arch ForI386 = {
     .LastReturnWord = 2,
     .CallInstruction = "\xcd\x80",
     .CallLoop = "\xcd\x80\x94\xeb\xfb", // int $0x80; xchg %eax, %esp; jmp
-    .SignalReturn = "\xb8\xad\0\0\0\xcd\x80"sv,
+    .SignalReturn = SignalReturn,
     .RandomFunction = "\xf3\x0f\x1e\xfb\x53"    // endbr32; push %ebx
                       "\x50\x89\xe3"            // push %eax; mov %esp, %ebx
                       "\x6a\x04\x59\x31\xd2"    // %ecx = 4; %edx = 0
@@ -186,6 +214,9 @@ constexpr Arch ForI386 = {
     .SiteBehindLoader = siteBehindLoader,
     .FindSites = findSites,
     .Redirect = redirect,
+    .DwarfRegisters = DwarfRegisters,
+    .SavedByAgent = SavedByAgent,
+    .LeaveHandler = leaveHandler,
 };
 
 } // namespace mvx::arch

@@ -32,6 +32,19 @@ static std::string wrapperFor(unsigned Word, uint32_t Reason) {
   return Before + "\xe8" + encode(After.size(), 4) + After;
 }
 
+unsigned depthOfWrapper(const Memory &Source, uint64_t Ip, unsigned Word) {
+  std::string Whole = wrapperFor(Word, MVX_MEET_RANDOM);
+  auto IsAt = [&](size_t Offset) {
+    return Source.fetch({Ip - Offset}, Whole.size()) == Whole;
+  };
+  constexpr size_t CallSize = 5;
+  if (IsAt(Whole.find('\xe8') + CallSize))
+    return Word == 8 ? 3 : 7;
+  // After the meeting, each byte but the last pops a word.
+  unsigned Saved = Word == 8 ? 1 : 2;
+  return IsAt(Whole.size() - 1 - Saved) ? Saved : 0;
+}
+
 std::optional<Wrapping> wrapFunction(const Arch &Machine, std::string_view Code,
                                      uint64_t Address, uint64_t Start,
                                      uint32_t Reason) {

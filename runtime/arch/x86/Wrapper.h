@@ -37,6 +37,10 @@ std::optional<Wrapping> wrapFunction(const Arch &Machine, std::string_view Code,
                                      uint64_t Address, uint64_t Start,
                                      uint32_t Reason);
 
+/// If Ip follows one of a wrapper's two calls, how many words lie on the stack
+/// below its return address. Otherwise 0.
+unsigned depthOfWrapper(const Memory &Source, uint64_t Ip, unsigned Word);
+
 } // namespace mvx::arch
 
 #endif // MVX_ARCH_X86_WRAPPER_H

@@ -18,6 +18,16 @@ void Registers::emulateCounter(uint64_t Value, unsigned Size) {
   rip += Size;
 }
 
+bool loadRegisters(const Memory &Source, uint64_t From, unsigned Word,
+                   std::span<const Register> Listed, Registers &At) {
+  std::string Words = Source.fetch({From}, Listed.size() * Word);
+  if (Words.size() != Listed.size() * Word)
+    return false;
+  for (size_t I = 0; I != Listed.size(); ++I)
+    At.*Listed[I] = loadUnsigned(Words, I * Word, Word);
+  return true;
+}
+
 uint64_t pushFrame(uint64_t Sp, size_t Size, unsigned Word) {
   constexpr uint64_t RedZone = 128, Alignment = 16;
   return (Sp - RedZone - Size) / Alignment * Alignment - Word;

@@ -6,6 +6,7 @@
 #include "runtime/arch/Memory.h"
 
 #include <cstddef>
+#include <span>
 #include <sys/types.h>
 #include <sys/user.h>
 #include <vector>
@@ -30,6 +31,11 @@ struct Registers : user_regs_struct {
   void emulateCounter(uint64_t Value, unsigned Size);
 };
 using Register = unsigned long long user_regs_struct::*;
+
+/// Sets the Listed registers from the words at From. False if those cannot be
+/// read.
+bool loadRegisters(const Memory &Source, uint64_t From, unsigned Word,
+                   std::span<const Register> Listed, Registers &At);
 
 /// For PTRACE_PEEKUSER.
 inline constexpr size_t IpOffset = offsetof(user_regs_struct, rip),

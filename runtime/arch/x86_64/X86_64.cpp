@@ -33,6 +33,28 @@ constexpr size_t JumpSize = 5, TrampolineSize = 48;
 constexpr auto Syscall = "\x0f\x05"sv;
 /// cmp $-4096, %rax
 constexpr auto ErrorTest = "\x48\x3d\x00\xf0\xff\xff"sv;
+/// lea 6(%rip), %r11
+constexpr auto SetReturn = "\x4c\x8d\x1d\x06\0\0\0"sv;
+constexpr auto SignalReturn = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv;
+
+/// struct rt_sigframe has this many words between its return address and these.
+constexpr size_t ContextStart = 5;
+constexpr Register Context[] = {
+    &Registers::r8,  &Registers::r9,  &Registers::r10, &Registers::r11,
+    &Registers::r12, &Registers::r13, &Registers::r14, &Registers::r15,
+    &Registers::rdi, &Registers::rsi, &Registers::rbp, &Registers::rbx,
+    &Registers::rdx, &Registers::rax, &Registers::rcx, &Registers::rsp,
+    &Registers::rip};
+constexpr Register DwarfRegisters[] = {
+    &Registers::rax, &Registers::rdx, &Registers::rcx, &Registers::rbx,
+    &Registers::rsi, &Registers::rdi, &Registers::rbp, &Registers::rsp,
+    &Registers::r8,  &Registers::r9,  &Registers::r10, &Registers::r11,
+    &Registers::r12, &Registers::r13, &Registers::r14, &Registers::r15,
+    &Registers::rip};
+constexpr Register SavedByAgent[] = {
+    &Registers::r15, &Registers::r14, &Registers::r13,
+    &Registers::r12, &Registers::rbp, &Registers::rbx,
+    &Registers::rip, &Registers::rsp, &Registers::rsp};
 
 /// read has only a two-byte instruction to give. But its result is an error
 /// exactly if it is negative, and the test for that is three bytes shorter.
@@ -103,11 +125,21 @@ std::string redirect(const CallSite &Site, uint64_t Address, uint64_t Entry,
   uint64_t Origin = Address + Site.Start, Call = Origin + Site.Distance;
   std::string Patch = relative("\xe9", Origin, Start + Page.size()) + Site.Tail;
   Page += Site.Moved;
-  Page += "\x4c\x8d\x1d\x06\0\0\0"sv;
+  Page += SetReturn;
   Add("\xff\x25", Start);
   Add("\x0f\x82", Call);
   Add("\xe9", Call + Syscall.size());
   return Patch;
+}
+
+uint64_t callOfTrampoline(std::string_view Code, uint64_t Start) {
+  // The second of the jumps that follow leads there.
+  constexpr size_t TwoJumps = 12;
+  size_t At = Code.find(SetReturn);
+  if (At == Code.npos)
+    return 0;
+  At += SetReturn.size() + TwoJumps;
+  return Start + At + loadSigned(Code, At - 4, 4);
 }
 
 std::string jump(uint64_t, uint64_t To) {
@@ -121,13 +153,17 @@ int attempt(long Number, const Arguments &Values) {
 
 std::vector<uint64_t> enterHandler(Registers &At, const Arguments &Values) {
   // struct rt_sigframe, up to the instruction pointer.
-  std::vector<uint64_t> Words(5);
-  Words.insert(Words.end(), {At.r8, At.r9, At.r10, At.r11, At.r12, At.r13,
-                             At.r14, At.r15, At.rdi, At.rsi, At.rbp, At.rbx,
-                             At.rdx, At.rax, At.rcx, At.rsp, At.rip});
+  std::vector<uint64_t> Words(ContextStart);
+  for (Register Next : Context)
+    Words.push_back(At.*Next);
   std::tie(At.rdi, At.rsi, At.rdx, At.rcx, At.r8, At.r9) =
       std::tuple_cat(Values);
   return Words;
+}
+
+bool leaveHandler(const Memory &Source, Registers &At) {
+  return Source.fetch({At.rip}, SignalReturn.size()) == SignalReturn &&
+         loadRegisters(Source, At.rsp + ContextStart * 8, 8, Context, At);
 }
 
 bool setAgentSegment(pid_t, Registers &At, uint64_t Base) {
@@ -173,7 +209,7 @@ constexpr Arch ForX86_64 = {
     .MsanShadowMask = 0x5000'0000'0000,
     .CallInstruction = Syscall,
     .CallLoop = "\x0f\x05\x48\x94\xeb\xfa", // syscall; xchg %rax, %rsp; jmp
-    .SignalReturn = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv,
+    .SignalReturn = SignalReturn,
     .RandomFunction = "\xf3\x0f\x1e\xfa"     // endbr64
                       "\x50\x48\x89\xe7"     // push %rax; mov %rsp, %rdi
                       "\x6a\x04\x5e\x31\xd2" // %rsi = 4; %edx = 0
@@ -188,6 +224,10 @@ constexpr Arch ForX86_64 = {
     .Redirect = redirect,
     .TrampolineSize = TrampolineSize,
     .Reach = 1 << 30,
+    .CallOfTrampoline = callOfTrampoline,
+    .DwarfRegisters = DwarfRegisters,
+    .SavedByAgent = SavedByAgent,
+    .LeaveHandler = leaveHandler,
 };
 
 } // namespace mvx::arch

@@ -111,6 +111,7 @@ static bool mayBeAbandoned(const Variant &V, Remote Poisoned) {
 static void noteBadArgument(Variant &V, unsigned Argument) {
   V.BadArgument = Argument;
   V.BadCall = callName(V.Asked.Reduced);
+  V.BadCallFiles = V.descriptorsOfCall();
 }
 
 static const Access *findUninitialized(const Variant &V,

@@ -103,6 +103,15 @@ void Variant::markFutex() {
   Asked.Reduced = reduce(Made, Process);
 }
 
+std::vector<int> Variant::descriptorsOfCall() const {
+  std::vector<int> Found;
+  for (unsigned I = 0; Made.Entry && I != MaxArguments; ++I)
+    if (Kind What = Made.Entry->Args[I].What;
+        (What == Kind::Fd || What == Kind::DirFd) && int(Made.Args[I]) >= 0)
+      Found.push_back(Made.Args[I]);
+  return Found;
+}
+
 bool Variant::adoptName(const Record &Other) {
   int Path = Made.Entry->find(Kind::Path);
   Process.write(Made.pointer(Path), *Other.text(Path));

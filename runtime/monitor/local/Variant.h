@@ -75,6 +75,8 @@ struct Variant final : Member {
   void readCall(pid_t Leader);
   /// Reads its futex call again, as if that were marked as being in step.
   void markFutex();
+  /// Those among the arguments of its latest call.
+  std::vector<int> descriptorsOfCall() const;
   /// Takes the file name of another's call. Returns false if it cannot.
   bool adoptName(const syscalls::Record &Other);
   Origin originOf(uint64_t Address) const;
@@ -119,6 +121,8 @@ struct Variant final : Member {
   /// What it reports on, if the monitor found the error: see BufferCheck.h.
   std::optional<unsigned> BadArgument;
   std::string BadCall;
+  /// The descriptors of that call.
+  std::vector<int> BadCallFiles;
   /// How many of the program's calls have failed since the report began.
   unsigned FailedCalls = 0;
   /// The leader has already executed its latest call, without the others.

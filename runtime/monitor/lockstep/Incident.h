@@ -8,6 +8,11 @@
 //     mvx:   variant 1 (./b) calls write(1, "total 13\n", 9)
 //     mvx: argument 2 differs at byte 7:                            Found
 //     ...
+//     mvx: in process 4711 (./a), thread 4713 (worker)              Program
+//     mvx: descriptor 1 is /var/log/totals                          Targets
+//     mvx: backtrace of variant 0 (./a):                            Members
+//     ...
+//     mvx: likely cause: a race between threads: ...                Causes
 //
 // Whoever fills one in escapes the bytes that come from the program.
 //
@@ -37,6 +42,23 @@ struct Incident {
     Failure,
   };
 
+  /// What is not known of it is empty or 0.
+  struct Frame {
+    uint64_t Address = 0;
+    std::string Function = {}, File = {};
+    unsigned Line = 0;
+    /// The executable or library, and the address that it gives to the code.
+    std::string Module = {};
+    uint64_t Offset = 0;
+  };
+
+  struct Backtrace {
+    /// The innermost is first.
+    std::vector<Frame> Frames = {};
+    /// Whether they reach the start of the thread.
+    bool IsComplete = false;
+  };
+
   /// What one variant was doing.
   struct Standing {
     unsigned Index;
@@ -46,6 +68,9 @@ struct Incident {
     std::string Description;
     /// The name of the call that it has arrived at, or nothing.
     std::string Call = {};
+    /// It has gone on since, so Stack shows a later point.
+    bool HasRunOn = false;
+    Backtrace Stack = {};
   };
 
   /// Something that one variant has or says.
@@ -60,7 +85,35 @@ struct Incident {
     std::string Part;
     std::optional<uint64_t> Offset = {};
     std::vector<Quotation> Values = {};
-    bool LooksLikeAddress = false;
+  };
+
+  /// One variant's bytes around the first that differs. These alone are not
+  /// escaped, and are never shown.
+  struct Sample {
+    unsigned Index;
+    std::string Bytes;
+    size_t Offset = 0;
+    /// They are one argument or field, and not data.
+    bool IsNumber = false;
+  };
+
+  /// What a descriptor refers to.
+  struct Target {
+    int Number;
+    /// Empty if it is not open.
+    std::string Text = {};
+    bool IsRegularFile = false;
+  };
+
+  /// Something that makes a correct program raise such an alarm.
+  struct Cause {
+    enum KindType { Address, Instruction, Race, Uninitialized };
+
+    KindType Kind;
+    /// Otherwise the evidence only allows it.
+    bool IsLikely;
+    std::string Text;
+    std::vector<std::string> Remedies;
   };
 
   KindType Kind;
@@ -75,6 +128,11 @@ struct Incident {
   std::vector<std::string> Notes = {};
   /// The error itself may have reached the outside.
   bool MayHaveActed = false;
+  std::vector<Sample> Samples = {};
+  /// What report/Evidence.h adds, with the backtraces.
+  std::string Program = {}, ThreadName = {};
+  std::vector<Target> Targets = {};
+  std::vector<Cause> Causes = {};
 
   static Incident error(const std::string &Message, bool IsRefusal) {
     return {IsRefusal ? Refusal : Failure, Message};

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <cxxabi.h>
 #include <elf.h>
 #include <map>
 
@@ -190,6 +191,26 @@ std::string functionAt(std::string_view File, uint64_t Address) {
     if (Code.contains(Address) && Name.text() > Found)
       Found = Name.text();
   });
+  return Found;
+}
+
+std::string readableNameAt(std::string_view File, uint64_t Address) {
+  auto Rank = [](std::string_view Name) {
+    return std::pair(Name.find_first_not_of('_'), Name.size());
+  };
+  std::string Found;
+  for (uint32_t Type : {SHT_DYNSYM, SHT_SYMTAB})
+    visitFunctions(File, Type, [&](SymbolName Name, Range Code) {
+      if (Code.contains(Address) && Rank(Name.text()) < Rank(Found))
+        Found = Name.text();
+    });
+  // Without this test, a function named "f" would be taken for a type.
+  if (Found.starts_with("_Z"))
+    if (char *Plain = __cxxabiv1::__cxa_demangle(Found.c_str(), nullptr,
+                                                 nullptr, nullptr)) {
+      Found = Plain;
+      std::free(Plain);
+    }
   return Found;
 }
 

@@ -58,6 +58,10 @@ Range findFunction(std::string_view File, std::string_view Wanted);
 /// The name of the function at one of an ELF file's own addresses, or empty.
 std::string functionAt(std::string_view File, uint64_t Address);
 
+/// The same for a reader, from any table of symbols: of several names, the
+/// plainest.
+std::string readableNameAt(std::string_view File, uint64_t Address);
+
 /// The function that a sanitizer's interceptor there stands for, or empty.
 std::string interceptedAt(std::string_view File, uint64_t Address);
 

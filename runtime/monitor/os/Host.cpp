@@ -122,6 +122,8 @@ constexpr Probe InMonitor[] = {
     {"write", {NoFd}},
     {"close_range", {NoFd, NoFd}, Avoidable},
     {"mseal", {}, Avoidable},
+    {"getpeername", {NoFd}, Avoidable},
+    {"getsockname", {NoFd}, Avoidable},
     {"pidfd_getfd", {NoFd}, Avoidable},
     {"pidfd_open", {}, Avoidable},
     {"sched_getaffinity", {NoPid}, Avoidable},

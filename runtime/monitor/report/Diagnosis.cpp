@@ -1,6 +1,7 @@
 //===- Diagnosis.cpp - Saying what went wrong -----------------------------===//
 
 #include "runtime/monitor/report/Diagnosis.h"
+#include "runtime/abi/agent.h"
 #include "runtime/monitor/report/Symbolize.h"
 #include "runtime/syscalls/Compare.h"
 #include "runtime/syscalls/Print.h"
@@ -52,6 +53,15 @@ static std::string describeFault(const Variant &V) {
   return Text + " in " + escape(describeCode(V, Fatal.Ip));
 }
 
+static std::string describeCall(const Variant &V) {
+  if (!V.Made.Entry || V.Made.Entry->How != Handling::Meet)
+    return "calls " + printCall(V.Asked.Reduced);
+  return V.Made.Args[0] == MVX_MEET_RANDOM
+             ? "has taken " + std::to_string(V.Made.Args[2]) +
+                   " random bytes from a library"
+             : "is at a lock or an atomic operation";
+}
+
 static std::string describeState(const Variant &V) {
   if (V.BadArgument)
     return "reports an error in argument " +
@@ -62,11 +72,11 @@ static std::string describeState(const Variant &V) {
     return "was killed by " + signalName(V.Process.end()->SignalNumber);
   if (V.isAt(Request::Crashed))
     return "crashed with " + describeFault(V);
-  std::string Text =
-      V.isAt(Request::Call)      ? "calls " + printCall(V.Asked.Reduced)
-      : V.isAt(Request::Counter) ? "reads the time stamp counter"
-      : V.isAt(Request::Atomic)  ? "changes shared memory atomically"
-                                 : "has made no further call";
+  std::string Text = V.isAt(Request::Call)      ? describeCall(V)
+                     : V.isAt(Request::Counter) ? "reads the time stamp counter"
+                     : V.isAt(Request::Atomic)
+                         ? "changes shared memory atomically"
+                         : "has made no further call";
   if (V.isAt(Request::Call) && V.Asked.IsForeign)
     Text += " through another architecture's interface";
   if (V.LastFault)
@@ -87,35 +97,32 @@ static const char *nameOfState(const Variant &V) {
                                     : "running";
 }
 
-static Incident::Standing describeMember(const Variant &V) {
-  return {V.Index, V.name(), nameOfState(V), describeState(V),
-          V.isAt(Request::Call) ? callName(V.Asked.Reduced) : ""};
+Incident::Standing describeMember(const Variant &V) {
+  return {V.Index,
+          V.name(),
+          nameOfState(V),
+          describeState(V),
+          V.isAt(Request::Call) ? callName(V.Asked.Reduced) : "",
+          V.HasRunAhead};
 }
 
-/// Whether the bytes around Offset hold an address that is valid in V, in
-/// binary or in hexadecimal.
-static bool holdsAddress(const Variant &V, const Item &Part, uint64_t Offset) {
-  constexpr uint64_t Reach = 16;
-  uint64_t Start = Offset - std::min(Offset, Reach);
-  std::string Bytes = excerpt(Part, Start, 2 * Reach);
-  unsigned Word = wordSize(V.Process.abi());
-  for (size_t I = 0; I <= Offset - Start && I < Bytes.size(); ++I) {
-    char *End;
-    uint64_t Printed = std::strtoull(&Bytes[I], &End, 16), Stored = 0;
-    if (End > &Bytes[Offset - Start] && !V.Process.fetch({Printed}, 1).empty())
-      return true;
-    Bytes.copy(reinterpret_cast<char *>(&Stored), Word, I);
-    if (I + Word > Offset - Start && !V.Process.fetch({Stored}, 1).empty())
-      return true;
+static Incident::Sample takeSample(const Variant &V, const Item &Part,
+                                   uint64_t Offset) {
+  if (Part.Form != Item::Data && Part.Form != Item::Text) {
+    bool Exists = Offset < Part.Numbers.size();
+    return {V.Index, Exists ? arch::encode(Part.Numbers[Offset], 8) : "", 0,
+            true};
   }
-  return false;
+  // Enough for an address in base 2. Words keep their alignment.
+  constexpr uint64_t Reach = 64;
+  uint64_t Start = (Offset - std::min(Offset, Reach)) / 8 * 8;
+  return {V.Index, excerpt(Part, Start, 2 * Reach), Offset - Start};
 }
 
-static std::optional<Incident::Difference>
-describeDifference(const Variant &A, const Variant &B) {
+static void noteDifference(Incident &What, const Variant &A, const Variant &B) {
   std::optional<Difference> Found = compare(A.Asked.Reduced, B.Asked.Reduced);
   if (!Found || !Found->ItemIndex)
-    return std::nullopt;
+    return;
   const Item &InA = A.Asked.Reduced.Items[*Found->ItemIndex];
   const Item &InB = B.Asked.Reduced.Items[*Found->ItemIndex];
   bool AreBytes = InA.Form == InB.Form &&
@@ -124,12 +131,12 @@ describeDifference(const Variant &A, const Variant &B) {
   Incident::Difference Result{InA.Argument + 1U, InA.Part};
   if (AreBytes)
     Result.Offset = Found->Offset;
-  for (auto [V, Part] : {std::pair(&A, &InA), std::pair(&B, &InB)})
+  for (auto [V, Part] : {std::pair(&A, &InA), std::pair(&B, &InB)}) {
     Result.Values.push_back(
         {V->Index, printItem(V->Asked.Reduced, *Part, Found->Offset)});
-  Result.LooksLikeAddress = AreBytes && holdsAddress(A, InA, Found->Offset) &&
-                            holdsAddress(B, InB, Found->Offset);
-  return Result;
+    What.Samples.push_back(takeSample(*V, *Part, Found->Offset));
+  }
+  What.Found = Result;
 }
 
 /// The text from Start up to End, or nothing.
@@ -230,19 +237,22 @@ static std::vector<const Variant *> chooseReports(const Variants &Members) {
   return Chosen;
 }
 
-static Incident describeBadOutput(const Variant &V, unsigned Argument) {
-  Incident What{Incident::BadOutput, V.name() + " cannot take the results of " +
-                                         printCall(V.Asked.Reduced)};
+static void noteBadOutput(Incident &What, const Variant &V, unsigned Argument) {
+  What.Headline =
+      V.name() + " cannot take the results of " + printCall(V.Asked.Reduced);
+  Incident::Standing &Leader = What.Members.front();
+  Leader.State = "call";
+  Leader.Description = "has executed this call";
+  Leader.Call = callName(V.Asked.Reduced);
+  // Its agent does not wait for the followers to take the results.
+  Leader.HasRunOn = V.BadOutput.has_value();
   What.Notes = {"argument " + std::to_string(Argument + 1) +
                 " points to writable memory in variant 0, but not in this "
                 "variant"};
-  return What;
 }
 
 Incident describeAlarm(const Variants &Members, Blame Why, Seconds Waited) {
   const Variant &Leader = Members.front(), &Culprit = Members[Why.Who];
-  if (Why.Kind == Incident::BadOutput)
-    return describeBadOutput(Culprit, Why.Argument);
   Incident What{Why.Kind, "the variants make different calls"};
   for (const Variant &V : Members)
     What.Members.push_back(describeMember(V));
@@ -254,6 +264,8 @@ Incident describeAlarm(const Variants &Members, Blame Why, Seconds Waited) {
           {V->Index, indent("", symbolizeMessage(*V, V->Message))});
       noteLateChecks(What, *V);
     }
+  } else if (Why.Kind == Incident::BadOutput) {
+    noteBadOutput(What, Culprit, Why.Argument);
   } else if (Why.Kind == Incident::Killed) {
     What.Headline = Culprit.name() + " was killed";
   } else if (Why.Kind == Incident::Crash) {
@@ -270,7 +282,7 @@ Incident describeAlarm(const Variants &Members, Blame Why, Seconds Waited) {
     if (std::string Name = callName(Leader.Asked.Reduced);
         Name == callName(Culprit.Asked.Reduced))
       What.Headline = "the variants disagree on " + Name;
-    What.Found = describeDifference(Leader, Culprit);
+    noteDifference(What, Leader, Culprit);
   }
   if (Leader.HasRunAhead)
     What.Notes.emplace_back("variant 0 had already executed this call, which "

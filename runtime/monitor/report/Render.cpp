@@ -3,6 +3,7 @@
 #include "runtime/monitor/report/Render.h"
 #include "runtime/syscalls/Print.h"
 
+#include <algorithm>
 #include <ctime>
 
 namespace mvx::monitor {
@@ -20,9 +21,54 @@ static std::string describe(const Incident::Difference &Found) {
   for (const Incident::Quotation &Value : Found.Values)
     Text +=
         "mvx:   variant " + to_string(Value.Index) + ": " + Value.Text + '\n';
-  if (Found.LooksLikeAddress)
-    Text += "mvx: this looks like an address, and addresses differ between "
-            "variants\n";
+  return Text;
+}
+
+static std::string describe(const Incident::Frame &Where) {
+  using syscalls::hex;
+  if (Where.Line)
+    return Where.Function + ' ' + Where.File + ':' + to_string(Where.Line);
+  if (Where.Module.empty())
+    return Where.Function.empty() ? hex(Where.Address) : Where.Function;
+  return Where.Function + (Where.Function.empty() ? "(" : " (") + Where.Module +
+         '+' + hex(Where.Offset) + ')';
+}
+
+static std::string describeStack(const Incident::Standing &Member) {
+  const auto &[Frames, IsComplete] = Member.Stack;
+  if (Frames.empty())
+    return "mvx: there is no backtrace of " + Member.Name + '\n';
+  std::string Text = "mvx: backtrace of " + Member.Name +
+                     (Member.HasRunOn ? ", which has run on since:\n" : ":\n");
+  for (size_t I = 0; I != Frames.size(); ++I)
+    Text += "mvx:   #" + to_string(I) + ' ' + describe(Frames[I]) + '\n';
+  return IsComplete ? Text : Text + "mvx:   (not followed further)\n";
+}
+
+static std::string describePlace(const Incident &What) {
+  std::string Text = "mvx: in process " + to_string(What.Pid);
+  if (!What.Program.empty())
+    Text += " (" + What.Program + ')';
+  Text += ", thread " + to_string(What.Tid);
+  if (!What.ThreadName.empty())
+    Text += " (" + What.ThreadName + ')';
+  Text += '\n';
+  // The leader may have closed one since, and opened another file.
+  bool IsLater = !What.Members.empty() && What.Members.front().HasRunOn;
+  for (const Incident::Target &Aim : What.Targets)
+    Text += "mvx: descriptor " + to_string(Aim.Number) +
+            (IsLater ? " is now " : " is ") +
+            (Aim.Text.empty() ? "closed" : Aim.Text) + '\n';
+  for (const Incident::Standing &Next : What.Members)
+    Text += describeStack(Next);
+  return Text;
+}
+
+static std::string describe(const Incident::Cause &Found) {
+  std::string Text = Found.IsLikely ? "mvx: likely" : "mvx: possible";
+  Text += " cause: " + Found.Text + '\n';
+  for (const std::string &Remedy : Found.Remedies)
+    Text += "mvx:   remedy: " + Remedy + '\n';
   return Text;
 }
 
@@ -40,6 +86,10 @@ std::string textOf(const Incident &What) {
               " reports another error, which may have the same cause:\n";
     Text += Message.Text;
   }
+  if (What.Pid)
+    Text += describePlace(What);
+  for (const Incident::Cause &Next : What.Causes)
+    Text += describe(Next);
   for (const std::string &Note : What.Notes)
     Text += "mvx: " + Note + '\n';
   return Text + (What.MayHaveActed
@@ -94,21 +144,56 @@ static std::string quotationJson(const Incident::Quotation &Quoted) {
                  {"text", jsonString(Quoted.Text)}});
 }
 
+static std::string boolean(bool Value) { return Value ? "true" : "false"; }
+
+/// An address is a string, since readers may keep numbers in 53 bits.
+static std::string frameJson(const Incident::Frame &Where) {
+  using syscalls::hex;
+  return object(
+      {{"address", jsonString(hex(Where.Address))},
+       {"function", stringOrNull(Where.Function)},
+       {"file", stringOrNull(Where.File)},
+       {"line", Where.Line ? to_string(Where.Line) : "null"},
+       {"module", stringOrNull(Where.Module)},
+       {"offset",
+        Where.Module.empty() ? "null" : jsonString(hex(Where.Offset))}});
+}
+
+static std::string targetJson(const Incident::Target &Aim) {
+  return object(
+      {{"number", to_string(Aim.Number)}, {"target", stringOrNull(Aim.Text)}});
+}
+
+static std::string causeJson(const Incident::Cause &Found) {
+  static constexpr const char *KindNames[] = {"address", "rdrand", "race",
+                                              "uninitialized"};
+  static_assert(std::size(KindNames) == Incident::Cause::Uninitialized + 1);
+  return object({{"kind", jsonString(KindNames[Found.Kind])},
+                 {"likely", boolean(Found.IsLikely)},
+                 {"text", jsonString(Found.Text)},
+                 {"remedies", array(Found.Remedies, jsonString)}});
+}
+
 static std::string memberJson(const Incident::Standing &Next) {
   return object({{"variant", to_string(Next.Index)},
                  {"name", jsonString(Next.Name)},
                  {"state", jsonString(Next.State)},
                  {"call", stringOrNull(Next.Call)},
-                 {"description", jsonString(Next.Description)}});
+                 {"description", jsonString(Next.Description)},
+                 {"backtrace", array(Next.Stack.Frames, frameJson)},
+                 {"backtrace_complete", boolean(Next.Stack.IsComplete)},
+                 {"has_run_on", boolean(Next.HasRunOn)}});
 }
 
-static std::string differenceJson(const Incident::Difference &Found) {
-  return object(
-      {{"argument", to_string(Found.Argument)},
-       {"part", stringOrNull(Found.Part)},
-       {"offset", Found.Offset ? to_string(*Found.Offset) : "null"},
-       {"values", array(Found.Values, quotationJson)},
-       {"looks_like_address", Found.LooksLikeAddress ? "true" : "false"}});
+static std::string differenceJson(const Incident &What) {
+  const Incident::Difference &Found = *What.Found;
+  bool IsAddress = std::ranges::count(What.Causes, Incident::Cause::Address,
+                                      &Incident::Cause::Kind);
+  return object({{"argument", to_string(Found.Argument)},
+                 {"part", stringOrNull(Found.Part)},
+                 {"offset", Found.Offset ? to_string(*Found.Offset) : "null"},
+                 {"values", array(Found.Values, quotationJson)},
+                 {"looks_like_address", boolean(IsAddress)}});
 }
 
 static std::string timeNow() {
@@ -123,17 +208,20 @@ std::string jsonOf(const Incident &What) {
       "divergence", "sanitizer",  "crash",   "killed",
       "timeout",    "bad-output", "refusal", "failure"};
   static_assert(std::size(KindNames) == Incident::Failure + 1);
-  return object(
-      {{"kind", jsonString(KindNames[What.Kind])},
-       {"alarm", What.isAlarm() ? "true" : "false"},
-       {"headline", jsonString(What.Headline)},
-       {"time", jsonString(timeNow())},
-       {"pid", What.Pid ? to_string(What.Pid) : "null"},
-       {"tid", What.Tid ? to_string(What.Tid) : "null"},
-       {"variants", array(What.Members, memberJson)},
-       {"difference", What.Found ? differenceJson(*What.Found) : "null"},
-       {"sanitizer", array(What.Messages, quotationJson)},
-       {"text", jsonString(textOf(What))}});
+  return object({{"kind", jsonString(KindNames[What.Kind])},
+                 {"alarm", boolean(What.isAlarm())},
+                 {"headline", jsonString(What.Headline)},
+                 {"time", jsonString(timeNow())},
+                 {"pid", What.Pid ? to_string(What.Pid) : "null"},
+                 {"tid", What.Tid ? to_string(What.Tid) : "null"},
+                 {"process", stringOrNull(What.Program)},
+                 {"thread", stringOrNull(What.ThreadName)},
+                 {"descriptors", array(What.Targets, targetJson)},
+                 {"variants", array(What.Members, memberJson)},
+                 {"difference", What.Found ? differenceJson(What) : "null"},
+                 {"sanitizer", array(What.Messages, quotationJson)},
+                 {"causes", array(What.Causes, causeJson)},
+                 {"text", jsonString(textOf(What))}});
 }
 
 } // namespace mvx::monitor

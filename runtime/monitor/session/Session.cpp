@@ -3,6 +3,7 @@
 #include "runtime/monitor/session/Session.h"
 #include "runtime/monitor/local/shared/SharedMemory.h"
 #include "runtime/monitor/report/Diagnosis.h"
+#include "runtime/monitor/report/Evidence.h"
 #include "runtime/monitor/session/Aftermath.h"
 #include "runtime/syscalls/Print.h"
 
@@ -255,23 +256,42 @@ static void awaitEnd(pid_t Pid) {
 }
 
 void Session::stop(const Group &Thread, Blame Why) {
+  // As a process ends, another thread than the current one may object.
+  for (Group &Next : groups())
+    if (&Next == &Thread)
+      Current = &Next;
   stop([&] {
     return describeAlarm(Thread.Members, Why, Thread.Waiting.waited());
   });
 }
 
+/// If the monitor fails as it gathers the evidence for an alarm, it comes here
+/// again, and keeps the alarm.
+Incident Session::investigate(const std::function<Incident()> &Describe) {
+  if (!Unreported) {
+    holdAll();
+    Unreported = Describe();
+    if (Current) {
+      Unreported->Pid = Current->Owner->pid();
+      Unreported->Tid = Current->Leader.Process.pid();
+    }
+    try {
+      if (Current && Unreported->isAlarm())
+        gatherEvidence(*Current, *Unreported);
+    } catch (const std::bad_alloc &) {
+      Unreported->Notes.emplace_back("the monitor has no memory to say more");
+    }
+  }
+  return *std::exchange(Unreported, std::nullopt);
+}
+
 void Session::stop(const std::function<Incident()> &Describe) {
   tolerateShortage();
-  Incident Why = Describe();
+  Incident Why = investigate(Describe);
   int Status = Why.status();
-  holdAll();
   for (Group &Next : groups())
     if (!Next.IsRetired)
       killFollowers(Next);
-  if (Current) {
-    Why.Pid = Current->Owner->pid();
-    Why.Tid = Current->Leader.Process.pid();
-  }
   // Reporting takes two descriptors, and the monitor has no use for these.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);

@@ -62,6 +62,7 @@ private:
   void onLoneStop(Tracee &Process, Stop Why);
   void claim(pid_t Pid);
   std::vector<Outlet> outlets();
+  Incident investigate(const std::function<Incident()> &Describe);
   void exitWith(Tracee &Process, uint64_t Spare, int Status);
 
   // Lone.cpp
@@ -92,6 +93,8 @@ private:
   std::set<pid_t> Ending;
   /// The group whose stop is being handled.
   Group *Current = nullptr;
+  /// Why the session stops, while the evidence is gathered.
+  std::optional<Incident> Unreported;
 
   auto groups() {
     return Conductors | std::views::transform(&Conductor::Thread);

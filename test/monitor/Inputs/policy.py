@@ -61,9 +61,25 @@ class Report(unittest.TestCase):
         self.assertEqual(found["values"][1]["text"], r'"\xff\x1b\"\\\n1"')
         self.assertFalse(found["looks_like_address"])
 
+    def test_evidence(self):
+        incident = self.incident("bytes", 86)
+        self.assertEqual(Path(incident["process"]).name, "a")
+        self.assertEqual((incident["thread"], incident["causes"]), ("a", []))
+        (output,) = incident["descriptors"]
+        self.assertEqual((output["number"], output["target"][:5]), (1, "pipe:"))
+        for variant, name in zip(incident["variants"], "ab"):
+            self.assertTrue(variant["backtrace_complete"])
+            (main,) = (f for f in variant["backtrace"] if f["function"] == "main")
+            self.assertEqual(Path(main["module"]).name, name)
+            source = Path(main["file"]).read_text().splitlines()
+            self.assertIn("dprintf", source[main["line"] - 1])
+
     def test_address(self):
-        found = self.incident("address", 86)["difference"]
-        self.assertTrue(found["looks_like_address"])
+        incident = self.incident("address", 86)
+        self.assertTrue(incident["difference"]["looks_like_address"])
+        (cause,) = incident["causes"]
+        self.assertEqual((cause["kind"], cause["likely"]), ("address", True))
+        self.assertIn(cause["remedies"][0], incident["text"])
 
     def test_other_kinds(self):
         crash = self.incident("crash", 86)

@@ -40,6 +40,12 @@ static_assert(std::ranges::all_of(Generators, [](const Generator &Next) {
          agent::isPathForMonitor(agent::packed(Next.SettingsFile, 8), 0);
 }));
 
+bool isKnownGenerator(std::string_view FileName) {
+  return std::ranges::any_of(Generators, [&](const Generator &Next) {
+    return FileName.starts_with(Next.Library);
+  });
+}
+
 bool mayHaveGenerator(std::string_view FileName) {
   return std::ranges::any_of(Generators, [&](const Generator &Next) {
     return !Next.Function.empty() && FileName.starts_with(Next.Library);

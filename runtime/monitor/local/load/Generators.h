@@ -23,6 +23,9 @@
 
 namespace mvx::monitor {
 
+/// Whether the table has a library of this name.
+bool isKnownGenerator(std::string_view FileName);
+
 /// Whether a library of this name may have such a function.
 bool mayHaveGenerator(std::string_view FileName);
 

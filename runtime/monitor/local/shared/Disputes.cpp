@@ -12,19 +12,13 @@ Incident describeDispute(const Variants &Members, const Dispute &Found) {
   Incident What{Incident::Divergence, "the variants disagree on a store to " +
                                           Found.Name + ", at offset " +
                                           std::to_string(Offset)};
-  bool AreAddresses = true;
   for (const Variant &V : Members) {
     uint64_t Word = Words[V.Index];
     What.Members.push_back({V.Index, V.name(), "store",
                             "has " + quote(bytesOf(Word)) + " at offset " +
                                 std::to_string(Offset - Offset % 8)});
-    if (V.Process.arch().WordSize == 4)
-      Word = uint32_t(Word >> 8 * (Offset & 4));
-    AreAddresses &= !V.Process.fetch({Word}, 1).empty();
+    What.Samples.push_back({V.Index, std::string(bytesOf(Word)), Offset % 8});
   }
-  if (AreAddresses)
-    What.Notes = {"the difference looks like an address, and addresses differ "
-                  "between variants"};
   return What;
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/monitor/local/shared/LockDelegation.h"
 #include "runtime/abi/agent.h"
 #include "runtime/monitor/local/shared/SharedMemory.h"
+#include "runtime/syscalls/Print.h"
 
 #include <algorithm>
 #include <cstring>
@@ -117,8 +118,9 @@ std::optional<Incident> LockDelegation::compareRequests(const Variants &Members,
   Incident What{Incident::Divergence,
                 "the variants disagree on the use of a process-shared lock"};
   for (const Variant &V : Members)
-    What.Members.push_back(
-        {V.Index, V.name(), "call", describeRequest(V, Memory), "mvx_meet"});
+    What.Members.push_back({V.Index, V.name(), "call",
+                            describeRequest(V, Memory),
+                            syscalls::callName(V.Asked.Reduced)});
   return What;
 }
 

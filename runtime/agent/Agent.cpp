@@ -398,6 +398,9 @@ uint32_t serveTurnCall(Queue Turns, unsigned long What, uint32_t Ticket) {
 /// Waits for the ticket that the monitor has given. Returns where to go on.
 extern "C" uintptr_t agentQueue(mvx_thread *Thread) {
   const Seat &Self = *at<Seat>(Thread->turn_held);
+  // A backtrace looks for it where a call's return address is saved.
+  constexpr unsigned ReturnSlot = MVX_THREAD_SIZE - (Is64Bit ? 24 : 8);
+  *at<volatile uintptr_t>(Thread->self + ReturnSlot) = Self.Resume;
   Queue(*Thread).await(Self.Given);
   return Self.Resume;
 }

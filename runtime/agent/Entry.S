@@ -55,7 +55,11 @@ recovery:
 turn_return:
 	mov %rsp, %gs:MVX_THREAD_SIZE - 8
 	mov %gs:0, %rsp
-	lea MVX_THREAD_SIZE - 16(%rsp), %rsp
+	lea MVX_THREAD_SIZE - 24(%rsp), %rsp
+	/* Only for backtraces, as in entry. The last aligns the stack. */
+	.irp register, rbx, rbp, r12, r13, r14, r15, r15
+	push %\register
+	.endr
 	pushf
 	.irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
 	push %\register
@@ -151,6 +155,10 @@ turn_return:
 	mov %esp, %fs:MVX_THREAD_SIZE - 4
 	mov %fs:0, %esp
 	lea MVX_THREAD_SIZE - 12(%esp), %esp
+	/* Only for backtraces, as in entry. The last two align the stack. */
+	.irp register, ebp, edi, esi, edx, ecx, ebx, ebx, ebx
+	push %\register
+	.endr
 	pushf
 	.irp register, eax, ecx, edx
 	push %\register

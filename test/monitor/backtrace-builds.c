@@ -30,7 +30,7 @@ static void onSignal(int Signal) {
   void *Differs[] = {&Signal, (void *)onSignal};
   // CHECK: backtrace of variant 0
   // CHECK: onSignal {{.*}}builds.c:[[#WRITE:@LINE+1]]
-  write(1, Differs, sizeof(Differs));
+  write(1, (void *)Differs, sizeof(Differs));
   ++Calls;
 }
 

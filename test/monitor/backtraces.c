@@ -37,7 +37,7 @@ static OWN_FRAME void recurse(int Depth) {
 }
 
 static OWN_FRAME void spoilStack(void *Return) {
-  void *volatile *Frame = __builtin_frame_address(0);
+  void *volatile *Frame = (void *volatile *)__builtin_frame_address(0);
   Frame[0] = (void *)Frame;
   Frame[1] = Return ? Return : __builtin_return_address(0);
   say(1);
@@ -55,9 +55,9 @@ static int connectToSelf(void) {
   struct sockaddr_in Address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
   socklen_t Size = sizeof(Address);
   int Fd = socket(AF_INET, SOCK_DGRAM, 0);
-  bind(Fd, (struct sockaddr *)&Address, Size);
+  EXPECT(bind(Fd, (struct sockaddr *)&Address, Size) == 0);
   getsockname(Fd, (struct sockaddr *)&Address, &Size);
-  connect(Fd, (struct sockaddr *)&Address, Size);
+  EXPECT(connect(Fd, (struct sockaddr *)&Address, Size) == 0);
   return Fd;
 }
 

@@ -148,12 +148,14 @@ struct Rule {
 
   std::optional<uint64_t> apply(const FrameState &Frame,
                                 std::optional<uint64_t> Base) const {
-    std::optional<uint64_t> Value;
+    if (Kind == Same || Kind == Undefined)
+      return std::nullopt;
+    std::optional<uint64_t> Value =
+        Kind == InRegister ? Frame.get(Register) : Base;
     if (Kind == AtExpression || Kind == IsExpression)
       Value = Frame.evaluate(Expression, Base);
-    else if (Kind != Same && Kind != Undefined)
-      if ((Value = Kind == InRegister ? Frame.get(Register) : Base))
-        Value = Frame.cutToWord(*Value + Offset);
+    else if (Value)
+      Value = Frame.cutToWord(*Value + Offset);
     return Value && (Kind == AtOffset || Kind == AtExpression)
                ? Frame.load(*Value)
                : Value;

@@ -67,7 +67,7 @@ class Report(unittest.TestCase):
         self.assertEqual((incident["thread"], incident["causes"]), ("a", []))
         (output,) = incident["descriptors"]
         self.assertEqual((output["number"], output["target"][:5]), (1, "pipe:"))
-        for variant, name in zip(incident["variants"], "ab"):
+        for variant, name in zip(incident["variants"], "ab", strict=True):
             self.assertTrue(variant["backtrace_complete"])
             (main,) = (f for f in variant["backtrace"] if f["function"] == "main")
             self.assertEqual(Path(main["module"]).name, name)

@@ -24,6 +24,8 @@ def cmake(options: str, targets: str, *needs: str) -> Recipe:
 
 
 OTHER_HOST = "names another host"
+GLIB_TESTS = """1bit-mutex asyncqueue atomic bitlock cond mutex once onceinit private
+    rec-mutex rwlock thread thread-deprecated thread-pool""".split()
 LEVELDB_TESTS = """c_test corruption_test env_posix_test env_test fault_injection_test
     recovery_test""".split()
 
@@ -95,6 +97,15 @@ PACKAGES = {
             "openssl",
         ),
         checks.curl,
+    ),
+    "glib": Package(
+        Recipe(
+            "meson setup build --wrap-mode=nodownload --buildtype=plain -Db_lundef=false"
+            " -Dnls=disabled -Dselinux=disabled -Dlibmount=disabled -Dlibelf=disabled",
+            "ninja -C build -j$JOBS " + " ".join(f"glib/tests/{n}" for n in GLIB_TESTS),
+            ("libffi-dev", "libpcre2-dev", "meson"),
+        ),
+        Tests("echo " + " ".join(GLIB_TESTS), '"build/glib/tests/$TEST"'),
     ),
     "leveldb": Package(
         Recipe(

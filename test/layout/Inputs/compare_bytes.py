@@ -19,7 +19,9 @@ def tracer(pid):
 
 
 def noted(pid, count):
-    start = int(Path(f"/proc/{pid}/maps").read_text().split("-")[0], 16)
+    image = os.readlink(f"/proc/{pid}/exe")
+    mappings = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    start = int(next(m for m in mappings if m.endswith(image)).split("-")[0], 16)
     table = subprocess.check_output(["llvm-nm", f"/proc/{pid}/exe"], text=True)
     line = next(line for line in table.splitlines() if line.endswith(" LowBytes"))
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:

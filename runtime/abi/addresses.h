@@ -53,8 +53,10 @@ struct mvx_heap_calls {
 #define MVX_STALL_IS_SUSPENDED 2
 /* MVX_MEET_PART then sets have_parted in all variants. */
 
-/* What a thread tells the monitor, in `heap` of its area from this index on. */
-#define MVX_HEAP_NOTICE 16
+/* Indices into `order` of a thread's area: where the heap's part of that
+ * starts, and where the thread tells the monitor this. */
+#define MVX_HEAP_SIDE 32
+#define MVX_HEAP_NOTICE 40
 struct mvx_heap_notice {
   /* During such a wait, the address of a word in the variant, and otherwise 0.
    * The thread can go on once the word no longer holds the value. */

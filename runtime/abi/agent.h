@@ -196,8 +196,7 @@ struct mvx_leader_area {
    * process can store to a shared mapping. */
   uint32_t orders_barriers;
   uint32_t unused[14];
-  uint64_t order[32];
-  uint32_t heap[48];
+  uint64_t order[56];
   uint64_t calls[448];
   unsigned char order_ring[MVX_ORDER_RING_SIZE];
   unsigned char call_ring[MVX_CALL_RING_SIZE];
@@ -205,8 +204,7 @@ struct mvx_leader_area {
 };
 
 struct mvx_follower_area {
-  uint64_t order[40];
-  uint32_t heap[48];
+  uint64_t order[64];
   uint64_t calls[448];
 };
 #endif

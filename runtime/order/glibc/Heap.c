@@ -17,7 +17,7 @@ enum {
   BellCount = 64,
 };
 
-/// In `heap` of the leader's area and of a follower's.
+/// In `order` of the leader's area and of a follower's, after the ring's state.
 struct Side {
   /// How many records it has appended, or has told that it has read.
   CACHE_LINE uint32_t position;
@@ -29,10 +29,14 @@ struct Side {
   uint32_t limit;
 };
 
-_Static_assert(sizeof(struct Side) ==
-                       sizeof((struct mvx_leader_area *)0)->heap &&
-                   offsetof(struct Side, notice) ==
-                       MVX_HEAP_NOTICE * sizeof(uint32_t),
+enum { SideOffset = MVX_HEAP_SIDE * sizeof(uint64_t) };
+_Static_assert(sizeof(struct Writer) <= SideOffset &&
+                   sizeof(struct Reader) <= SideOffset &&
+                   SideOffset + sizeof(struct Side) <=
+                       sizeof((struct mvx_leader_area *)0)->order,
+               "it must fit in its room");
+_Static_assert(SideOffset + offsetof(struct Side, notice) ==
+                   MVX_HEAP_NOTICE * sizeof(uint64_t),
                "the monitor knows this layout");
 
 enum { Locked = 1, LockedWithSleepers = 2 };
@@ -65,7 +69,8 @@ static struct mvx_thread *currentThread(void) {
 
 static struct Side *sideOf(struct mvx_thread *self, unsigned variant) {
   struct mvx_follower_area *area = (void *)(uintptr_t)self->followers[variant];
-  return (struct Side *)(variant ? area->heap : leaderArea(self)->heap);
+  uint64_t *order = variant ? area->order : leaderArea(self)->order;
+  return (struct Side *)(order + MVX_HEAP_SIDE);
 }
 
 static struct mvx_heap_notice *noticeOf(struct mvx_thread *self) {

@@ -12,8 +12,8 @@ namespace mvx::monitor {
 using namespace std::chrono_literals;
 
 static mvx_heap_notice noticeOf(const Group &Thread, const Variant &V) {
-  const uint32_t *Words = V.isLeader() ? Thread.Areas->leader().heap
-                                       : Thread.Areas->follower(V.Index).heap;
+  const uint64_t *Words = V.isLeader() ? Thread.Areas->leader().order
+                                       : Thread.Areas->follower(V.Index).order;
   mvx_heap_notice Notice;
   std::memcpy(&Notice, Words + MVX_HEAP_NOTICE, sizeof(Notice));
   return Notice;

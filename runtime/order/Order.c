@@ -62,16 +62,6 @@ _Static_assert(offsetof(struct mvx_process, fast_call) ==
 static struct mvx_process unmonitored;
 struct mvx_process *__mvx_process = &unmonitored;
 
-static struct mvx_thread *thisThread(void) {
-  struct mvx_thread *self;
-#ifdef __x86_64__
-  __asm__("mov %%gs:0, %0" : "=r"(self));
-#else
-  __asm__("mov %%fs:0, %0" : "=r"(self));
-#endif
-  return self;
-}
-
 static struct State *stateOf(struct mvx_thread *self) {
   return (struct State *)self->order;
 }

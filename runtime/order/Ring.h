@@ -42,6 +42,16 @@ struct Reader {
   uint32_t knownHead;
 };
 
+static inline struct mvx_thread *thisThread(void) {
+  struct mvx_thread *self;
+#ifdef __x86_64__
+  __asm__("mov %%gs:0, %0" : "=r"(self));
+#else
+  __asm__("mov %%fs:0, %0" : "=r"(self));
+#endif
+  return self;
+}
+
 static inline struct mvx_leader_area *leaderArea(struct mvx_thread *self) {
   return (struct mvx_leader_area *)(uintptr_t)self->leader;
 }

@@ -57,16 +57,6 @@ struct mvx_heap_calls heapCalls = {.enter = enterHeap, .leave = leaveHeap};
 static __thread unsigned depth;
 static __thread bool hasHeap;
 
-static struct mvx_thread *currentThread(void) {
-  struct mvx_thread *self;
-#ifdef __x86_64__
-  __asm__("mov %%gs:0, %0" : "=r"(self));
-#else
-  __asm__("mov %%fs:0, %0" : "=r"(self));
-#endif
-  return self;
-}
-
 static struct Side *sideOf(struct mvx_thread *self, unsigned variant) {
   struct mvx_follower_area *area = (void *)(uintptr_t)self->followers[variant];
   uint64_t *order = variant ? area->order : leaderArea(self)->order;
@@ -126,7 +116,7 @@ static bool isHopeless(struct Wait *wait) {
 /// order has been given up.
 static bool nap(struct Wait *wait, const uint32_t *word, uint32_t value,
                 int futexPrivate) {
-  struct mvx_thread *self = currentThread();
+  struct mvx_thread *self = thisThread();
   struct mvx_heap_notice *notice = noticeOf(self);
   uint32_t wasBusy = self->busy;
   publish(&self->busy, 1);
@@ -327,7 +317,7 @@ void enterHeap(enum mvx_heap_use use) {
   if (depth++ || !heapCalls.is_ordered)
     return;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  struct mvx_thread *self = currentThread();
+  struct mvx_thread *self = thisThread();
   if (haveParted())
     heapCalls.is_ordered = 0;
   else if (!self->alone)

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from . import harness, sources
+from . import harness, packages_survey, packages_table, sources
 from . import packages_sandbox as sandbox
 from .harness import Case
 from .packages_builds import Builder, Toolchain
 from .packages_checks import Trial
-from .packages_table import PACKAGES
+
+PACKAGES = packages_table.PACKAGES | packages_survey.FIRST | packages_survey.FRESH
 
 # Each mode, with the reference that its tests are compared with.
 MODES = {

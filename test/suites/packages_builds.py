@@ -33,6 +33,20 @@ class Recipe:
     needs: tuple[str, ...] = ()
 
 
+def autoconf(options: str = "", targets: str = "", *needs: str) -> Recipe:
+    configure = f"./configure --disable-dependency-tracking {options}"
+    return Recipe(configure, f"make -j$JOBS {targets}", needs)
+
+
+def cmake(options: str = "", targets: str = "", *needs: str) -> Recipe:
+    configure = f"cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=None {options}"
+    return Recipe(configure, f"ninja -C build -j$JOBS {targets}", needs)
+
+
+def makefile(arguments: str = "", *needs: str) -> Recipe:
+    return Recipe(":", f'make -j$JOBS CC="$CC" CXX="$CXX" {arguments}', needs)
+
+
 @dataclass(frozen=True)
 class Toolchain:
     label: str

@@ -19,6 +19,7 @@ from . import harness, lighttpd
 from . import packages_sandbox as sandbox
 from . import servers_control as control
 from .harness import Command, Failure
+from .packages_builds import Recipe
 from .servers_control import HOST, PAGE, Server
 
 CLIENTS = 16
@@ -41,6 +42,12 @@ class Trial:
 
 # Returns a summary of what has worked.
 Check = Callable[[Trial], str]
+
+
+@dataclass(frozen=True)
+class Package:
+    recipe: Recipe
+    check: Check
 
 
 def complaint(output: bytes) -> str:

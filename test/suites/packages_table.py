@@ -1,27 +1,8 @@
-"""The packages of tools/packages. Each name is also a row of tools/sources.txt."""
-
-from dataclasses import dataclass
+"""The packages that mvx was tuned for. Each name is also a row of tools/sources.txt."""
 
 from . import packages_checks as checks
-from .packages_builds import Recipe
-from .packages_checks import Check, Tests
-
-
-@dataclass(frozen=True)
-class Package:
-    recipe: Recipe
-    check: Check
-
-
-def autoconf(options: str = "", targets: str = "", *needs: str) -> Recipe:
-    configure = f"./configure --disable-dependency-tracking {options}"
-    return Recipe(configure, f"make -j$JOBS {targets}", needs)
-
-
-def cmake(options: str, targets: str, *needs: str) -> Recipe:
-    configure = f"cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=None {options}"
-    return Recipe(configure, f"ninja -C build -j$JOBS {targets}", needs)
-
+from .packages_builds import Recipe, autoconf, cmake
+from .packages_checks import Package, Tests
 
 OTHER_HOST = "names another host"
 GLIB_TESTS = """1bit-mutex asyncqueue atomic bitlock cond mutex once onceinit private

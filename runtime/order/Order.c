@@ -45,6 +45,8 @@ struct State {
   /// The addresses of the program's own latest operations.
   unsigned nextRecent;
   uintptr_t recent[8];
+  /// How often the thread has yielded in the turn with this ticket.
+  uint32_t yields, yieldsTicket;
 };
 
 _Static_assert(sizeof(struct State) <= sizeof((struct mvx_thread *)0)->order &&
@@ -118,6 +120,29 @@ static void queueIfDue(struct mvx_thread *self) {
     return;
   append(self, (struct Record){RecordTurn, ticket});
   askAgent(self, MVX_TURN_AWAIT, ticket);
+}
+
+bool __mvx_order_yield(void) {
+  // A point costs a stop in the monitor, which is a hundred native yields.
+  enum { YieldsPerPoint = 32 };
+  if (!__mvx_process->has_turns || !__mvx_order_applies())
+    return true;
+  struct mvx_thread *self = thisThread();
+  if (!self->turn_served)
+    return true;
+  struct State *state = stateOf(self);
+  uint32_t held = *(uint32_t *)(uintptr_t)self->turn_held;
+  if (state->yieldsTicket != held)
+    state->yields = 0;
+  state->yieldsTicket = held;
+  if (++state->yields % YieldsPerPoint)
+    return false;
+  // The wait never begins, since the word differs. But the variants meet at it,
+  // and queue for a new turn.
+  static const int zero;
+  __mvx_syscall(CallFutex, (long)&zero, FutexWait | FutexPrivate, 1, 0,
+                MVX_FUTEX_YIELD, 0);
+  return true;
 }
 
 void __mvx_order_forfeit(void) {

@@ -90,6 +90,10 @@ void __mvx_order_resume(bool inChild);
 /// Its next ordered operation takes a new one.
 void __mvx_order_forfeit(void);
 
+/// For sched_yield. Ends the thread's turn if it has yielded often enough in
+/// it. Returns false if the turn goes on, so that yielding would help nobody.
+bool __mvx_order_yield(void);
+
 /// Whether a system call is one of those that can be marked.
 static inline bool isWaitOrWake(long number, int operation) {
   operation &= ~(FutexPrivate | FutexRealTime);

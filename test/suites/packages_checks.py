@@ -90,7 +90,7 @@ class Tests:
         env = {"INPUTS": str(harness.INPUTS)}
         listed = harness.run(["sh", "-ec", self.names], trial.build, env=env).stdout
         names = fnmatch.filter(dict.fromkeys(listed.decode().split()), trial.only)
-        passed, left_out, hopeless, excused, failures = 0, 0, 0, [], []
+        passed, left_out, hopeless, excused, failures = 0, 0, [], [], []
         for name in names:
             log = trial.folder / name.replace("/", "-")
             if matches(name, self.left_out):
@@ -98,14 +98,14 @@ class Tests:
             elif not (found := self.problem(name, trial.build, log)):
                 passed += 1
             elif self.problem(name, trial.reference(), Path(f"{log}.stock")):
-                hopeless += 1
+                hopeless.append(name)
             elif trial.mode == "layout" and matches(name, self.differ_by_layout):
                 excused.append(name)
             else:
                 failures.append(f"{name}: {found}")
         summary = f"{passed} tests pass"
-        summary += f", {hopeless} do not with stock either" if hopeless else ""
         summary += f", {left_out} are left out" if left_out else ""
+        summary += f"; stock fails these too: {' '.join(hopeless)}" if hopeless else ""
         summary += f"; these differ by layout: {' '.join(excused)}" if excused else ""
         if failures or not passed:
             raise Failure("\n".join([f"{summary}; {len(failures)} fail", *failures]))

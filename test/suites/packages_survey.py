@@ -41,12 +41,20 @@ FIRST = {
             'make -C tests -o lz4 -o datagen -o unlz4 -o lz4cat "$TEST"',
         ),
     ),
-    "xz": Package(cmake("-DBUILD_SHARED_LIBS=ON"), CTEST),
+    "xz": Package(
+        autoconf(
+            "--disable-doc --disable-static --disable-nls",
+            "all && make -C tests check TESTS=",
+        ),
+        automake("tests"),
+    ),
     "mawk": Package(autoconf(), Tests("echo mawk_test fpe_test", 'make "$TEST"')),
     "ed": Package(Recipe(BY_HAND, "make -j$JOBS"), whole("make check")),
     "make": Package(
         Recipe(
-            "autoreconf -fi; " + autoconf("--disable-nls --without-guile").configure,
+            # Debian's repacking has left this file with a name twice.
+            "sed -i 's/Makefile.in Makefile/Makefile.in/' configure.ac; autoreconf -fi; "
+            + autoconf("--disable-nls --without-guile").configure,
             "make -j$JOBS SUBDIRS=lib",
             ("automake", "autopoint"),
         ),

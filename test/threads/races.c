@@ -5,6 +5,7 @@
 
 #include "Inputs/race.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -28,6 +29,20 @@ static void pollBetweenCalls(void) {
     while (!plainFlag)
       getuid();
     EXPECT(!pthread_join(thread, 0));
+  }
+}
+
+/// Not every yield ends a turn, but the same ones do in each variant.
+static void pollBetweenYields(void) {
+  for (int i = 0; i < 20; ++i) {
+    pthread_t thread;
+    unsigned yields = 0;
+    plainFlag = 0;
+    EXPECT(!pthread_create(&thread, 0, raisePlainFlag, 0));
+    for (; !plainFlag; ++yields)
+      sched_yield();
+    EXPECT(!pthread_join(thread, 0));
+    printf("%u yields\n", yields);
   }
 }
 
@@ -99,6 +114,7 @@ static void spinOnLocal(void) {
 
 int main(void) {
   pollBetweenCalls();
+  pollBetweenYields();
   EXPECT(RACE(countBetweenCalls) == Racers * Laps);
   EXPECT(RACE(shareClock) == Racers * Laps);
   RACE(spawnBetweenCalls);

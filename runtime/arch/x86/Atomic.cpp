@@ -138,6 +138,7 @@ bool Atomic::operate(Registers &Values, Word &Operand) const {
   Word Old = Operand, Left = Old, Right = source(Values);
   Word Bit = Word(1) << Right % (8 * sizeof(Word));
   switch (Mnemonic) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): it ignores the assembly's text.
   case ZYDIS_MNEMONIC_ADD:
   case ZYDIS_MNEMONIC_XADD:
     COMPUTE("add %[Right], %[Left]");

@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <threads.h>
 
 /// A symbol of each library that synchronises by atomic instructions of its
 /// own, or that polls a plain flag while it computes. The monitor finds others
@@ -30,12 +31,8 @@ EXPORT char *getenv(const char *name) {
   return value;
 }
 
-/// The wait never begins, since the word differs. But the variants meet at it,
-/// and queue for a new turn.
 EXPORT int sched_yield(void) {
-  static const int zero;
-  if (__mvx_process->has_turns && __mvx_order_applies())
-    __mvx_syscall(CallFutex, (long)&zero, FutexWait | FutexPrivate, 1, 0,
-                  MVX_FUTEX_YIELD, 0);
-  return NEXT(sched_yield)();
+  return __mvx_order_yield() ? NEXT(sched_yield)() : 0;
 }
+
+EXPORT void thrd_yield(void) { sched_yield(); }

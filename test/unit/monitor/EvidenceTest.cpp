@@ -71,7 +71,7 @@ TEST_F(Unwinding, FollowsANegatedUpwardFrame) {
 }
 
 TEST_F(Unwinding, ChangesNothingIfItIsLost) {
-  std::mt19937 Random(1);
+  std::mt19937 Random(1); // NOLINT(bugprone-random-generator-seed)
   unsigned Lost = 0, Found = 0;
   for (unsigned Round = 0; Round != 20000; ++Round) {
     std::string Table = tableWith("\x41\x0e\x10\x0a\x0f\3\x77\x40\x06\x83\2");
@@ -108,7 +108,7 @@ struct Resemblance : testing::Test {
     return {Text, std::to_chars(Text, std::end(Text), Value, Base).ptr};
   }
 
-  std::mt19937_64 Random{1};
+  std::mt19937_64 Random{1}; // NOLINT(bugprone-random-generator-seed)
   std::array<uint64_t, 2> Heaps = {0x55d0'1230'0000, 0x7f31'9ab0'0000};
   unsigned WordSize = 8;
 };

@@ -25,7 +25,9 @@ struct FakeMember final : Member, syscalls::Memory {
                             Args, *this);
     Asked = {Request::Call, reduce(Made, *this)};
   }
-  void crash(Crash How) { Asked = {.Kind = Request::Crashed, .Fatal = How}; }
+  void crash(const Crash &How) {
+    Asked = {.Kind = Request::Crashed, .Fatal = How};
+  }
 
   size_t read(syscalls::Remote From, char *To, size_t Size) const override {
     uint64_t At = From.Value - start();

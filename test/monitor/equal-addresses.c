@@ -90,7 +90,7 @@ static void showMappings(const char *File) {
 }
 
 static void showStack(char **Argv) {
-  show("vector", Argv);
+  show("vector", (void *)Argv);
   show("argument", Argv[0]);
   show("variable", getenv("PATH"));
   show("thread", (void *)pthread_self());
@@ -125,7 +125,7 @@ int main(int Argc, char **Argv) {
     show("loaded", dlsym(dlopen("libutil.so.1", RTLD_NOW), "getpid"));
   if (!strcmp(Argv[1], "generated"))
     show("generated", mmap(0, Page, PROT_READ | PROT_EXEC, Private, -1, 0));
-  if (strcmp(Argv[1], "data"))
+  if (strcmp(Argv[1], "data") != 0)
     return 0;
 
   showHeap();

@@ -31,13 +31,13 @@ int main(int Argc, char **Argv) {
   if (!Child) {
     char *Block = calloc(1, Size);
     EXPECT(write(Ready[1], "", 1) == 1);
-    for (overflow(atoi(Argv[2]), Block + Size);;)
+    for (overflow(strtol(Argv[2], NULL, 10), Block + Size);;)
       ++Sink;
   }
   char Byte;
   EXPECT(read(Ready[0], &Byte, 1) == 1);
   usleep(300000);
-  kill(Child, atoi(Argv[1]));
+  kill(Child, strtol(Argv[1], NULL, 10));
   wait(NULL);
   puts("survived");
 }

@@ -95,8 +95,9 @@ static void volatileWord(void) {
 static void pointersOfTheKilled(void) {
   void **Cells = (void **)share();
   pid_t Child = fork();
-  for (unsigned I = 0; !Child; ++I)
-    point(Cells, (char *)Cells + I % Page);
+  if (!Child)
+    for (unsigned I = 0;; ++I)
+      point(Cells, (char *)Cells + I % Page);
   clockid_t Clock;
   struct timespec Used = {0};
   EXPECT(clock_getcpuclockid(Child, &Clock) == 0);

@@ -74,10 +74,13 @@ FIRST = {
         ),
     ),
     "rsync": Package(
-        autoconf(
-            "--disable-md2man --disable-xxhash --disable-zstd --disable-lz4",
-            "rsync",
-            "libssl-dev",
+        Recipe(
+            # Debian has removed the bundled libraries, and makes these files too.
+            "mkdir zlib popt; touch zlib/dummy.in popt/dummy.in;"
+            " ./configure --without-included-zlib --without-included-popt"
+            " --disable-md2man --disable-xxhash --disable-zstd --disable-lz4",
+            "make -j$JOBS rsync",
+            ("libpopt-dev", "libssl-dev"),
         ),
         Daemon(
             'printf "[pages]\\npath=$PWD/root\\n" >conf; exec $BUILD/rsync --daemon'

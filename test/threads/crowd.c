@@ -25,8 +25,9 @@ static void ring(int signal) { hasRung = 1; }
 
 static void killWhileCreating(void) {
   pid_t child = fork();
-  for (pthread_t thread; child == 0;)
-    pthread_create(&thread, 0, awaitGate, 0);
+  if (child == 0)
+    for (pthread_t thread;;)
+      pthread_create(&thread, 0, awaitGate, 0);
   usleep(20000);
   int status;
   EXPECT(!kill(child, SIGKILL) && waitpid(child, &status, 0) == child &&

@@ -13,6 +13,10 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#ifndef PATH
+#define PATH "data"
+#endif
+
 struct Counters {
   unsigned added, swapped, lock, guarded, plain;
 };

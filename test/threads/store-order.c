@@ -11,6 +11,10 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#ifndef PATH
+#define PATH "data"
+#endif
+
 enum { Size = 5 * 4096, Rounds = 24 };
 
 static struct {
@@ -35,7 +39,7 @@ static void publish(int round) {
     memset(shared->data, round, Size);
   if (way == 0)
     __asm__ volatile("sfence" ::: "memory");
-  else if (way == 1)
+  if (way == 1)
     __asm__ volatile("" ::: "memory");
   *flagOf(round) = round;
 }

@@ -6,7 +6,7 @@
 # Wait.c and Wrappers.c.
 set(sources Calls.S Next.c Self.c Section.c Wait.c Once.c Cancel.c Delegate.c
   Word.c Ceiling.c Robust.c Mutex.c Condition.c ReadWrite.c Semaphore.c
-  Heap.c Threads.c Streams.c Wrappers.c Libraries.c Process.c Timed.c)
+  Heap.c Threads.c Streams.c Wrappers.c Libraries.c OpenMP.c Process.c Timed.c)
 list(TRANSFORM sources PREPEND glibc/)
 set_source_files_properties(glibc/Calls.S PROPERTIES
   LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")

@@ -119,13 +119,10 @@ FIRST = {
     ),
     "pugixml": Package(cmake("-DPUGIXML_BUILD_TESTS=ON"), CTEST),
     "gperf": Package(
-        autoconf("", "-C lib && make -j$JOBS -C src"),
+        autoconf('CXXFLAGS="$CXXFLAGS -std=gnu++14"', "-C lib && make -j$JOBS -C src"),
         whole("make -C tests check CC=cc CXX=c++"),
     ),
-    "re2": Package(
-        cmake("-DBUILD_SHARED_LIBS=ON", "re2_test set_test search_test"),
-        Tests("echo re2_test set_test search_test", '"build/$TEST"'),
-    ),
+    "tinyxml2": Package(cmake("-DBUILD_SHARED_LIBS=ON"), CTEST),
     "pbzip2": Package(
         makefile('CXXFLAGS="$CXXFLAGS -std=gnu++98 -pthread"', "libbz2-dev"),
         whole(

@@ -37,7 +37,7 @@ void Execution::begin() {
     return onResult(Leader.callOnOriginal());
   if (std::optional<int64_t> Fd = openGeneratorSettings(Leader))
     return onResult(*Fd);
-  if (auto Set = setLimitOfAllVariants(Leader.Process, Leader.Made, Thread.Run))
+  if (auto Set = setForAllVariants(Leader.Process, Leader.Made, Thread.Run))
     return onResult(*Set);
   if (std::optional<unsigned> Index = Events.prepare(Thread.Areas->spare(0)))
     changeArgument(*Index, Thread.Areas->spare(0).Value);

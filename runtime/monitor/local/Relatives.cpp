@@ -47,29 +47,40 @@ bool hideMonitorFromWait(Tracee &Caller, const Call &Made) {
   return true;
 }
 
-std::optional<int64_t> setLimitOfAllVariants(Tracee &Caller, const Call &Made,
-                                             const Surroundings &Run) {
+/// The thread whose limit or processors the call sets, or 0.
+static pid_t subjectOf(const Tracee &Caller, const Call &Made) {
   auto [Target, Resource, New, Old, Fifth, Sixth] = Made.Args;
+  std::string_view Name = Made.Entry->Name;
+  // cpuid must answer alike in a thread that has chosen its processor.
+  if (Name == "sched_setaffinity")
+    return pid_t(Target) ? Target : Caller.pid();
   // Processor time is limited in the leader alone.
-  if (Made.Entry->Name != std::string_view("prlimit64") || !Target || !New ||
-      Resource == RLIMIT_CPU)
+  return Name == "prlimit64" && New && Resource != RLIMIT_CPU ? Target : 0;
+}
+
+std::optional<int64_t> setForAllVariants(Tracee &Caller, const Call &Made,
+                                         const Surroundings &Run) {
+  pid_t Target = subjectOf(Caller, Made);
+  if (!Target)
     return std::nullopt;
   std::vector<pid_t> Followers = Run.followersOf(Target);
   if (Followers.empty())
     return std::nullopt;
 
   // The caller has the same right over them as over their leader, which the
-  // monitor may lack. They come first, since Old may be the same as New.
+  // monitor may lack. They come first, since prlimit may overwrite its
+  // new limit with the old one.
   int64_t Error = 0;
   for (pid_t Follower : Followers)
-    if (int64_t Result =
-            Caller.inject(Made.Number, {uint64_t(Follower), Resource, New});
+    if (int64_t Result = Caller.inject(
+            Made.Number, {uint64_t(Follower), Made.Args[1], Made.Args[2]});
         Result != 0 && Result != -ESRCH)
       Error = Result;
   int64_t Result = Caller.inject(Made.Number, Made.Args);
   if (Result == 0 && Error)
-    fail("cannot repeat prlimit for the followers of process " +
-         std::to_string(Target) + ": " + std::strerror(-Error));
+    fail(std::string("cannot repeat ") + Made.Entry->Name +
+         " for the followers of process " + std::to_string(Target) + ": " +
+         std::strerror(-Error));
   Caller.finish(Result);
   return Result;
 }

@@ -19,11 +19,12 @@ class Surroundings;
 /// returns true, the caller must be resumed to its result.
 bool hideMonitorFromWait(Tracee &Caller, const syscalls::Call &Made);
 
-/// If the call sets a limit of a process with followers, by its ID, performs it
-/// for all of them, up to its Boundary, and returns the result.
-std::optional<int64_t> setLimitOfAllVariants(Tracee &Caller,
-                                             const syscalls::Call &Made,
-                                             const Surroundings &Run);
+/// If the call sets the processors of a thread with followers, or a limit by
+/// its ID, performs it for all of them, up to its Boundary, and returns the
+/// result.
+std::optional<int64_t> setForAllVariants(Tracee &Caller,
+                                         const syscalls::Call &Made,
+                                         const Surroundings &Run);
 
 } // namespace mvx::monitor
 

@@ -35,7 +35,7 @@ public:
   /// The leader's call has returned, and may have moved its standard error.
   virtual void noteResult(Group &Thread, int64_t Result) = 0;
 
-  /// The other variants of the process that has this thread or process ID.
+  /// The other variants of the thread or process with this ID.
   virtual std::vector<pid_t> followersOf(pid_t Id) const = 0;
   /// That of each thread which is live.
   virtual std::vector<Variant *> leaders() = 0;

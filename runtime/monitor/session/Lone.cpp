@@ -22,7 +22,7 @@ void Session::onLoneCall(Tracee &Process) {
   if (Raw.CallAbi == Process.abi()) {
     if (hideMonitorFromWait(Process, Made) || steerLibcToLane(Process, Made))
       return Process.resumeToResult();
-    setLimitOfAllVariants(Process, Made, *this);
+    setForAllVariants(Process, Made, *this);
   }
   Process.resume();
 }

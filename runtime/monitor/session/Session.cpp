@@ -187,11 +187,18 @@ void Session::reviewConsole() {
 }
 
 std::vector<pid_t> Session::followersOf(pid_t Id) const {
-  for (const Group &Next : groups())
-    if (!Next.IsRetired &&
-        (Next.Leader.Process.pid() == Id || Next.Owner->pid() == Id))
+  std::vector<pid_t> Found;
+  for (const Group &Next : groups()) {
+    if (Next.IsRetired)
+      continue;
+    if (Next.Owner->pid() == Id)
       return {Next.Owner->Pids.begin() + 1, Next.Owner->Pids.end()};
-  return {};
+    if (Next.Leader.Process.pid() == Id)
+      for (const Variant &V : Next.Members)
+        if (!V.isLeader() && V.isPresent())
+          Found.push_back(V.Process.pid());
+  }
+  return Found;
 }
 
 std::vector<Variant *> Session::leaders() {

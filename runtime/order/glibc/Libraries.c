@@ -3,7 +3,6 @@
 #include "runtime/order/glibc/Library.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <threads.h>
 
 /// A symbol of each library that synchronises by atomic instructions of its
@@ -20,15 +19,6 @@ void noteLibraries(void) {
   for (size_t i = 0; i < sizeof symbols / sizeof *symbols; ++i)
     if (!__mvx_process->keeps_turns && isDefined(symbols[i]))
       __mvx_process->keeps_turns = 1;
-}
-
-/// libgomp spins for milliseconds before it sleeps. In its turn it would do so
-/// in vain, at every barrier.
-EXPORT char *getenv(const char *name) {
-  char *value = NEXT(getenv)(name);
-  if (!value && __mvx_process->turn_call && isSame(name, "GOMP_SPINCOUNT"))
-    return "0";
-  return value;
 }
 
 EXPORT int sched_yield(void) {

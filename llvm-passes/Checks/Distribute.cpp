@@ -15,6 +15,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ValueHandle.h"
 #include "llvm/IR/Verifier.h"
@@ -181,11 +182,13 @@ private:
       return Lost();
     std::vector<Check> Removed;
     std::vector<WeakVH> Kept;
+    // At -O0, code after a label that nothing jumps to has checks too.
+    DominatorTree Paths(F);
     for (auto [C, O] : zip(Checks, Owner)) {
-      if (keeps(Variant, O))
-        Kept.emplace_back(C.At);
-      else
+      if (!keeps(Variant, O))
         Removed.push_back(C);
+      else if (Paths.isReachableFromEntry(C.At->getParent()))
+        Kept.emplace_back(C.At);
     }
     if (Removed.empty())
       return Error::success();

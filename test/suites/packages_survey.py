@@ -55,7 +55,7 @@ FIRST = {
             # Debian's repacking has left this file with a name twice.
             "sed -i 's/Makefile.in Makefile/Makefile.in/' configure.ac; autoreconf -fi; "
             + autoconf("--disable-nls --without-guile").configure,
-            "make -j$JOBS SUBDIRS=lib",
+            "make -j$JOBS -C lib && make -j$JOBS make",
             ("automake", "autopoint"),
         ),
         Tests(
@@ -131,7 +131,7 @@ FIRST = {
         ),
     ),
     "lzip": Package(Recipe(BY_HAND, "make -j$JOBS"), whole("make check")),
-    "muparser": Package(cmake("", "", "libomp-22-dev"), CTEST),
+    "muparser": Package(cmake(), CTEST),
 }
 
 FRESH = {
@@ -146,13 +146,13 @@ FRESH = {
         ),
     ),
     "bc": Package(
-        autoconf("", "SUBDIRS='lib bc'", "ed"),
+        autoconf("", "-C lib && make -C bc", "ed"),
         whole(
             "echo 'scale=500; 4*a(1)' | BC_LINE_LENGTH=0 bc/bc -l"
             " | grep '^3.14159265358979.*301194912$'"
         ),
     ),
-    "gzip": Package(autoconf("", "SUBDIRS='lib .'"), automake("tests")),
+    "gzip": Package(autoconf(), automake("tests")),
     "socat": Package(
         autoconf("--disable-readline", "socat", "libssl-dev"),
         Daemon(

@@ -156,7 +156,7 @@ FRESH = {
     "socat": Package(
         autoconf("--disable-readline", "socat", "libssl-dev"),
         Daemon(
-            "exec $BUILD/socat TCP-LISTEN:$PORT,bind=$HOST,fork,backlog=64 TCP:$ORIGIN",
+            "exec $BUILD/socat TCP-LISTEN:$PORT,bind=$HOST,fork,reuseaddr TCP:$ORIGIN",
             FETCH,
         ),
     ),
@@ -169,12 +169,12 @@ FRESH = {
         ),
     ),
     "webfs": Package(
-        makefile("USE_THREADS=yes USE_SSL=no"),
+        makefile("SHELL=bash USE_THREADS=yes USE_SSL=no"),
         Daemon("exec $BUILD/webfsd -F -4 -y 4 -i $HOST -p $PORT -r root", FETCH),
     ),
     "jsoncpp": Package(
         cmake("-DJSONCPP_WITH_POST_BUILD_UNITTEST=OFF", "jsoncpp_test"),
-        whole("build/src/test_lib_json/jsoncpp_test"),
+        whole("build/bin/jsoncpp_test"),
     ),
     "uchardet": Package(cmake(), CTEST),
     "double-conversion": Package(cmake("-DBUILD_TESTING=ON"), CTEST),

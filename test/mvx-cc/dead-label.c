@@ -7,11 +7,11 @@
 static int table[4];
 
 int main(int argc, char **argv) {
-  table[argc] = argv[0][0];
+  table[argc] = argc;
   goto done;
 dead:
   table[argc + 1] = table[argc] + argv[0][1] + argv[0][2];
   table[argc + 2] = table[argc] * argv[0][3];
 done:
-  return table[argc] != argv[0][0];
+  return table[argc] != argc;
 }

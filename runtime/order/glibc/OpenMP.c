@@ -15,8 +15,9 @@ EXPORT char *getenv(const char *name) {
   return value;
 }
 
-// libomp prints one of its own addresses into a shared file, where only a second
-// copy of it in the same process would look. It gets private memory instead.
+// libomp prints one of its own addresses into a shared file, where only a
+// second copy of it in the same process would look. It gets private memory
+// instead.
 
 /// From the making of that file until it is mapped.
 static __thread int registration = -1;

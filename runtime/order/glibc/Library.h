@@ -75,6 +75,9 @@ void *findNext(const char *name, bool *inLibc);
 /// Whether the program or any library that is loaded exports \p name.
 bool isDefined(const char *name);
 
+/// Whether any of them refers to \p name without defining it.
+bool isImported(const char *name);
+
 /// Compares two strings, without a call that a sanitizer would intercept.
 bool isSame(const char *left, const char *right);
 

@@ -87,6 +87,20 @@ bool isDefined(const char *name) {
   return false;
 }
 
+bool isImported(const char *name) {
+  for (const struct link_map *next = _r_debug.r_map; next;
+       next = next->l_next) {
+    struct Table table = tableOf(next);
+    // A GNU table counts the symbols that it leaves out, which come first.
+    const uint32_t *header = table.gnuHash ? table.gnuHash : table.hash;
+    for (uint32_t index = 1; header && index < header[1]; ++index)
+      if (table.symbols[index].st_shndx == SHN_UNDEF &&
+          isSame(name, table.names + table.symbols[index].st_name))
+        return true;
+  }
+  return false;
+}
+
 void *findNext(const char *name, bool *inLibc) {
   const struct link_map *library = _r_debug.r_map;
   while (library->l_ld != _DYNAMIC)

@@ -36,7 +36,9 @@ EXPORT int shm_open(const char *name, int flags, mode_t mode) {
   // would wait for another thread's task without ever giving up its turn.
   if (__mvx_process->turn_call) {
     setenv("KMP_BLOCKTIME", "0", 0);
-    setenv("KMP_TASKING", "0", 0);
+    // With this, it would abort at a detached task.
+    if (!isImported("omp_fulfill_event"))
+      setenv("KMP_TASKING", "0", 0);
   }
   return registration = memfd_create("libomp", MFD_CLOEXEC);
 }

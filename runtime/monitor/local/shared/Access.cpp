@@ -389,7 +389,7 @@ void SharedAccess::look() {
 }
 
 void SharedAccess::exchangeIfEqual() {
-  if (!Shared || Owner.IsFailing || Shared->findDispute(Members))
+  if (!Shared || Owner.IsFailing || !Shared->areAlike(Members))
     return;
   Shared->land(Members);
   Shared->refresh();

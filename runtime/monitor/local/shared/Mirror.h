@@ -30,7 +30,8 @@ namespace mvx::monitor {
 
 class Mirror {
 public:
-  /// Whether a value is an address in a variant.
+  /// Whether a value is an address in a variant. To judge a word, it is asked
+  /// for each variant in order.
   using AddressTest = std::function<bool(unsigned Variant, uint64_t Value)>;
 
   struct Difference {

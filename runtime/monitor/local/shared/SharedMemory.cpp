@@ -195,12 +195,30 @@ SharedMemory::findDispute(Variants &Members, const std::vector<Piece> &Pieces) {
   return std::nullopt;
 }
 
+uint64_t SharedMemory::translate(unsigned Variant, uint64_t Value) {
+  std::vector<Piece> Found = find(0, {Value, Value + 1});
+  return Found.empty() ? 0 : Found[0].address(Variant);
+}
+
+bool SharedMemory::areAlike(Variants &Members) {
+  tellAll();
+  uint64_t Leaders = 0;
+  auto IsCounterpart = [&](unsigned Variant, uint64_t Value) {
+    if (Variant == 0)
+      Leaders = Value;
+    uint64_t Expected = translate(Variant, Leaders);
+    return Expected ? Value == Expected : addressTest(Members)(Variant, Value);
+  };
+  return std::ranges::none_of(Active, [&](const auto &Copies) {
+    return Copies->findDifference(IsCounterpart, Everything).has_value();
+  });
+}
+
 void SharedMemory::land(Variants &Members, bool IsFinal) {
   tellAll();
   Mirror::Landing How{addressTest(Members), IsFinal};
   How.Translate = [&](unsigned Variant, uint64_t Value) {
-    std::vector<Piece> Found = find(0, {Value, Value + 1});
-    return Found.empty() ? 0 : Found[0].address(Variant);
+    return translate(Variant, Value);
   };
   for (bool HasRun : {true, false})
     for (const auto &Copies : Active)

@@ -95,6 +95,9 @@ public:
   /// A difference in these pieces.
   std::optional<Dispute> findDispute(Variants &Members,
                                      const std::vector<Piece> &Pieces);
+  /// For variants that may be at different points: whether there is no dispute,
+  /// and their pointers into shared mappings also mean the same places.
+  bool areAlike(Variants &Members);
   /// Lands what the variants agree on or, if IsFinal, what the leader has.
   void land(Variants &Members, bool IsFinal = false);
   void refresh();
@@ -136,6 +139,8 @@ private:
   };
 
   Mirror::AddressTest addressTest(Variants &Members);
+  /// A variant's address for what the leader has at Value, or 0.
+  uint64_t translate(unsigned Variant, uint64_t Value);
   Range chooseBlock(unsigned Variant, const Region &Whole, uint64_t Page) const;
   void closeFor(Variant &V, Region &Whole);
   Updates fetch();

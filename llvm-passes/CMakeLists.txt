@@ -6,15 +6,18 @@ add_library(mvx-passes MODULE
   Order/Order.cpp
   Padding/Padding.cpp
   ReverseStack/Admit.cpp
+  ReverseStack/Crossing.cpp
   ReverseStack/FramePlan.cpp
   ReverseStack/Pipeline.cpp
   ReverseStack/Prepare.cpp
+  ReverseStack/PrepareCrossing.cpp
   ReverseStack/Prologue.cpp
   ReverseStack/References.cpp
   ReverseStack/StackTracker.cpp
   ReverseStack/UnwindTables.cpp
   X86/Assembly.cpp
   X86/AssemblyScan.cpp
+  X86/Calls.cpp
   X86/Machine.cpp
   X86/SignalCalls.cpp)
 target_link_libraries(mvx-passes PRIVATE mvx-llvm-headers)

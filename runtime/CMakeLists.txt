@@ -1,6 +1,7 @@
 add_subdirectory(container)
 add_subdirectory(support)
 add_subdirectory(order)
+add_subdirectory(upward)
 add_subdirectory(arch)
 add_subdirectory(syscalls)
 add_subdirectory(agent)

@@ -2,7 +2,8 @@
 //
 // An admitted module refers to a symbol that nothing defines, so that bitcode
 // compiled by a stock code generator can never be linked. Our code generator
-// changes the reference to MVX_UPWARD_SYMBOL, which upward start-up code has.
+// changes the reference to MVX_UPWARD_SYMBOL, which upward start-up code has,
+// or with --libc=system to MVX_CROSSING_SYMBOL.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,21 +11,27 @@
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Assembly.h"
 #include "llvm-passes/X86/SignalCalls.h"
+#include "runtime/abi/crossing.h"
+#include "runtime/abi/plugin.h"
 #include "runtime/abi/upward.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
 
 namespace mvx {
 
-static constexpr StringLiteral CodeSymbol = MVX_STRING(MVX_UPWARD_SYMBOL);
-static constexpr StringLiteral BitcodeSymbol =
-    MVX_STRING(MVX_UPWARD_SYMBOL) "_bitcode";
+static std::string codeSymbol() {
+  return crossingRequested() ? MVX_STRING(MVX_CROSSING_SYMBOL)
+                             : MVX_STRING(MVX_UPWARD_SYMBOL);
+}
+
+static std::string bitcodeSymbol() { return codeSymbol() + "_bitcode"; }
 
 /// Conventions whose tail calls move the return address.
 static bool movesReturnAddress(CallingConv::ID Convention) {
@@ -56,6 +63,9 @@ static const char *problemWith(const Function &F) {
     return "-fsplit-stack";
   if (Value("target-features").contains("+lvi-cfi"))
     return "-mlvi-cfi and -mlvi-hardening";
+  if (crossingRequested() &&
+      Value("target-features").contains("+retpoline-indirect"))
+    return "retpolines with --libc=system";
   if (Value("fentry-call") == "true")
     return "-mfentry";
   if (Value("function-instrument") == "xray-always" ||
@@ -71,8 +81,11 @@ static const char *problemWith(const Function &F) {
 }
 
 static const char *problemWith(const CallBase &Call) {
-  const char *Exceptions = "C++ exceptions (compile with -fno-exceptions)";
-  if (isa<InvokeInst>(Call))
+  const char *Exceptions =
+      crossingRequested() ? nullptr
+                          : "C++ exceptions on diet libc (add --libc=system, "
+                            "or compile with -fno-exceptions)";
+  if (Exceptions && isa<InvokeInst>(Call))
     return Exceptions;
   if (movesReturnAddress(Call.getCallingConv()))
     return "this call's calling convention";
@@ -101,23 +114,43 @@ static const char *problemWith(const CallBase &Call) {
   StringRef Name = Callee->getName();
   if (is_contained({"__cxa_throw", "__cxa_rethrow"}, Name))
     return Exceptions;
-  if (Name.starts_with("__ubsan_handle_"))
-    return "UndefinedBehaviorSanitizer's run-time library (-fsanitize-trap "
-           "works)";
+  if (Name.starts_with("__ubsan_handle_") && !crossingRequested())
+    return "UndefinedBehaviorSanitizer's run-time library on diet libc (add "
+           "--libc=system, or use -fsanitize-trap)";
   return nullptr;
 }
 
 static std::string describe(const x86::StackUse &Use) {
   std::string Statement = Use.Statement;
   replace(Statement, '\t', ' ');
-  return "assembly that uses the stack: '" + Statement +
-         "'; port it, and mark it with MVX_UPWARD_ASM from <mvx/upward.h>";
+  return "assembly that uses the stack: '" + Statement + "'; " +
+         (crossingRequested()
+              ? "move it to a naked function or to a file of its own, which "
+                "run on the downward stack"
+              : "port it, and mark it with MVX_UPWARD_ASM from <mvx/upward.h>");
+}
+
+/// Where a function's address is its downward entry, ported assembly can push
+/// but not call. A naked function is downward code, and cannot be ported.
+static const char *problemWithPorted(const CallBase &Call, StringRef Text) {
+  static const Regex Calls("(^|[[:space:];:])callq?[[:space:]*]",
+                           Regex::IgnoreCase);
+  if (Call.getFunction()->hasFnAttribute(Attribute::Naked))
+    return "a naked function with MVX_UPWARD_ASM under --libc=system";
+  return Calls.match(Text) ? "a call in inline assembly under --libc=system"
+                           : nullptr;
 }
 
 static void checkInlineAssembly(const CallBase &Call) {
-  if (cast<InlineAsm>(Call.getCalledOperand())
-          ->getAsmString()
-          .contains(MVX_UPWARD_ASM_TAG))
+  StringRef Text = cast<InlineAsm>(Call.getCalledOperand())->getAsmString();
+  if (Text.contains(MVX_UPWARD_ASM_TAG)) {
+    if (const char *Problem =
+            crossingRequested() ? problemWithPorted(Call, Text) : nullptr)
+      refuse(*Call.getFunction(), Problem, Call.getDebugLoc());
+    return;
+  }
+  if (crossingRequested() &&
+      Call.getFunction()->hasFnAttribute(Attribute::Naked))
     return;
   std::optional<x86::StackUse> Use = x86::findStackUse(Call);
   if (!Use)
@@ -146,18 +179,29 @@ static void checkFunction(const Function &F) {
   }
 }
 
+static std::string problemWithAssemblyOf(const Module &M) {
+  bool IsPorted =
+      StringRef(M.getModuleInlineAsm()).contains(MVX_UPWARD_ASM_TAG);
+  if (crossingRequested())
+    return IsPorted ? "assembly with MVX_UPWARD_ASM under --libc=system, where "
+                      "it would run on the downward stack"
+                    : "";
+  std::optional<x86::StackUse> Use =
+      IsPorted ? std::nullopt : x86::findStackUse(M);
+  return Use ? describe(*Use) + ", or add --libc=system" : "";
+}
+
 static void checkModule(const Module &M) {
-  if (!StringRef(M.getModuleInlineAsm()).contains(MVX_UPWARD_ASM_TAG))
-    if (std::optional<x86::StackUse> Use = x86::findStackUse(M))
-      M.getContext().emitError(M.getSourceFileName() + ": " +
-                               refusal("file-level " + describe(*Use)));
+  if (std::string Problem = problemWithAssemblyOf(M); !Problem.empty())
+    M.getContext().emitError(M.getSourceFileName() + ": " +
+                             refusal("file-level " + Problem));
   for (const Function &F : M)
     if (!F.isDeclarationForLinker())
       checkFunction(F);
 }
 
 void markUpward(Module &M) {
-  if (M.getNamedValue(BitcodeSymbol))
+  if (M.getNamedValue(bitcodeSymbol()))
     return;
   checkModule(M);
   for (Function &F : M)
@@ -168,7 +212,7 @@ void markUpward(Module &M) {
   Type *Word = M.getDataLayout().getIntPtrType(M.getContext());
   auto *Symbol =
       new GlobalVariable(M, Int32, /*isConstant=*/true,
-                         GlobalValue::ExternalLinkage, nullptr, BitcodeSymbol);
+                         GlobalValue::ExternalLinkage, nullptr, bitcodeSymbol());
   Symbol->setVisibility(GlobalValue::HiddenVisibility);
   auto *Mark =
       new GlobalVariable(M, Int32, /*isConstant=*/true,
@@ -201,15 +245,20 @@ static bool hasLooseCode(const Module &M) {
 }
 
 void markAsGenerated(Module &M) {
+  // Link-time optimisation may have added bitcode from stock clang.
+  if (crossingRequested() && std::getenv(MVX_UPWARD_LINK_VARIABLE) &&
+      M.getNamedValue(bitcodeSymbol()))
+    checkModule(M);
   markUpward(M);
-  M.appendModuleInlineAsm(hasLooseCode(M) ? MVX_STRING(MVX_UPWARD_EXTENT(0))
-                                          : MVX_STRING(MVX_UPWARD_EXTENT(1)));
-  GlobalValue *Symbol = M.getNamedValue(BitcodeSymbol);
-  if (GlobalValue *Definition = M.getNamedValue(CodeSymbol)) {
+  if (!crossingRequested())
+    M.appendModuleInlineAsm(hasLooseCode(M) ? MVX_STRING(MVX_UPWARD_EXTENT(0))
+                                            : MVX_STRING(MVX_UPWARD_EXTENT(1)));
+  GlobalValue *Symbol = M.getNamedValue(bitcodeSymbol());
+  if (GlobalValue *Definition = M.getNamedValue(codeSymbol())) {
     Symbol->replaceAllUsesWith(Definition);
     Symbol->eraseFromParent();
   } else {
-    Symbol->setName(CodeSymbol);
+    Symbol->setName(codeSymbol());
   }
 }
 

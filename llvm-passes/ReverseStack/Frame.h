@@ -38,6 +38,10 @@ struct Frame {
   llvm::DenseMap<int, int64_t> Offsets;
 };
 
+/// The size of the stack arguments that the function declares. planFrame()
+/// changes what this is computed from.
+int64_t endOfIncomingArguments(const llvm::MachineFrameInfo &MFI);
+
 /// Chooses the registers to save and places every object. Also records the
 /// result in the function's MachineFrameInfo, for debug information.
 Frame planFrame(llvm::MachineFunction &MF);
@@ -51,8 +55,9 @@ void resolveFrameReferences(llvm::MachineFunction &MF, const Frame &Plan);
 /// What the last pass must know of a call. It rides on the instruction, so it
 /// survives the merging and copying of blocks in between.
 struct CallNote {
-  /// The size of the stack arguments if the call is wide, otherwise 0.
-  int64_t WideSize = 0;
+  /// The size of the stack arguments if the call is wide or may cross between
+  /// stacks, otherwise 0.
+  int64_t Size = 0;
   int64_t CalleePops = 0;
 
   void attachTo(llvm::MachineInstr &Call) const;

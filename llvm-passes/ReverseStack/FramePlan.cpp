@@ -17,7 +17,7 @@ using namespace llvm;
 
 namespace mvx {
 
-static int64_t endOfIncomingArguments(const MachineFrameInfo &MFI) {
+int64_t endOfIncomingArguments(const MachineFrameInfo &MFI) {
   int64_t End = 0;
   for (int Index = MFI.getObjectIndexBegin(); Index < 0; ++Index)
     if (!MFI.isDeadObjectIndex(Index))

@@ -8,6 +8,8 @@
 //   finishFunction        verifies every use of SP, and writes unwind tables
 //   markCode              marks each function as upward, for the link
 //
+// With --libc=system, Crossing.h has more steps.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_LLVM_PASSES_REVERSESTACK_PASSES_H
@@ -28,6 +30,9 @@ namespace mvx {
 
 /// Whether this process compiles with -mreverse-stack.
 bool reverseStackRequested();
+
+/// Whether with --libc=system too, so that any call may cross between stacks.
+bool crossingRequested();
 
 /// Diagnoses what cannot be reversed, while source lines are still at hand, and
 /// marks \p M as bitcode that only our code generator may compile.

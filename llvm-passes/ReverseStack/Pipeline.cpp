@@ -1,5 +1,6 @@
 //===- Pipeline.cpp - Fits the upward frames into LLVM's code generator ---===//
 
+#include "llvm-passes/ReverseStack/Crossing.h"
 #include "llvm-passes/ReverseStack/Diagnostics.h"
 #include "llvm-passes/ReverseStack/Frame.h"
 #include "llvm-passes/ReverseStack/Passes.h"
@@ -25,8 +26,17 @@ static cl::opt<bool>
     ReverseStack("mvx-reverse-stack",
                  cl::desc("Generate code whose stack grows upward"));
 
+static cl::opt<bool>
+    Crossing("mvx-system-libc",
+             cl::desc("Let upward code and prebuilt code call each other"));
+
 bool reverseStackRequested() {
   return ReverseStack || std::getenv(MVX_UPWARD_LINK_VARIABLE);
+}
+
+bool crossingRequested() {
+  return Crossing ||
+         StringRef(std::getenv(MVX_UPWARD_LINK_VARIABLE)) == "system";
 }
 
 /// When stock code pushes in a function without a frame pointer, it records
@@ -79,6 +89,8 @@ static void buildFrame(MachineFunction &MF) {
     return;
   saveFPAroundAssembly(MF);
   MF.getFrameInfo().computeMaxCallFrameSize(MF);
+  if (crossingRequested())
+    noteIncomingArguments(MF);
   Frame Plan = planFrame(MF);
   insertPrologueAndEpilogues(MF, Plan);
   resolveFrameReferences(MF, Plan);
@@ -91,7 +103,7 @@ static void markWideCalls(MachineFunction &MF) {
     for (MachineInstr &MI : Block) {
       if (!MI.isCall())
         continue;
-      if (int64_t Size = CallNote::of(MI).WideSize) {
+      if (int64_t Size = CallNote::of(MI).Size; Size > MVX_NARROW_CALL_SIZE) {
         auto [Before, After] = StringRef(MVX_STRING(MVX_WIDE_CALL(?))).split('?');
         auto [Between, End] = After.split('?');
         x86::Emitter(Block, std::next(MI.getIterator()), MI.getDebugLoc())
@@ -122,9 +134,15 @@ static void finishFunction(MachineFunction &MF) {
   for (MachineBasicBlock &Block : MF)
     for (MachineInstr &MI : make_early_inc_range(Block))
       x86::Machine::of(MF).expandReadPC(MI);
+  if (crossingRequested())
+    resumeAtLandings(MF);
   StackTracker Tracker(MF);
   if (Tracker.verify())
     writeUnwindTables(MF, Tracker);
+  if (crossingRequested()) {
+    routeCalls(MF);
+    addDownwardEntry(MF);
+  }
   markWideCalls(MF);
 }
 
@@ -173,8 +191,12 @@ void addReverseStackPasses(TargetMachine &TM, TargetPassConfig &Config) {
                     new MachineStep<buildFrame>("mvx: build upward frames"));
   Config.insertPass(&UnpackMachineBundlesID,
                     new MachineStep<finishFunction>("mvx: verify upward SP"));
-  Config.insertPass(&UnpackMachineBundlesID,
-                    new MachineStep<markCode>("mvx: mark upward code"));
+  if (crossingRequested())
+    Config.insertPass(&FinalizeISelID, new MachineStep<freeRegistersForSetjmp>(
+                                           "mvx: free registers for setjmp"));
+  else
+    Config.insertPass(&UnpackMachineBundlesID,
+                      new MachineStep<markCode>("mvx: mark upward code"));
 }
 
 } // namespace mvx

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "llvm-passes/ReverseStack/Crossing.h"
 #include "llvm-passes/ReverseStack/FrameAllocator.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Assembly.h"
@@ -162,6 +163,8 @@ public:
 
   bool doInitialization(Module &M) override {
     markAsGenerated(M);
+    if (crossingRequested())
+      prepareCrossing(M, TM);
     return true;
   }
 
@@ -201,6 +204,8 @@ void PrepareFunctions::setAttributes(Function &F) const {
 
 bool PrepareFunctions::runOnFunction(Function &F) {
   setAttributes(F);
+  if (crossingRequested())
+    prepareCrossing(F);
 
   SmallVector<AllocaInst *> Dynamic;
   SmallVector<CallInst *> Uncertain;

@@ -16,6 +16,7 @@
 #include "llvm-passes/ReverseStack/Frame.h"
 
 #include "llvm-passes/ReverseStack/Diagnostics.h"
+#include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm-passes/X86/Machine.h"
 #include "runtime/abi/upward.h"
 #include "llvm/BinaryFormat/Dwarf.h"
@@ -37,7 +38,7 @@ static const MachineOperand *findNote(const MachineInstr &Call) {
 }
 
 void CallNote::attachTo(MachineInstr &Call) const {
-  if (WideSize == 0 && CalleePops == 0)
+  if (Size == 0 && CalleePops == 0)
     return;
   LLVMContext &Context = Call.getMF()->getFunction().getContext();
   auto Number = [&](int64_t Value) -> Metadata * {
@@ -45,7 +46,7 @@ void CallNote::attachTo(MachineInstr &Call) const {
         ConstantInt::get(Type::getInt64Ty(Context), Value));
   };
   Call.addOperand(MachineOperand::CreateMetadata(
-      MDNode::get(Context, {Number(WideSize), Number(CalleePops)})));
+      MDNode::get(Context, {Number(Size), Number(CalleePops)})));
 
   // The note went in before the implicit operands. Debug information refers to
   // the call's results by their positions, which have now moved up by one.
@@ -148,7 +149,7 @@ static MachineInstr *callBefore(MachineInstr &Destroy,
 
 static void finishCall(MachineInstr &Destroy, const TargetInstrInfo &TII) {
   int64_t Size = TII.getFrameSize(Destroy);
-  CallNote Note{Size > MVX_NARROW_CALL_SIZE ? Size : 0,
+  CallNote Note{Size > MVX_NARROW_CALL_SIZE || crossingRequested() ? Size : 0,
                 x86::bytesPopped(Destroy)};
   MachineInstr *Call = callBefore(Destroy, TII);
   if (!Call) {

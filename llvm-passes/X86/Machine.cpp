@@ -22,7 +22,7 @@ enum { AddressBase, AddressScale, AddressIndex, AddressOffset, AddressSegment };
   reportFatalUsageError("mvx: this LLVM's x86 target has no " + Name);
 }
 
-static Register findRegister(const TargetRegisterInfo &TRI, StringRef Name) {
+Register findRegister(const TargetRegisterInfo &TRI, StringRef Name) {
   for (unsigned Number = 1; Number < TRI.getNumRegs(); ++Number)
     if (Name == TRI.getName(Number))
       return Number;
@@ -31,7 +31,7 @@ static Register findRegister(const TargetRegisterInfo &TRI, StringRef Name) {
 
 /// The table is sorted by name in three runs: generic opcodes, pseudos and real
 /// instructions. That makes a search far cheaper than reading 20,000 names.
-static unsigned findOpcode(const TargetInstrInfo &TII, StringRef Name) {
+unsigned findOpcode(const TargetInstrInfo &TII, StringRef Name) {
   auto Target =
       seq<unsigned>(TargetOpcode::GENERIC_OP_END + 1, TII.getNumOpcodes());
   auto FirstReal = partition_point(

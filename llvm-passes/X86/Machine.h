@@ -75,6 +75,11 @@ private:
       SetjmpLanding;
 };
 
+/// These end the compilation if the target lacks \p Name.
+llvm::Register findRegister(const llvm::TargetRegisterInfo &TRI,
+                            llvm::StringRef Name);
+unsigned findOpcode(const llvm::TargetInstrInfo &TII, llvm::StringRef Name);
+
 /// Inserts instructions before one point in a block.
 class Emitter {
 public:

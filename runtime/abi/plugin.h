@@ -4,7 +4,7 @@
 
 /* Set in the linker's environment to make link-time optimisation generate
  * upward code. lld reads -mllvm before it loads a plugin, so the plugin's own
- * option cannot be used there. */
+ * option cannot be used there. Its value names the C library. */
 #define MVX_UPWARD_LINK_VARIABLE "MVX_LINK_UPWARD"
 
 /* When the plugin makes several variants of a file, the diagnostics of each but

@@ -100,3 +100,9 @@ REPLACES_LIBRARY int thrd_create(thrd_t *thread, thrd_start_t function,
       thread, NULL, (struct Start){.standard = function, .argument = argument});
   return !error ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
 }
+
+/* In an upward variant, runtime/upward has those two names, and calls these. */
+__typeof__(pthread_create) __mvx_shifted_pthread_create
+    __attribute__((alias("pthread_create"), visibility("hidden")));
+__typeof__(thrd_create) __mvx_shifted_thrd_create
+    __attribute__((alias("thrd_create"), visibility("hidden")));

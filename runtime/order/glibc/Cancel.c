@@ -45,6 +45,10 @@ static struct KernelAction glibcsAction;
 
 __thread uint32_t isWaitCancelled;
 
+// For an upward variant: see runtime/upward/Actions.c.
+EXPORT const char __mvx_order_handles_cancellation = 1;
+__attribute__((weak)) void __mvx_upward_wrap_handler(int number);
+
 /// With the asynchronous type, which a blocking call has, glibc would unwind
 /// before it has set all its marks, and a destructor would wait for the rest.
 static void cancelSelf(void) {
@@ -77,6 +81,8 @@ static void installCancelHandler(void) {
   action.handler = handleCancel;
   __mvx_syscall(SYS_rt_sigaction, CancelSignal, (long)&action, 0,
                 sizeof action.mask, 0, 0);
+  if (__mvx_upward_wrap_handler)
+    __mvx_upward_wrap_handler(CancelSignal);
 }
 
 EXPORT int pthread_cancel(pthread_t thread) {

@@ -38,6 +38,7 @@ public:
 
   auto begin() const { return Arguments.begin(); }
   auto end() const { return Arguments.end(); }
+  llvm::ArrayRef<ClangArgument> all() const { return Arguments; }
 
   /// The last argument that is one of \p Wanted, or null.
   template <typename... IDs> const ClangArgument *last(IDs... Wanted) const {

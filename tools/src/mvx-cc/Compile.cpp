@@ -253,8 +253,17 @@ Expected<Words> planVariantObjects(const Request &R, const abi::Manifest &Build,
   return Objects;
 }
 
+static bool isAssembly(const Source &File) {
+  return File.Kind == SourceKind::Unchecked && File.Language != "ir" &&
+         (File.Language != "none" ||
+          !is_contained({".ll", ".bc"}, sys::path::extension(File.Path)));
+}
+
 void noteIfUnchecked(const Request &R, const Source &File,
                      abi::Manifest &Build) {
+  // LLVM IR gets no checks, but it does get upward frames.
+  if (crossesStacks(Build) && isAssembly(File))
+    Build.Unchecked.push_back(sys::path::filename(File.Path).str());
   if (Build.Distribute.empty())
     return;
   if (File.Kind == SourceKind::Unchecked)

@@ -6,6 +6,7 @@
 #include "runtime/abi/layout.h"
 #include "runtime/abi/plugin.h"
 #include "tools/src/common/Paths.h"
+#include "tools/src/mvx-clang/Plan.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
@@ -19,10 +20,11 @@ namespace mvx::cc {
 static Error checkFlags(const Mode &Flags) {
   if (Flags.Seed && !is_contained(Flags.Diversify, "layout"))
     return createStringError("'--seed' needs '--diversify=layout'");
-  if (!Flags.Distribute.empty() && Flags.isStaticOnly())
+  if (!Flags.Distribute.empty() &&
+      (Flags.Libc == "diet" || is_contained(Flags.Diversify, "stack")))
     return createStringError(
         Twine("'--distribute' cannot be used with '") +
-        (Flags.DietLibc ? "--libc=diet" : "--diversify=stack") +
+        (Flags.Libc == "diet" ? "--libc=diet" : "--diversify=stack") +
         "': the sanitizers need the system's C library and stack");
   if (Flags.ProfileGenerate && !Flags.ProfileUse.empty())
     return createStringError(
@@ -93,7 +95,7 @@ Expected<Manifest> describeBuild(const Request &R) {
       Build.Variants.push_back(
           {.Sanitizer = "",
            .Stack = Opposite && I % 2 ? "up" : "down",
-           .Libc = Opposite || Flags.DietLibc ? "diet" : "system"});
+           .Libc = Flags.isStaticOnly() ? "diet" : "system"});
     return Build;
   }
   Build.Granularity = Flags.Granularity.empty() ? "check" : Flags.Granularity;
@@ -114,6 +116,9 @@ Error checkBuild(const Request &R, const Manifest &Build) {
   if (R.Architecture == "i386" && is_contained(Build.Distribute, "msan"))
     return createStringError("'--distribute=msan' cannot be used with '-m32': "
                              "MSan has no 32-bit runtime");
+  if (R.Architecture == "i386" && crossesStacks(Build))
+    return createStringError("'--diversify=stack --libc=system' is for x86-64 "
+                             "only; with '-m32', leave out '--libc=system'");
   if (R.Architecture == "i386" && hasLayout(Build) &&
       Build.Variants.front().Libc != "diet")
     return createStringError(
@@ -128,9 +133,17 @@ Error checkBuild(const Request &R, const Manifest &Build) {
 
   if (const ClangArgument *Found = R.last(OPT_shared, OPT_static_pie);
       Found && Build.Variants.front().Libc == "diet")
+    return createStringError(
+        "'" + Found->Words[0] + "' cannot be used with " + spellMode(Build) +
+        ": it links static programs at fixed addresses" +
+        (Found->is(OPT_shared) && is_contained(Build.Diversify, "stack")
+             ? "; add '--libc=system'"
+             : ""));
+  if (const ClangArgument *Found = R.last(OPT_static, OPT_static_pie);
+      Found && crossesStacks(Build) && !R.has(OPT_r))
     return createStringError("'" + Found->Words[0] + "' cannot be used with " +
                              spellMode(Build) +
-                             ": it links static programs at fixed addresses");
+                             ": leave out '--libc=system' for a static program");
   if (const ClangArgument *Found = R.last(OPT_static, OPT_static_pie);
       Found && !Build.Distribute.empty() && !R.has(OPT_r))
     return createStringError("'" + Found->Words[0] + "' cannot be used with " +
@@ -198,6 +211,9 @@ std::vector<Configuration> configurationsOf(const Manifest &Build) {
 /// The compiler, and the flags that choose its C library and stack.
 static Command compilerFor(const Request &R, const VariantInfo &Traits) {
   const char *Suffix = R.IsCxx ? "++" : "";
+  if (Traits.Libc != "diet" && Traits.Stack == "up")
+    return {binPath(Twine("mvx-clang") + Suffix), "-mreverse-stack",
+            "--libc=system", VariantFlag.str()};
   if (Traits.Libc != "diet")
     return {llvmToolPath(Twine("clang") + Suffix)};
   return {binPath(Twine("mvx-clang") + Suffix),

@@ -119,11 +119,11 @@ static bool bringsCode(const InputFile &File, const Member &M) {
          (!File.isArchive() && namesFiles(M.Bytes));
 }
 
-/// Lists the inputs whose code has no checks. Folders are left off, so that a
+/// Lists the inputs whose code has no checks, or runs downward. Folders are left off, so that a
 /// build does not depend on where it is made.
 static void noteUnchecked(const Request &R, const LinkLine &Line,
                           Manifest &Build) {
-  if (Build.Distribute.empty())
+  if (Build.Distribute.empty() && !crossesStacks(Build))
     return;
   for (const Source &File : R.Sources)
     noteIfUnchecked(R, File, Build);
@@ -364,11 +364,11 @@ Error planLink(const Request &R, Plan &P) {
   Expected<Manifest> Build = chooseBuild(R, *Line);
   if (!Build)
     return Build.takeError();
-  // Only now may it be known that -l should have found archives alone.
-  if (!Static && Build->Variants.front().Libc == "diet") {
+  // Only now may it be known whether -l should have found archives alone.
+  if (Static != (Build->Variants.front().Libc == "diet")) {
     Request Again = R;
     Again.Flags.Diversify = Build->Diversify;
-    Again.Flags.DietLibc = true;
+    Again.Flags.Libc = Build->Variants.front().Libc;
     return planLink(Again, P);
   }
 

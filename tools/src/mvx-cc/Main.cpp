@@ -1,6 +1,6 @@
 //===- Main.cpp - mvx-cc and mvx-c++: parse, plan, execute ----------------===//
 
-#include "tools/src/common/Paths.h"
+#include "tools/src/common/StaticOnly.h"
 #include "tools/src/mvx-cc/Execute.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -22,6 +22,10 @@ Modes:
   -n N                Number of variants, 1 to 16; by default the fewest that the
                       mode needs, and at least 2. Alone: identical variants
   --libc=diet         Identical variants, on diet libc
+
+With --diversify=stack:
+  --libc=system       Link with glibc and any library, not with diet libc. For
+                      C++ and shared libraries; prebuilt code is not reversed
 
 With --distribute:
   --granularity=UNIT  What is dealt out: check (default), function or sanitizer
@@ -47,12 +51,6 @@ static Expected<int> answer(const Request &R, StringRef Name) {
   if (!Question)
     return Question.takeError();
 
-  // libtool builds shared libraries if the linker that we name says it can.
-  const ClangArgument *Program = R.last(OPT_print_prog_name_EQ);
-  if (Program && Program->Values[0] == "ld" && R.Flags.isStaticOnly()) {
-    outs() << libPath("static-only/ld") << '\n';
-    return 0;
-  }
   if (!R.has(OPT__version))
     return handOver(*Question);
   // Build systems read the first line, and must find clang there.
@@ -68,6 +66,10 @@ static Expected<int> drive(StringRef Name, ArrayRef<const char *> Given) {
   Expected<Request> R = parseRequest(*Expanded, Name.contains("++"));
   if (!R)
     return R.takeError();
+  if (R->Flags.isStaticOnly())
+    if (std::optional<Expected<int>> Status =
+            standInForSharedLibraries(R->Arguments, Name))
+      return std::move(*Status);
   if (R->Wanted == Action::Ask)
     return answer(*R, Name);
 

@@ -13,6 +13,7 @@ namespace mvx::cc {
 
 static constexpr StringRef Sanitizers[] = {"asan", "msan", "ubsan"};
 static constexpr StringRef Diversities[] = {"stack", "layout"};
+static constexpr StringRef Libraries[] = {"diet", "system"};
 static constexpr StringRef Granularities[] = {"check", "function", "sanitizer"};
 static constexpr StringRef FlagNames[] = {"--distribute", "--diversify",
                                           "--granularity", "--profile-generate",
@@ -116,9 +117,9 @@ Expected<bool> parseModeFlag(StringRef Word, Mode &Flags) {
     return true;
   }
   if (Name == "--libc") {
-    if (Word != "--libc=diet")
-      return unknownValue(Name, Word.split('=').second, {"diet"});
-    Flags.DietLibc = true;
+    Flags.Libc = Word.split('=').second;
+    if (!is_contained(Libraries, Flags.Libc))
+      return unknownValue(Name, Flags.Libc, Libraries);
     return true;
   }
   if (Word == "-mreverse-stack")
@@ -146,14 +147,18 @@ static bool usesDietLibc(const abi::Manifest &Build) {
   return Build.Variants.front().Libc == "diet";
 }
 
+bool crossesStacks(const abi::Manifest &Build) {
+  return is_contained(Build.Diversify, "stack") && !usesDietLibc(Build);
+}
+
 std::string spellMode(const abi::Manifest &Build) {
   std::vector<std::string> Words;
   if (!Build.Distribute.empty())
     Words.push_back("--distribute=" + join(Build.Distribute, ","));
   if (!Build.Diversify.empty())
     Words.push_back("--diversify=" + join(Build.Diversify, ","));
-  if (usesDietLibc(Build) && !is_contained(Build.Diversify, "stack"))
-    Words.push_back("--libc=diet");
+  if (usesDietLibc(Build) != is_contained(Build.Diversify, "stack"))
+    Words.push_back("--libc=" + Build.Variants.front().Libc);
   Words.push_back(Build.Training ? "--profile-generate"
                                  : "-n " + utostr(Build.Variants.size()));
   if (Build.Architecture == "i386")
@@ -180,7 +185,7 @@ bool satisfies(const abi::Manifest &Build, const Mode &Flags) {
   if (Flags.namesKind() && (Build.Distribute != Flags.Distribute ||
                             Build.Diversify != Flags.Diversify))
     return false;
-  if (Flags.DietLibc && !usesDietLibc(Build))
+  if (!Flags.Libc.empty() && Flags.Libc != Build.Variants.front().Libc)
     return false;
   if (Build.Training)
     return Flags.ProfileUse.empty();

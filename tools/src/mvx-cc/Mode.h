@@ -19,17 +19,18 @@ struct Mode {
   std::optional<unsigned> Count;
   std::optional<uint64_t> Seed;
   std::string Granularity;
-  bool DietLibc = false;
+  std::string Libc;
   bool ProfileGenerate = false;
   std::string ProfileUse;
 
   /// Whether the flags say what kind of variants to build.
   bool namesKind() const {
-    return !Distribute.empty() || !Diversify.empty() || DietLibc;
+    return !Distribute.empty() || !Diversify.empty() || Libc == "diet";
   }
   /// Whether they ask for diet libc, which has no shared libraries.
   bool isStaticOnly() const {
-    return DietLibc || llvm::is_contained(Diversify, "stack");
+    return Libc.empty() ? llvm::is_contained(Diversify, "stack")
+                        : Libc == "diet";
   }
   /// Whether they suffice for a build: a count alone means identical variants.
   bool isComplete() const { return namesKind() || Count; }
@@ -41,6 +42,9 @@ llvm::Expected<bool> parseModeFlag(llvm::StringRef Word, Mode &Flags);
 
 /// Sets the count from the value of -n.
 llvm::Error parseCount(llvm::StringRef Value, Mode &Flags);
+
+/// Whether \p Build has upward variants beside the system's libraries.
+bool crossesStacks(const abi::Manifest &Build);
 
 /// The flags that build what \p Build describes, for messages.
 std::string spellMode(const abi::Manifest &Build);

@@ -13,11 +13,13 @@
 #include "tools/src/common/Paths.h"
 #include "tools/src/common/Process.h"
 #include "tools/src/common/TemporaryFile.h"
+#include "tools/src/mvx-clang/Image.h"
 #include "tools/src/mvx-clang/StackDirection.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 
@@ -29,7 +31,8 @@ struct LinkRequest {
   Command Linker = {""};
   std::string Output = "a.out";
   std::string DependencyFile;
-  bool Upward = false;
+  StackKind Stack = StackKind::Down;
+  std::string Library;
   bool UserWantsTrace = false;
   bool OnlyPrints = false;
 };
@@ -43,8 +46,9 @@ static LinkRequest readRequest(ArrayRef<std::string> Words) {
     bool HasNext = I + 1 < Words.size();
     if (Word.consume_front(RealLinkerFlag)) {
       Request.Linker[0] = Word;
-    } else if (Word == UpwardLinkFlag) {
-      Request.Upward = true;
+    } else if (Word.consume_front(UpwardLinkFlag)) {
+      Request.Library = Word;
+      Request.Stack = Word == "diet" ? StackKind::Up : StackKind::Crossing;
     } else if (Word == "-o" && HasNext) {
       Request.Output = Words[++I];
     } else {
@@ -83,8 +87,8 @@ static std::optional<LinkedFile> parseTraceLine(StringRef Line) {
 static Error checkTrace(StringRef Trace, const LinkRequest &Request,
                         StringRef OutputName) {
   std::string OurLibc = libPath("diet/");
-  StringRef Flavour = Request.Upward ? "-up" : "-down";
-  DirectionChecker Checker(Request.Upward);
+  StringRef Flavour = Request.Stack == StackKind::Up ? "-up" : "-down";
+  DirectionChecker Checker(Request.Stack);
   while (!Trace.empty()) {
     StringRef Line;
     std::tie(Line, Trace) = Trace.split('\n');
@@ -131,8 +135,8 @@ Expected<int> linkAndCheck(ArrayRef<std::string> Words) {
   if (!TraceFile)
     return TraceFile.takeError();
 
-  if (Request.Upward)
-    setenv(MVX_UPWARD_LINK_VARIABLE, "1", /*replace=*/1);
+  if (Request.Stack != StackKind::Down)
+    setenv(MVX_UPWARD_LINK_VARIABLE, Request.Library.c_str(), /*replace=*/1);
   // bfd names archive members only if asked twice.
   append_values(Request.Linker, "--trace", "--trace", "-o", Output->path());
   Expected<int> Status = run(Request.Linker, {.Out = TraceFile->path()});
@@ -145,8 +149,14 @@ Expected<int> linkAndCheck(ArrayRef<std::string> Words) {
   if (Error E = checkTrace((*Trace)->getBuffer(), Request,
                            sys::path::filename(Output->path())))
     return E;
+  if (*Status != 0 && Request.Stack == StackKind::Up)
+    WithColor::note(errs(), LinkerWrapperName)
+        << "if this needs the system's libraries, add '--libc=system'\n";
   if (*Status != 0)
     return Status;
+  if (Request.Stack == StackKind::Crossing)
+    if (Error E = finishImage(Output->path(), Request.Output))
+      return E;
   if (!Request.DependencyFile.empty())
     if (Error E = retargetDependencyFile(Request, Output->path()))
       return E;

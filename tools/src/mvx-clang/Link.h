@@ -12,10 +12,11 @@ namespace mvx {
 /// Under this name, mvx-clang is the linker that it hands to stock clang.
 inline constexpr llvm::StringLiteral LinkerWrapperName = "mvx-ld";
 inline constexpr llvm::StringLiteral RealLinkerFlag = "--mvx-linker=";
-inline constexpr llvm::StringLiteral UpwardLinkFlag = "--mvx-upward";
+/// Its value is the C library.
+inline constexpr llvm::StringLiteral UpwardLinkFlag = "--mvx-upward=";
 
 /// Runs the real linker and keeps its output only if every file that it loaded
-/// has the program's stack direction. Returns the exit status.
+/// suits the program's stack. Returns the exit status.
 llvm::Expected<int> linkAndCheck(llvm::ArrayRef<std::string> Words);
 
 } // namespace mvx

@@ -2,6 +2,7 @@
 
 #include "tools/src/common/Paths.h"
 #include "tools/src/common/Process.h"
+#include "tools/src/common/StaticOnly.h"
 #include "tools/src/mvx-clang/Link.h"
 #include "tools/src/mvx-clang/Plan.h"
 #include "llvm/Support/Path.h"
@@ -31,6 +32,10 @@ static Expected<int> runAsCompiler(StringRef Name,
     append_range(Clang, Given);
     return handOver(Clang);
   }
+  if (usesDietLibc(*Arguments))
+    if (std::optional<Expected<int>> Status =
+            standInForSharedLibraries(Arguments->all(), Name))
+      return std::move(*Status);
   Expected<std::vector<std::string>> Planned = planClangArguments(*Arguments);
   if (!Planned)
     return Planned.takeError();

@@ -2,6 +2,7 @@
 //
 // `--libc=diet` swaps the system's headers and libraries for ours and sends the
 // link through mvx-ld. `-mreverse-stack` does that too, and loads the plugin.
+// With `--libc=system` it keeps the system's, and adds runtime/upward instead.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,7 +28,11 @@ using Words = std::vector<std::string>;
 struct Request {
   bool Upward = false;
   bool Diet = false;
+  /// Whether mvx-cc is building a variant, which only its own programs load.
+  bool IsVariant = false;
 
+  /// Whether upward code runs beside prebuilt code.
+  bool crosses() const { return Upward && !Diet; }
   /// The flag to blame in a message.
   StringRef flag() const { return Upward ? "-mreverse-stack" : "--libc=diet"; }
 };
@@ -41,7 +46,7 @@ static void append(Words &To, std::initializer_list<std::string> More) {
 static bool isOurs(const ClangArgument &Argument) {
   StringRef Word = Argument.Words[0];
   return Word == "-mreverse-stack" || Word == "-mno-reverse-stack" ||
-         Word.starts_with("--libc=");
+         Word.starts_with("--libc=") || Word == VariantFlag;
 }
 
 bool usesOurFlags(const ClangArguments &Arguments) {
@@ -50,18 +55,26 @@ bool usesOurFlags(const ClangArguments &Arguments) {
 
 static Expected<Request> readRequest(const ClangArguments &Arguments) {
   Request Result;
+  StringRef Library;
   for (const ClangArgument &Argument : make_filter_range(Arguments, isOurs)) {
     StringRef Word = Argument.Words[0];
-    if (!Word.consume_front("--libc="))
+    if (Word == VariantFlag)
+      Result.IsVariant = true;
+    else if (!Word.consume_front("--libc="))
       Result.Upward = Word == "-mreverse-stack";
-    else if (Word == "diet")
-      Result.Diet = true;
+    else if (Word == "diet" || Word == "system")
+      Library = Word;
     else
       return createStringError("unknown C library '" + Word +
-                               "'; the only choice is --libc=diet");
+                               "'; the choices are diet and system");
   }
-  Result.Diet |= Result.Upward;
+  Result.Diet = Library.empty() ? Result.Upward : Library == "diet";
   return Result;
+}
+
+bool usesDietLibc(const ClangArguments &Arguments) {
+  std::optional<Request> Wanted = expectedToOptional(readRequest(Arguments));
+  return Wanted && Wanted->Diet;
 }
 
 static Error conflict(const ClangArgument &Argument, const Request &Wanted,
@@ -88,6 +101,9 @@ static Expected<StringRef> architecture(const ClangArguments &Arguments,
       return conflict(*Size, Wanted, Reason);
     Is32Bit = Size->is(OPT_m32);
   }
+  if (Is32Bit && Wanted.crosses())
+    return createStringError("'-mreverse-stack --libc=system' is for x86-64 "
+                             "only; on i386, leave out '--libc=system'");
   return StringRef(Is32Bit ? "i386" : "x86_64");
 }
 
@@ -102,32 +118,67 @@ static const ClangArgument *otherLinker(const ClangArguments &Arguments) {
   return Choice;
 }
 
-static Error checkCombinations(const ClangArguments &Arguments,
-                               const Request &Wanted) {
-  if (!Arguments.links())
-    return Error::success();
+static bool usesLTO(const ClangArguments &Arguments) {
+  const ClangArgument *Choice = Arguments.last(OPT_flto_EQ, OPT_fno_lto);
+  return Choice && !Choice->is(OPT_fno_lto);
+}
+
+static Error checkDietLink(const ClangArguments &Arguments,
+                           const Request &Wanted) {
+  const char *Cure = Wanted.Upward ? "; add '--libc=system'" : "";
   if (const ClangArgument *Found = Arguments.last(OPT_shared, OPT_static_pie))
     return conflict(*Found, Wanted,
-                    "it links static programs at fixed addresses only");
+                    Twine("it links static programs at fixed addresses only") +
+                        (Found->is(OPT_shared) ? Cure : ""));
   if (const ClangArgument *Found = Arguments.last(
           OPT_pg, OPT_coverage, OPT_fprofile_arcs, OPT_fprofile_generate,
           OPT_fprofile_generate_EQ, OPT_fprofile_instr_generate,
           OPT_fprofile_instr_generate_EQ))
-    return conflict(*Found, Wanted, "its run-time library needs glibc");
+    return conflict(*Found, Wanted,
+                    Twine("its run-time library needs glibc") +
+                        (Found->is(OPT_pg) ? "" : Cure));
+  return Error::success();
+}
 
-  const ClangArgument *LTO = Arguments.last(OPT_flto_EQ, OPT_fno_lto);
+static Error checkCrossingLink(const ClangArguments &Arguments,
+                               const Request &Wanted) {
+  if (const ClangArgument *Found = Arguments.last(OPT_static, OPT_static_pie);
+      Found && !Arguments.has(OPT_r))
+    return conflict(*Found, Wanted,
+                    "'--libc=system' needs the dynamic loader; leave that flag "
+                    "out for a static program");
+  if (const ClangArgument *Found = Arguments.last(OPT_pg))
+    return conflict(*Found, Wanted, "mcount would not find its caller");
+  return Error::success();
+}
+
+static Error checkCombinations(const ClangArguments &Arguments,
+                               const Request &Wanted) {
+  if (!Arguments.links())
+    return Error::success();
+  if (Error E = Wanted.Diet ? checkDietLink(Arguments, Wanted)
+                            : checkCrossingLink(Arguments, Wanted))
+    return E;
   const ClangArgument *Linker = otherLinker(Arguments);
-  if (Wanted.Upward && Linker && LTO && !LTO->is(OPT_fno_lto))
+  if (Wanted.Upward && Linker && usesLTO(Arguments))
     return conflict(*Linker, Wanted, "link-time optimisation needs lld");
   return Error::success();
 }
 
-static Expected<std::string> findLinker(const ClangArguments &Arguments) {
-  const ClangArgument *Choice = otherLinker(Arguments);
-  if (!Choice)
+/// With the system's library, the default is clang's.
+static bool usesLLD(const ClangArguments &Arguments, const Request &Wanted) {
+  return !otherLinker(Arguments) &&
+         (Wanted.Diet || usesLTO(Arguments) ||
+          Arguments.has(OPT_ld_path_EQ, OPT_fuse_ld_EQ));
+}
+
+static Expected<std::string> findLinker(const ClangArguments &Arguments,
+                                        const Request &Wanted) {
+  if (usesLLD(Arguments, Wanted))
     return llvmToolPath("ld.lld");
-  std::string Name = Choice->Values[0];
-  if (Choice->is(OPT_fuse_ld_EQ) && !StringRef(Name).contains('/'))
+  const ClangArgument *Choice = otherLinker(Arguments);
+  std::string Name = Choice ? Choice->Values[0] : "ld";
+  if (Choice && Choice->is(OPT_fuse_ld_EQ) && !StringRef(Name).contains('/'))
     Name = Name.empty() || Name == "ld" ? "ld" : "ld." + Name;
   if (ErrorOr<std::string> Path = sys::findProgramByName(Name))
     return *Path;
@@ -145,47 +196,86 @@ static bool needsSourceLines(const ClangArguments &Arguments) {
   });
 }
 
+static bool preprocessesAssembly(const ClangArguments &Arguments) {
+  return any_of(Arguments, [](const ClangArgument &Argument) {
+    return (Argument.is(OPT_INPUT) &&
+            sys::path::extension(Argument.Values[0]) == ".S") ||
+           (Argument.is(OPT_x) && Argument.Values[0] == "assembler-with-cpp");
+  });
+}
+
 /// These go before the user's arguments, which can override them.
 static void addCompileArguments(Words &Out, const ClangArguments &Arguments,
                                 const Request &Wanted) {
-  append(Out, {"--start-no-unused-arguments", "-nostdlibinc", "-D__dietlibc__",
-               "-fno-pie"});
-  if (!Arguments.has(OPT_nostdinc, OPT_nostdlibinc))
-    append(Out, {"-idirafter", libPath("diet/include")});
+  Out.push_back("--start-no-unused-arguments");
+  if (Wanted.Diet)
+    append(Out, {"-nostdlibinc", "-D__dietlibc__", "-fno-pie"});
+  if (Wanted.Diet && !Arguments.has(OPT_nostdinc, OPT_nostdlibinc))
+    append(Out, {"-idirafter", libPath("diet/include"),
+                 "-fplugin=" + libPath("mvx-hints.so")});
+  // Beside the system's library, assembly files run downward.
+  if (Wanted.crosses() && preprocessesAssembly(Arguments))
+    append(Out, {"-imacros", libPath("upward/macros.h")});
+  else if (Wanted.Upward)
+    Out.push_back("-D__REVERSE_STACK__");
   // A bare -mllvm would reach the assembler too, which loads no plugin.
   if (Wanted.Upward)
-    append(Out,
-           {"-D__REVERSE_STACK__", "-fpass-plugin=" + libPath("mvx-passes.so"),
-            "-Xclang", "-mllvm", "-Xclang", "-mvx-reverse-stack"});
+    append(Out, {"-fpass-plugin=" + libPath("mvx-passes.so"), "-Xclang",
+                 "-mllvm", "-Xclang", "-mvx-reverse-stack"});
+  if (Wanted.crosses())
+    append(Out, {"-Xclang", "-mllvm", "-Xclang", "-mvx-system-libc"});
   // Asking for remarks makes clang keep lines in the IR even without -g.
-  if (Wanted.Upward && needsSourceLines(Arguments))
+  if (Wanted.Diet && Wanted.Upward && needsSourceLines(Arguments))
     append(Out, {"-Xclang", "-Rpass=^$"});
   Out.push_back("--end-no-unused-arguments");
 }
 
-static Error addLinkArguments(Words &Before, Words &After,
-                              const ClangArguments &Arguments,
-                              const Request &Wanted, StringRef Architecture) {
-  Expected<std::string> Linker = findLinker(Arguments);
+/// Sends the link through mvx-ld.
+static Error addLinker(Words &Out, const ClangArguments &Arguments,
+                       const Request &Wanted) {
+  Expected<std::string> Linker = findLinker(Arguments, Wanted);
   if (!Linker)
     return Linker.takeError();
+  append(Out, {"--ld-path=" + libPath(LinkerWrapperName), "-Xlinker",
+               RealLinkerFlag.str() + *Linker});
+  if (Wanted.Upward)
+    append(Out, {"-Xlinker",
+                 UpwardLinkFlag.str() + (Wanted.Diet ? "diet" : "system")});
+  if (usesLLD(Arguments, Wanted))
+    Out.push_back("-fuse-ld=lld");
+  if (usesLLD(Arguments, Wanted) && Wanted.Upward)
+    append(Out, {"-Xlinker", "--load-pass-plugin=" + libPath("mvx-passes.so")});
+  return Error::success();
+}
+
+static void addRuntime(Words &Out, const ClangArguments &Arguments,
+                       const Request &Wanted) {
+  if (Arguments.has(OPT_r))
+    return;
+  if (!Arguments.has(OPT_shared)) {
+    append(Out, {"-Xlinker", libPath("upward/program.o")});
+    for (const char *Name : {"thread", "enter", "enter_copying", "landed",
+                             "note_wide_calls", "wrap_handler"})
+      Out.push_back(std::string("-Wl,--export-dynamic-symbol=__mvx_upward_") +
+                    Name);
+    return;
+  }
+  append(Out, {"-Xlinker", libPath("upward/library.o")});
+  if (!Wanted.IsVariant)
+    append(Out, {"-Xlinker", "-f", "-Xlinker",
+                 libPath("upward/libmvx-upward.so")});
+}
+
+static Error addDietLibc(Words &Before, Words &After,
+                         const ClangArguments &Arguments, const Request &Wanted,
+                         StringRef Architecture) {
   std::string Libc =
       libPath("diet/" + Architecture + (Wanted.Upward ? "-up" : "-down"));
   // Without this, -lc would find the system's library.
   if (!Arguments.has(OPT_r, OPT_nostdlib) && !sys::fs::exists(Libc + "/libc.a"))
     return createStringError("the C library " + Libc + "/libc.a is not built");
 
-  append(Before,
-         {"--ld-path=" + libPath(LinkerWrapperName), "-Xlinker",
-          RealLinkerFlag.str() + *Linker, "-static", "-nostdlib", "-L" + Libc});
-  if (Wanted.Upward)
-    append(Before, {"-Xlinker", UpwardLinkFlag.str()});
-  if (!otherLinker(Arguments)) {
-    Before.push_back("-fuse-ld=lld");
-    if (Wanted.Upward)
-      append(Before,
-             {"-Xlinker", "--load-pass-plugin=" + libPath("mvx-passes.so")});
-  }
+  append(Before, {"-static", "-nostdlib", "-L" + Libc});
   if (Arguments.has(OPT_r, OPT_nostdlib))
     return Error::success();
   if (!Arguments.has(OPT_nostartfiles))
@@ -201,25 +291,31 @@ Expected<Words> planClangArguments(const ClangArguments &Arguments) {
     return Wanted.takeError();
 
   Words Out, After;
-  if (Wanted->Diet) {
+  bool IsStock = !Wanted->Diet && !Wanted->Upward;
+  bool OwnsLink = !IsStock && Arguments.links();
+  if (!IsStock) {
     Expected<StringRef> Architecture = architecture(Arguments, *Wanted);
     if (!Architecture)
       return Architecture.takeError();
     if (Error E = checkCombinations(Arguments, *Wanted))
       return E;
     addCompileArguments(Out, Arguments, *Wanted);
-    if (Arguments.links())
-      if (Error E =
-              addLinkArguments(Out, After, Arguments, *Wanted, *Architecture))
+    if (OwnsLink)
+      if (Error E = addLinker(Out, Arguments, *Wanted))
+        return E;
+    if (OwnsLink && Wanted->crosses())
+      addRuntime(Out, Arguments, *Wanted);
+    else if (OwnsLink)
+      if (Error E = addDietLibc(Out, After, Arguments, *Wanted, *Architecture))
         return E;
   }
 
-  // Build systems add -pie and -rdynamic unasked; a static link needs neither.
-  bool OwnsLink = Wanted->Diet && Arguments.links();
   for (const ClangArgument &Argument : Arguments) {
+    // Build systems add -pie and -rdynamic unasked; a static link needs neither.
     if (isOurs(Argument) ||
-        (OwnsLink && Argument.is(OPT_pie, OPT_no_pie, OPT_rdynamic,
-                                 OPT_fuse_ld_EQ, OPT_ld_path_EQ)))
+        (OwnsLink && Argument.is(OPT_fuse_ld_EQ, OPT_ld_path_EQ)) ||
+        (OwnsLink && Wanted->Diet &&
+         Argument.is(OPT_pie, OPT_no_pie, OPT_rdynamic)))
       continue;
     if (Argument.is(OPT__DASH_DASH)) { // Only files can follow `--`.
       for (const std::string &File : Argument.Values)

@@ -7,8 +7,13 @@
 
 namespace mvx {
 
+/// From mvx-cc alone.
+inline constexpr llvm::StringLiteral VariantFlag = "--mvx-variant";
+
 /// Whether \p Arguments hold any flag that stock clang does not know.
 bool usesOurFlags(const ClangArguments &Arguments);
+
+bool usesDietLibc(const ClangArguments &Arguments);
 
 /// The arguments that make stock clang do what \p Arguments ask for, or the
 /// reason why it cannot be done.

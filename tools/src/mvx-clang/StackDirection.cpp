@@ -2,6 +2,7 @@
 
 #include "tools/src/mvx-clang/StackDirection.h"
 
+#include "runtime/abi/crossing.h"
 #include "runtime/abi/upward.h"
 #include "tools/src/mvx-clang/JoinedObject.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -15,9 +16,10 @@ using namespace llvm::object;
 namespace mvx {
 
 static constexpr StringLiteral UpwardSymbol = MVX_STRING(MVX_UPWARD_SYMBOL);
+static constexpr StringLiteral CrossingSymbol = MVX_STRING(MVX_CROSSING_SYMBOL);
 
 namespace {
-enum class Direction { Either, Down, Up };
+enum class Direction { Either, Down, Up, Crossing };
 } // namespace
 
 static Expected<Direction> directionOfMarked(const ObjectFile &Object) {
@@ -46,6 +48,8 @@ static Expected<Direction> directionOfELF(MemoryBufferRef Buffer) {
       return Name.takeError();
     if (*Name == UpwardSymbol)
       return directionOfMarked(**Object);
+    if (*Name == CrossingSymbol)
+      return Direction::Crossing;
   }
   return Direction::Down;
 }
@@ -58,8 +62,9 @@ static Expected<Direction> directionOf(MemoryBufferRef Buffer) {
     return Direction::Down;
   case file_magic::bitcode:
     // Bitcode keeps the names of its symbols as plain text.
-    return Buffer.getBuffer().contains(UpwardSymbol) ? Direction::Up
-                                                     : Direction::Down;
+    return Buffer.getBuffer().contains(UpwardSymbol)     ? Direction::Up
+           : Buffer.getBuffer().contains(CrossingSymbol) ? Direction::Crossing
+                                                         : Direction::Down;
   default: // Linker scripts, and data linked with `-b binary`.
     return Direction::Either;
   }
@@ -69,12 +74,21 @@ Error DirectionChecker::checkObject(MemoryBufferRef Object, const Twine &Name) {
   Expected<Direction> Found = directionOf(Object);
   if (!Found)
     return createFileError(Name, Found.takeError());
-  if (Upward && *Found == Direction::Down)
+  if (Wanted == StackKind::Up && *Found == Direction::Down)
     return createStringError(
         Name + " was not built with -mreverse-stack, so it cannot be linked "
-               "into a program whose stack grows upward (ported assembly "
-               "declares itself with MVX_UPWARD_OBJECT from <mvx/upward.h>)");
-  if (!Upward && *Found == Direction::Up)
+               "into a program whose stack grows upward; add '--libc=system' "
+               "to run it downward (ported assembly declares itself with "
+               "MVX_UPWARD_OBJECT from <mvx/upward.h>)");
+  if (Wanted == StackKind::Up && *Found == Direction::Crossing)
+    return createStringError(Name + " was built with '--libc=system', so the "
+                                    "link needs that flag too");
+  if (Wanted == StackKind::Crossing && *Found == Direction::Up)
+    return createStringError(
+        Name + " was built or ported for -mreverse-stack on diet libc, so it "
+               "cannot be linked with '--libc=system'; give that flag when "
+               "compiling too");
+  if (Wanted == StackKind::Down && *Found >= Direction::Up)
     return createStringError(
         Name + " was built with -mreverse-stack, so it cannot be linked into "
                "a program whose stack grows downward");

@@ -10,6 +10,14 @@
 
 namespace mvx {
 
+enum class StackKind {
+  Down,
+  /// Upward, on diet libc.
+  Up,
+  /// Upward, with calls to and from downward code: --libc=system.
+  Crossing,
+};
+
 /// A file that a linker loaded, or a member of an archive.
 struct LinkedFile {
   llvm::StringRef Path, Member;
@@ -19,7 +27,7 @@ struct LinkedFile {
 /// without code, such as embedded data, suit both directions.
 class DirectionChecker {
 public:
-  explicit DirectionChecker(bool Upward) : Upward(Upward) {}
+  explicit DirectionChecker(StackKind Wanted) : Wanted(Wanted) {}
 
   void check(const LinkedFile &File);
 
@@ -31,7 +39,7 @@ private:
   llvm::Error checkObject(llvm::MemoryBufferRef Object,
                           const llvm::Twine &Name);
 
-  bool Upward;
+  StackKind Wanted;
   std::vector<llvm::StringRef> Paths;
   llvm::StringMap<llvm::StringSet<>> MembersOf;
 };

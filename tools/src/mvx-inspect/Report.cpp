@@ -173,7 +173,10 @@ static void printEntry(const json::Object &Entry, StringRef Name,
   for (const json::Value &Variant : *Variants)
     printVariant(*Variant.getAsObject(), Indent, OS);
   if (std::string Names = list(Entry, "unchecked"); !Names.empty())
-    OS.indent(Indent) << "unchecked: " << Names << '\n';
+    OS.indent(Indent) << (list(Entry, "distribute").empty()
+                              ? "downward in all variants: "
+                              : "unchecked: ")
+                      << Names << '\n';
   printLayout(Entry, Indent, OS);
 }
 

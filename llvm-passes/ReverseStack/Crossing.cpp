@@ -51,12 +51,17 @@ static Align alignmentOfParameters(const Function &F) {
   return Widest;
 }
 
+static StringRef nameOfSymbol(const MachineOperand &Target) {
+  return Target.isSymbol() ? Target.getSymbolName()
+                           : Target.getMCSymbol()->getName();
+}
+
 /// The function that \p Call names, if the module knows it.
 static const Function *calleeOf(const MachineInstr &Call) {
   const MachineOperand *Target = x86::Calls::of(*Call.getMF()).namedTarget(Call);
-  if (Target && Target->isSymbol())
+  if (Target && !Target->isGlobal())
     return Call.getMF()->getFunction().getParent()->getFunction(
-        Target->getSymbolName());
+        nameOfSymbol(*Target));
   return Target ? dyn_cast<Function>(Target->getGlobal()) : nullptr;
 }
 
@@ -89,8 +94,8 @@ void resumeAtLandings(MachineFunction &MF) {
 
 static std::string symbolOf(const MachineOperand &Target,
                             const TargetMachine &TM) {
-  if (Target.isSymbol())
-    return Target.getSymbolName();
+  if (!Target.isGlobal())
+    return nameOfSymbol(Target).str();
   const GlobalValue &Value = *Target.getGlobal();
   std::string Name = TM.getSymbol(&Value)->getName().str();
   // What the printer would choose, for -fno-semantic-interposition.
@@ -135,7 +140,7 @@ static void routeCall(MachineInstr &Call) {
   if (Callee && Callee->hasLocalLinkage() &&
       entryOf(*Callee) != EntryKind::Always) {
     if (entryOf(*Callee) == EntryKind::Skipped)
-      Call.getOperand(0).setOffset(MVX_ENTRY_SIZE);
+      Call.getOperand(0).ChangeToGA(Callee, MVX_ENTRY_SIZE);
     return;
   }
   if (X86.needsScratch(Call))

@@ -45,10 +45,9 @@ const Calls &Calls::of(const MachineFunction &MF) {
 }
 
 const MachineOperand *Calls::namedTarget(const MachineInstr &MI) const {
-  if (!is_contained({Call, Jump, ConditionalJump}, MI.getOpcode()))
-    return nullptr;
-  const MachineOperand &Target = MI.getOperand(0);
-  return Target.isGlobal() || Target.isSymbol() ? &Target : nullptr;
+  return is_contained({Call, Jump, ConditionalJump}, MI.getOpcode())
+             ? &MI.getOperand(0)
+             : nullptr;
 }
 
 const GlobalValue *Calls::threadLocalFoundBy(const MachineInstr &MI) const {

@@ -41,7 +41,11 @@ resume(struct SignalFrame *frame, const struct Interrupted *before) {
                              .ss_size = thisThread.landing.size};
 }
 
-void __mvx_deliver(struct SignalFrame *frame, int number, unsigned slot) {
+void __mvx_deliver(struct SignalFrame *frame) {
+  int number = frame->number;
+  uintptr_t handler = __mvx_handlers[frame->slot] & ~ON_ALTERNATE_STACK;
+  frame->slot = frame->number = 0;
+
   struct Pair *home = &thisThread.home;
   bool usesHome = holds(thisThread.ownStack, (uintptr_t)frame) ||
                   (thisThread.side != MVX_SIDE_DOWN && thisThread.pair == home);
@@ -57,7 +61,6 @@ void __mvx_deliver(struct SignalFrame *frame, int number, unsigned slot) {
   }
   if (before.alternate.ss_flags & AUTO_DISARM)
     setAlternate((stack_t){0});
-  __mvx_call_handler(number, &frame->info, &frame->flags,
-                     __mvx_handlers[slot] & ~ON_ALTERNATE_STACK);
+  __mvx_call_handler(number, &frame->info, &frame->flags, handler);
   resume(frame, &before);
 }

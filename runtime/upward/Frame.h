@@ -11,12 +11,17 @@
 struct SignalFrame {
   uintptr_t restorer;
   unsigned long flags;
-  void *link;
+  /// The wrapper keeps these in uc_link until the handler runs.
+  int number;
+  unsigned slot;
   stack_t stack;
   mcontext_t machine;
   uint64_t mask;
   siginfo_t info;
 };
+
+_Static_assert(offsetof(struct SignalFrame, number) == FRAME_NUMBER,
+               "the assembly uses this");
 
 INLINE uintptr_t registerIn(const struct SignalFrame *frame, int number) {
   return frame->machine.gregs[number];

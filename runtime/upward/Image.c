@@ -7,7 +7,9 @@
 #define WIDE_CALLS_START SECTION_SYMBOL(__start_, MVX_WIDE_CALL_SECTION)
 #define WIDE_CALLS_STOP SECTION_SYMBOL(__stop_, MVX_WIDE_CALL_SECTION)
 
-__attribute__((weak, visibility("hidden"))) extern const uint32_t
+static const uint32_t soThatItExists
+    __attribute__((section(MVX_STRING(MVX_WIDE_CALL_SECTION)), used, retain));
+__attribute__((visibility("hidden"))) extern const uint32_t
     WIDE_CALLS_START[],
     WIDE_CALLS_STOP[];
 __attribute__((weak)) void __mvx_upward_note_wide_calls(const uint32_t *size,

@@ -1,4 +1,4 @@
-/* The offsets in Runtime.h's structures that assembly needs, beyond those of
+/* The offsets in this folder's structures that assembly needs, beyond those of
  * runtime/abi/crossing.h. */
 #ifndef MVX_UPWARD_OFFSETS_H
 #define MVX_UPWARD_OFFSETS_H
@@ -9,6 +9,7 @@
 #define THREAD_SELF 16
 #define THREAD_OWN_STACK 24
 #define THREAD_HOME 40
+#define FRAME_NUMBER 16
 
 /* How many different signal handlers a process can install, and the size of the
  * code that stands for each. */

@@ -29,7 +29,8 @@ extern const char __mvx_signal_noted[], __mvx_signal_relocated[];
 static struct Pair *interruptedPair(const struct SignalFrame *frame) {
   uintptr_t sp = registerIn(frame, REG_RSP), pc = registerIn(frame, REG_RIP);
   uintptr_t side = thisThread.side;
-  if (side == MVX_SIDE_DOWN || IS_IN_SECTION(mvx_deliver, pc) ||
+  if (side == MVX_SIDE_DOWN || IS_IN_SECTION(mvx_relocate, pc) ||
+      IS_IN_SECTION(mvx_deliver, pc) ||
       pc - frame->restorer <= SYSCALL_OFFSET_IN_RESTORER)
     return NULL;
   struct Pair *pair = thisThread.pair;
@@ -72,13 +73,12 @@ static void copy(uintptr_t to, const void *from, size_t size) {
 }
 
 /// Copies \p frame below \p sp, or onto the alternate stack.
-static struct SignalFrame *place(const struct SignalFrame *frame, unsigned slot,
-                                 uintptr_t sp) {
+static struct SignalFrame *place(const struct SignalFrame *frame, uintptr_t sp) {
   struct Range alternate = alternateStack();
   uintptr_t end = sp - DOWNWARD_RED_ZONE_SIZE;
   bool isOnAlternate = holds(alternate, sp);
   if (!isOnAlternate && alternate.size &&
-      __mvx_handlers[slot] & ON_ALTERNATE_STACK) {
+      __mvx_handlers[frame->slot] & ON_ALTERNATE_STACK) {
     end = alternate.start + alternate.size;
     isOnAlternate = true;
   }
@@ -98,42 +98,38 @@ static struct SignalFrame *place(const struct SignalFrame *frame, unsigned slot,
   return result;
 }
 
-struct SignalFrame *__mvx_relocate(struct SignalFrame *frame, unsigned slot);
+struct SignalFrame *__mvx_relocate(struct SignalFrame *frame);
 
-/// \p frame has interrupted another wrapper, on the landing area.
-static struct SignalFrame *relocateBoth(const struct SignalFrame *frame,
-                                        unsigned slot) {
-  uintptr_t pc = registerIn(frame, REG_RIP);
-  uintptr_t firstSlot =
-      (pc - (uintptr_t)__mvx_handler_slots) / HANDLER_SLOT_SIZE;
-  bool isNoted =
-      firstSlot >= HANDLER_SLOTS &&
-      !holds((struct Range){(uintptr_t)__mvx_handler_slots,
-                            __mvx_signal_noted - __mvx_handler_slots},
-             pc);
-  if (firstSlot >= HANDLER_SLOTS)
-    firstSlot = registerIn(frame, REG_R13);
-  uintptr_t first = (uintptr_t)__mvx_relocate(
-      (struct SignalFrame *)registerIn(frame, isNoted ? REG_RBX : REG_RSP),
-      firstSlot);
+/// The frame of the wrapper that \p frame has interrupted.
+static struct SignalFrame *interruptedFrame(const struct SignalFrame *frame) {
+  uintptr_t offset =
+      registerIn(frame, REG_RIP) - (uintptr_t)__mvx_handler_slots;
+  if (offset >= (uintptr_t)__mvx_signal_noted - (uintptr_t)__mvx_handler_slots)
+    return *(struct SignalFrame **)frame->machine.fpregs->_xmm;
+  struct SignalFrame *first = (struct SignalFrame *)registerIn(frame, REG_RSP);
+  first->number = (int)registerIn(frame, REG_RDI);
+  first->slot = offset / HANDLER_SLOT_SIZE < HANDLER_SLOTS
+                    ? offset / HANDLER_SLOT_SIZE
+                    : registerIn(frame, REG_RAX);
+  return first;
+}
+
+static struct SignalFrame *relocateBoth(struct SignalFrame *frame) {
+  uintptr_t first = (uintptr_t)__mvx_relocate(interruptedFrame(frame));
   if (holds(thisThread.landing, first))
-    return (struct SignalFrame *)frame;
-
-  struct SignalFrame *result = place(frame, slot, first);
-  greg_t *resumed = result->machine.gregs;
-  resumed[REG_R12] = frame->machine.gregs[isNoted ? REG_R12 : REG_RDI];
-  resumed[REG_R13] = (greg_t)firstSlot;
-  resumed[REG_RSP] = (greg_t)first;
-  resumed[REG_RIP] = (greg_t)__mvx_signal_relocated;
+    return frame;
+  struct SignalFrame *result = place(frame, first);
+  result->machine.gregs[REG_RSP] = (greg_t)first;
+  result->machine.gregs[REG_RIP] = (greg_t)__mvx_signal_relocated;
   return result;
 }
 
 /// Returns the frame with which to run the handler.
-struct SignalFrame *__mvx_relocate(struct SignalFrame *frame, unsigned slot) {
+struct SignalFrame *__mvx_relocate(struct SignalFrame *frame) {
   uintptr_t sp = registerIn(frame, REG_RSP);
   if (holds(thisThread.landing, sp))
     return IS_IN_SECTION(mvx_relocate, registerIn(frame, REG_RIP))
-               ? relocateBoth(frame, slot)
+               ? relocateBoth(frame)
                : frame; // A handler without the wrapper is running there.
 
   struct Pair *pair = interruptedPair(frame);
@@ -141,6 +137,6 @@ struct SignalFrame *__mvx_relocate(struct SignalFrame *frame, unsigned slot) {
     suspendHome(sp);
   if (pair)
     sp = pair->down;
-  return holds(thisThread.landing, (uintptr_t)frame) ? place(frame, slot, sp)
+  return holds(thisThread.landing, (uintptr_t)frame) ? place(frame, sp)
                                                      : frame;
 }

@@ -14,30 +14,28 @@ function __mvx_handler_slots
 	.set slot, 0
 	.rept HANDLER_SLOTS
 	endbr64
-	mov $slot, %r13d
+	mov $slot, %eax
 	jmp 1f
 	.balign HANDLER_SLOT_SIZE, 0xcc
 	.set slot, slot + 1
 	.endr
-1:	mov %edi, %r12d
-	mov %rsp, %rbx
-	.cfi_def_cfa_register %rbx
+1:	mov %edi, FRAME_NUMBER(%rsp)
+	mov %eax, FRAME_NUMBER + 4(%rsp)
+	movq %rsp, %xmm0		/* C leaves this alone. */
 label __mvx_signal_noted
 	mov %rsp, %rdi
-	mov %r13d, %esi
 	push %rax
+	.cfi_adjust_cfa_offset 8
 	call __mvx_relocate
 	mov %rax, %rsp
-	.cfi_def_cfa_register %rsp
+	.cfi_adjust_cfa_offset -8
 	jmp __mvx_signal_relocated
 end __mvx_handler_slots
 
 	.section mvx_deliver, "ax", @progbits
-/* The frame is at SP, with the signal in %r12 and the slot in %r13. */
+/* The frame is at SP. */
 function __mvx_signal_relocated
 	mov %rsp, %rdi
-	mov %r12d, %esi
-	mov %r13d, %edx
 	jmp __mvx_deliver
 end __mvx_signal_relocated
 

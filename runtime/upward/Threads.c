@@ -25,9 +25,8 @@ extern void *__libc_stack_end;
 
 /// With --diversify=layout: see runtime/support/Shift.c.
 extern const char __mvx_layout_shift[] __attribute__((weak));
-#define SHIFTING __attribute__((weak, visibility("hidden")))
-SHIFTING __typeof__(pthread_create) __mvx_shifted_pthread_create;
-SHIFTING __typeof__(thrd_create) __mvx_shifted_thrd_create;
+__typeof__(pthread_create) __mvx_shifted_pthread_create __attribute__((weak));
+__typeof__(thrd_create) __mvx_shifted_thrd_create __attribute__((weak));
 
 /// Lies at the start of a mapping until its thread runs.
 struct Start {

@@ -132,7 +132,7 @@ static Error finish(WriteThroughMemoryBuffer &File) {
           {Header.p_vaddr, All.slice(Header.p_offset, Header.p_filesz)});
   shortenCalls(Segments);
   bool HasRuntime = any_of(Object->sections(), [](const SectionRef &Section) {
-    return expectedToOptional(Section.getName()) == "mvx_upward";
+    return expectedToOptional(Section.getName()) == "mvx_relocate";
   });
   return HasRuntime ? checkExports(*Object) : Error::success();
 }

@@ -1,18 +1,25 @@
-"""The cost of the upward stack: -mreverse-stack against --libc=diet."""
+"""The cost of the upward stack: -mreverse-stack against the same build without."""
 
 import argparse
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from suites import cached, harness
 from suites.cached import Build
 from suites.harness import Context
-from suites.recipes import RECIPES
+from suites.recipes import CXX_RECIPES, RECIPES
 
 from . import measure
 
-MEASURES = ("time", "instructions", "text", "compile")
-SIDES = {"down": "--libc=diet", "up": "-mreverse-stack"}
+MEASURES = ("time", "instructions", "text", "compile", "calls")
+SIDES = {"down": "-mno-reverse-stack", "up": "-mreverse-stack"}
+PROGRAMS = RECIPES | CXX_RECIPES
+TARGETS = {
+    "-m64": ("--libc=diet", "-m64"),
+    "-m32": ("--libc=diet", "-m32"),
+    "glibc": ("--libc=system",),
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,9 @@ def ratio_of(down: float, up: float) -> Figure:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--program", action="append", choices=RECIPES, help="default: all")
+    add("--program", action="append", choices=PROGRAMS, help="default: all")
     add("-m", dest="sizes", action="append", choices=["64", "32"], help="word size")
+    add("--libc", action="append", choices=["diet", "system"], help="default: both")
     add("--measure", action="append", choices=MEASURES, help="default: all")
     add("--seconds", type=float, help="to spend timing (default: 280; 5 with --quick)")
     add("--build-only", action="store_true", help="build, and measure nothing")
@@ -75,23 +83,54 @@ def report(title: str, labels: list[str], figures: list[Figure], digits: int) ->
     print(measure.table([title, "Downward", "Upward", "Ratio"], rows), flush=True)
 
 
-def main(context: Context, options: argparse.Namespace) -> int:
+def report_calls(context: Context) -> None:
+    folder = harness.fresh_folder(context.work / "bench/calls")
+    source = Path(__file__).with_name("inputs") / "calls.c"
+    context.stock("-O2", "-DCALLEE=prebuilt").run(["-c", source], folder)
+    builds = {
+        "Stock clang": (context.stock("-O2"), ["calls.o"]),
+        "Upward, diet libc": (context.upward("-O2"), []),
+        "Upward, glibc": (context.upward("-O2", "--libc=system"), ["calls.o"]),
+    }
+    rows: dict[str, dict[str, str]] = {}
+    for label, (compiler, more) in builds.items():
+        compiler.run(["-DCALLEE=near", "-c", source, "-o", "near.o"], folder)
+        compiler.run([source, "near.o", *more], folder)
+        for line in harness.run([folder / "a.out"], folder).stdout.decode().splitlines():
+            kind, time = line.split("\t")
+            rows.setdefault(kind, {})[label] = f"{float(time):.1f}"
+    cells = [[kind, *(row.get(b, "") for b in builds)] for kind, row in rows.items()]
+    print(measure.table(["Nanoseconds for a call", *builds], cells), flush=True)
+
+
+def choose_subjects(
+    context: Context, options: argparse.Namespace
+) -> list[tuple[str, str]]:
     small = context.sample(["bzip2", "zlib"], 1)
-    names = options.program or (small if context.quick else list(RECIPES))
-    subjects = [
-        (name, size)
-        for size in dict.fromkeys(options.sizes or ["64", "32"])
+    names = options.program or (small if context.quick else list(PROGRAMS))
+    libraries = options.libc or ["diet", "system"]
+    sizes = options.sizes or ["64", "32"]
+    targets = [f"-m{size}" for size in sizes if "diet" in libraries]
+    targets += ["glibc"] * ("system" in libraries and "64" in sizes)
+    return [
+        (name, target)
+        for target in dict.fromkeys(targets)
         for name in dict.fromkeys(names)
+        if target == "glibc" or name in RECIPES
     ]
+
+
+def main(context: Context, options: argparse.Namespace) -> int:
+    subjects = choose_subjects(context, options)
     jobs = [
         partial(
             cached.build,
             context,
-            RECIPES[name],
-            context.mvx("clang", flag, f"-m{size}"),
-            f"{side}{size}",
+            PROGRAMS[name],
+            context.mvx("clang", flag, *TARGETS[target]),
+            f"{side}{target.removeprefix('-m')}",
         )
-        for name, size in subjects
+        for name, target in subjects
         for side, flag in SIDES.items()
     ]
     builds = list(harness.parallel(context.jobs, jobs))
@@ -99,7 +138,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
     check_outputs(context, pairs)
 
     wanted = [] if options.build_only else options.measure or MEASURES
-    labels = [f"{name} -m{size}" for name, size in subjects]
+    labels = [" ".join(subject) for subject in subjects]
     print(f"{measure.machine(context)}\n")
     if "time" in wanted:
         seconds = options.seconds or (5 if context.quick else 280)
@@ -117,5 +156,7 @@ def main(context: Context, options: argparse.Namespace) -> int:
     if "compile" in wanted:
         figures = [ratio_of(a.compile_seconds, b.compile_seconds) for a, b in pairs]
         report("CPU seconds to compile", labels, figures, 1)
+    if "calls" in wanted:
+        report_calls(context)
     print(f"{len(pairs)} passed, 0 failed")
     return 0

@@ -229,7 +229,7 @@ class Generator:
                 names.append(name)
             target = function.must_tail_call.name + self.rng.choice(["", "_pointer"])
             call = f"{target}({', '.join(names)})"
-            return [*code, f"__attribute__((musttail)) return {call};"]
+            return [*code, f"MUST_TAIL return {call};"]
         siblings = [
             other
             for other in self.functions[function.index + 1 :]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from . import harness
-from .flags import Flags, rotate
+from .flags import LIBRARIES, Flags, add_option, rotate
 from .harness import Case, Context, Failure, Skip
 
 COMMON = ("-w", "-I/usr/include/csmith")
@@ -20,7 +20,7 @@ SEED_STEP = 1_000_003
 
 def reference(context: Context, number: int, bits: int, folder: Path) -> Path:
     """A program that ends, with stock clang's output beside it. Both are cached."""
-    source = context.work / "csmith-programs" / f"{number}.c"
+    source = context.work / "csmith-programs" / f"{number}-m{bits}.c"
     if source.exists():
         return source
     for seed in itertools.count(number, SEED_STEP):
@@ -59,19 +59,24 @@ def check(context: Context, number: int, flags: Flags, folder: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     harness.add_options(parser)
+    add_option(parser)
     parser.add_argument(
         "--count",
         type=harness.positive,
-        help="programs, numbered from SEED (default: 1000; 6 with --quick)",
+        help="programs, numbered from SEED (default: 1000; 4 with --quick)",
     )
     options = parser.parse_args()
     context = harness.make_context(options)
     harness.require("csmith", "csmith")
     if not Path("/usr/include/csmith").is_dir():
         raise Failure("Csmith's headers are missing; install the package libcsmith-dev")
-    count = options.count or (6 if context.quick else 1000)
+    count = options.count or (4 if context.quick else 1000)
     cases = [
-        Case(f"seed {number}", partial(check, context, number, rotate(number)))
+        Case(
+            f"seed {number} {library}",
+            partial(check, context, number, rotate(number, library)),
+        )
+        for library in options.libc or LIBRARIES
         for number in range(context.seed, context.seed + count)
     ]
     return harness.run_cases(context, "csmith", cases)

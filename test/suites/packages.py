@@ -14,15 +14,22 @@ from .packages_checks import Trial
 
 PACKAGES = packages_table.PACKAGES | packages_survey.FIRST | packages_survey.FRESH
 
+STOCK = Toolchain("stock", "", is_stock=True)
 # Each mode, with the reference that its tests are compared with.
 MODES = {
     "asan": (
         Toolchain("asan", "--distribute=asan -n 2"),
         Toolchain("stock-asan", "-fsanitize=address", is_stock=True),
     ),
-    "layout": (
-        Toolchain("layout", "--diversify=layout"),
-        Toolchain("stock", "", is_stock=True),
+    "layout": (Toolchain("layout", "--diversify=layout"), STOCK),
+    "stack": (Toolchain("stack", "--diversify=stack --libc=system"), STOCK),
+    "upward": (
+        Toolchain(
+            "upward",
+            "-mreverse-stack --libc=system",
+            names=("mvx-clang", "mvx-clang++"),
+        ),
+        STOCK,
     ),
 }
 QUICK_PACKAGES = ["tinyproxy", "memcached"]
@@ -37,6 +44,7 @@ def parse_options() -> argparse.Namespace:
     add("--requests", type=harness.positive, help="default: 200000; 2000 with --quick")
     add("--rounds", type=harness.positive, help="default: 5; 1 with --quick")
     add("--tests", default="*", metavar="PATTERN", help="run only these of the tests")
+    add("-O", dest="level", choices=list("0123sz"), default="0", help="default: 0")
     add("--build-only", action="store_true", help="run nothing")
     add(
         "--keep-objects",
@@ -63,7 +71,10 @@ def main() -> int:
     os.environ["ASAN_OPTIONS"] = "detect_leaks=0"
 
     def attempt(name: str, mode: str, folder: Path) -> None:
-        package, (toolchain, stock) = PACKAGES[name], MODES[mode]
+        package = PACKAGES[name]
+        toolchain, stock = (
+            replace(each, optimisation=f"-O{options.level}") for each in MODES[mode]
+        )
         build = partial(builder.build, name, package.recipe)
         trial = Trial(
             mode,

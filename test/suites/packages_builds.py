@@ -15,8 +15,6 @@ from pathlib import Path
 from . import cached, harness, sources
 from .harness import Context
 
-# These compile quickly, and give reports their line numbers.
-FLAGS = "-O0 -g1"
 RELOCATABLE, EXECUTABLE, SHARED = 1, 2, 3
 
 
@@ -52,6 +50,9 @@ class Toolchain:
     label: str
     flags: str
     is_stock: bool = False
+    # Our programs for C and C++, unless it is stock.
+    names: tuple[str, str] = ("mvx-cc", "mvx-c++")
+    optimisation: str = "-O0"
 
 
 @cache
@@ -71,12 +72,13 @@ def environment(context: Context, toolchain: Toolchain) -> dict[str, str]:
         if link.resolve() != context.build:
             link.unlink(missing_ok=True)
             link.symlink_to(context.build)
-        c, cxx = link / "bin/mvx-cc", link / "bin/mvx-c++"
+        c, cxx = (link / "bin" / name for name in toolchain.names)
+    flags = f"{toolchain.optimisation} -g1"  # For line numbers in reports.
     return {
         "CC": f"{c} {toolchain.flags}".strip(),
         "CXX": f"{cxx} {toolchain.flags}".strip(),
-        "CFLAGS": FLAGS,
-        "CXXFLAGS": FLAGS,
+        "CFLAGS": flags,
+        "CXXFLAGS": flags,
         "JOBS": str(context.jobs),
         "INPUTS": str(harness.INPUTS),
     }
@@ -122,7 +124,7 @@ class Builder:
             harness.progress(f"{verb} {folder.name}")
             harness.run(["sh", "-ec", command], folder, env=env, timeout=4 * 3600)
 
-        configuration = f"{env['CC']} {FLAGS}: {recipe.configure}"
+        configuration = f"{env['CC']} {env['CFLAGS']}: {recipe.configure}"
         if known.get("configured") != configuration:
             require_packages(recipe.needs)
             known.clear()

@@ -3,12 +3,18 @@
 from . import packages_checks as checks
 from .packages_builds import Recipe, autoconf, cmake
 from .packages_checks import Package, Tests
+from .packages_survey import automake
 
 OTHER_HOST = "names another host"
 GLIB_TESTS = """1bit-mutex asyncqueue atomic bitlock cond mutex once onceinit private
     rec-mutex rwlock thread thread-deprecated thread-pool""".split()
 LEVELDB_TESTS = """c_test corruption_test env_posix_test env_test fault_injection_test
     recovery_test""".split()
+# With no PATH, only zlib can decompress.
+FILE_TESTS = """if [ "$TEST" = own ]; then exec make -C tests check; fi
+    ldd src/.libs/libmagic.so | grep libz; echo words | gzip >"$TMPDIR/f"
+    PATH= LD_LIBRARY_PATH=src/.libs src/.libs/file -m magic/magic.mgc -z "$TMPDIR/f" |
+        grep 'ASCII text'"""
 
 PACKAGES = {
     "tinyproxy": Package(autoconf("--disable-manpage-support"), checks.tinyproxy),
@@ -87,6 +93,14 @@ PACKAGES = {
             ("libffi-dev", "libpcre2-dev", "meson"),
         ),
         Tests("echo " + " ".join(GLIB_TESTS), '"build/glib/tests/$TEST"'),
+    ),
+    "file": Package(
+        autoconf("--enable-zlib --disable-libseccomp", "", "zlib1g-dev"),
+        Tests('echo own; echo gzip', FILE_TESTS),
+    ),
+    "libsodium": Package(
+        autoconf("--disable-static", "all && make -j$JOBS -C test/default check TESTS="),
+        automake("test/default"),
     ),
     "leveldb": Package(
         Recipe(

@@ -111,10 +111,12 @@ def round_trip(context: Context, purpose: Purpose) -> list[Step]:
     return [Step(("-9",), TEXTS[purpose](context)), Step(("-d",), reads_previous=True)]
 
 
+def seed_and_rounds(purpose: Purpose) -> tuple[str, str]:
+    return "7" if purpose == "train" else "1", "4" if purpose == "measure" else "1"
+
+
 def lua_workload(context: Context, purpose: Purpose) -> list[Step]:
-    seed = "7" if purpose == "train" else "1"
-    rounds = "4" if purpose == "measure" else "1"
-    return [Step((str(harness.INPUTS / "workload.lua"), seed, rounds))]
+    return [Step((str(harness.INPUTS / "workload.lua"), *seed_and_rounds(purpose)))]
 
 
 def sqlite_workload(context: Context, purpose: Purpose) -> list[Step]:
@@ -164,5 +166,19 @@ BZIP2 = Recipe(
 ZLIB = Recipe(
     "zlib", "minigzip", prepare_zlib, lambda compiler: ["make", "minigzip"], round_trip
 )
+JSONCPP = Recipe(
+    "jsoncpp",
+    "workload",
+    copy_of("jsoncpp"),
+    lambda compiler: [
+        *compiler.for_cxx().command,
+        *["-O2", "-Iinclude", str(harness.INPUTS / "json-workload.cpp")],
+        *(f"src/lib_json/json_{part}.cpp" for part in ("reader", "value", "writer")),
+        *["-o", "workload"],
+    ],
+    lambda context, purpose: [Step(seed_and_rounds(purpose))],
+)
 
 RECIPES = {recipe.name: recipe for recipe in (LUA, SQLITE, BZIP2, ZLIB)}
+# These need the system's C++ library.
+CXX_RECIPES = {JSONCPP.name: JSONCPP}

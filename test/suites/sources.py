@@ -57,8 +57,8 @@ def sqlite_amalgamation(context: Context) -> Path:
     return cached(context, "sqlite-amalgamation", amalgamate)
 
 
-def torture(context: Context) -> Path:
-    """gcc.c-torture/execute, from the package gcc-12-source."""
+def gcc_tests(context: Context) -> Path:
+    """The torture suite and the tests of exceptions, from the package gcc-12-source."""
 
     def unpack(scratch: Path) -> Path:
         folder = Path("/usr/src/gcc-12")
@@ -68,10 +68,11 @@ def torture(context: Context) -> Path:
             harness.run(["dpkg-deb", "-x", *scratch.glob("*.deb"), "."], scratch)
             folder = scratch / "usr/src/gcc-12"
         # Some programs include files from neighbouring folders.
-        wanted = ["*/gcc/testsuite/gcc.c-torture/execute", "*/gcc/testsuite/gcc.dg"]
+        parts = ["gcc.c-torture/execute", "gcc.dg", "g++.dg/eh"]
+        wanted = [f"*/gcc/testsuite/{part}" for part in parts]
         options = ["--strip-components=2", "--no-same-owner", "--wildcards"]
         tarball = next(folder.glob("gcc-12*.tar.xz"))
         harness.run(["tar", "xf", tarball, *options, *wanted], scratch)
         return scratch / "testsuite"
 
-    return cached(context, "gcc-testsuite", unpack) / "gcc.c-torture/execute"
+    return cached(context, "gcc-tests", unpack)

@@ -1,4 +1,4 @@
-"""GCC's c-torture execute suite: what passes with stock clang must pass upward."""
+"""GCC's c-torture and g++.dg/eh tests: what passes with stock clang must pass upward."""
 
 import argparse
 import fnmatch
@@ -6,7 +6,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from . import harness, sources
+from . import flags, harness, sources
 from .harness import Case, Compiler, Context, Failure, Skip
 
 # The suite is written in the C of its day, which clang now rejects by default.
@@ -21,7 +21,8 @@ COMMON = (
 
 # Of the options that a program asks for, those that change what it means.
 MEANINGFUL = re.compile(
-    r"-std=\w+|-fwrapv|-fgnu89-inline|-finstrument-functions|-fcommon"
+    r"-std=[\w+]+|-fwrapv|-fgnu89-inline|-finstrument-functions|-fcommon"
+    r"|-fnon-call-exceptions|-fomit-frame-pointer|-fpermissive|-fPIC"
     r"|-fno-(?:strict-\w+|builtin[\w-]*|inline\b|common)"
 )
 
@@ -40,20 +41,41 @@ def requested_options(source: Path) -> list[str]:
     return MEANINGFUL.findall(" ".join(requests))
 
 
+def files_of(source: Path) -> list[Path]:
+    text = source.read_text(errors="replace")
+    more = re.findall(r'dg-additional-sources\s+"?([^"}]*)', text)
+    return [source, *(source.with_name(name) for name in " ".join(more).split())]
+
+
+def programs(tests: Path) -> dict[str, Path]:
+    torture = tests / "gcc.c-torture/execute"
+    found = {
+        str(file.relative_to(torture).with_suffix("")): file
+        for file in sorted(torture.glob("*.c")) + sorted(torture.glob("ieee/*.c"))
+    }
+    for file in sorted(tests.glob("g++.dg/eh/*.C")):
+        if re.search(r"dg-do\s+run", file.read_text(errors="replace")):
+            found[f"eh/{file.stem}"] = file
+    return found
+
+
 def check(
     context: Context,
     source: Path,
-    flags: tuple[str, ...],
+    words: tuple[str, ...],
+    library: str,
     exception: str | None,
     folder: Path,
 ) -> None:
     def passes(compiler: Compiler, name: str) -> None:
-        options = [*flags, *COMMON, *requested_options(source)]
-        compiler.run([*options, source, "-o", name, "-lm"], folder)
+        options = [*words, *COMMON, *requested_options(source)]
+        if source.suffix == ".C":
+            compiler = compiler.for_cxx()
+        compiler.run([*options, *files_of(source), "-o", name, "-lm"], folder)
         harness.run([folder / name], folder, cpu_limit=20, timeout=300)
 
     try:
-        passes(context.upward(), "upward")
+        passes(context.upward(f"--libc={library}"), "upward")
     except Failure as failure:
         # Most programs pass, so the baseline is built only for those that do not.
         try:
@@ -68,6 +90,7 @@ def check(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     harness.add_options(parser)
+    flags.add_option(parser)
     add = parser.add_argument
     add("patterns", nargs="*", metavar="PATTERN", help="only these: 'va-arg-*'")
     add("-m", dest="sizes", action="append", choices=["64", "32"], help="word size")
@@ -81,24 +104,30 @@ def main() -> int:
     options = parser.parse_args()
     context = harness.make_context(options)
 
-    suite = sources.torture(context)
-    files = sorted(suite.glob("*.c")) + sorted(suite.glob("ieee/*.c"))
-    names = [str(file.relative_to(suite).with_suffix("")) for file in files]
+    suite = sources.gcc_tests(context)
+    files = programs(suite)
     for pattern in options.patterns:
-        if not fnmatch.filter(names, pattern.removesuffix(".c")):
+        if not fnmatch.filter(files, pattern.removesuffix(".c")):
             raise Failure(f"no program in {suite} matches {pattern}")
     patterns = [pattern.removesuffix(".c") for pattern in options.patterns] or ["*"]
     exceptions = read_exceptions()
     cases = [
         Case(
-            f"{name} -m{size} -O{level}",
+            f"{name} -m{size} -O{level} {library}",
             partial(
-                check, context, file, (f"-m{size}", f"-O{level}"), exceptions.get(name)
+                check,
+                context,
+                file,
+                (f"-m{size}", f"-O{level}"),
+                library,
+                exceptions.get(name),
             ),
         )
-        for name, file in zip(names, files, strict=True)
+        for name, file in files.items()
         if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
+        for library in options.libc or flags.LIBRARIES
         for size in options.sizes or ["64", "32"]
+        if (size == "64" if library == "system" else file.suffix == ".c")
         for level in options.levels or ["0", "2"]
     ]
     return harness.run_cases(context, "torture", context.sample(cases, 48))

@@ -1,10 +1,11 @@
 // A tracer sends a second signal after each instruction of the first one's
 // delivery, and a third with it.
-// RUN: %mixed --alone %t %s
+// RUN: clang -O2 -DPREBUILT -c %s -o %t.o && %upward -O2 %s %t.o -o %t && %t
 
 #include "Inputs/both.h"
 
 #ifndef PREBUILT
+#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -101,6 +102,9 @@ static void trace(int Flags) {
 }
 
 int main(void) {
+  cpu_set_t One = {0}; // Stepping is much faster on one core.
+  CPU_SET(sched_getcpu(), &One);
+  sched_setaffinity(0, sizeof One, &One);
   trace(0);
   trace(SA_ONSTACK);
   return 0;

@@ -14,6 +14,12 @@ typedef unsigned long long u64;
 /* Unrolling the loops over large structs would only slow the compiler. */
 #define SHORT_CODE _Pragma("clang loop unroll(disable) vectorize(disable)")
 
+#if __has_attribute(musttail)
+#define MUST_TAIL __attribute__((musttail))
+#else
+#define MUST_TAIL
+#endif
+
 HELPER u32 spread(u32 Seed) { return (Seed + 1) * 2654435761U; }
 HELPER u32 mix(u32 Hash, u32 Value) {
   return ((Hash << 5 | Hash >> 27) ^ Value) * 16777619U + 1;

@@ -126,7 +126,8 @@ static x86::Route chooseRoute(const MachineInstr &Call) {
   if (forwardsVariableArguments(Call))
     return {"__mvx_call_forwarding"};
   if (IsPlain)
-    return {"__mvx_call"};
+    return X86.namedTarget(Call) ? x86::Route{"__mvx_call"}
+                                 : x86::Route{"__mvx_call_pointer"};
   return {"__mvx_call_copying",
           describeArguments(Size, Call.isReturn()
                                       ? alignmentOfParameters(MF.getFunction())

@@ -65,13 +65,12 @@
 #define MVX_PAIR_DOWN 8
 #define MVX_PAIR_TOP 16
 
-/* The thread-local __mvx_upward_thread starts with the pair that was last used,
- * and the side on which the thread is. While an exception is on its way into
- * upward frames, the side is the unwinder's SP. */
-#define MVX_THREAD_PAIR 0
-#define MVX_THREAD_SIDE 8
+/* The thread-local __mvx_upward_thread starts with a word that says on which
+ * side the thread is. In upward code it is the pair's address. While an
+ * exception is on its way into upward frames, it is the unwinder's SP, plus 1.
+ */
 #define MVX_SIDE_DOWN 0
-#define MVX_SIDE_UP 1
+#define MVX_SIDE_UNWINDING 1
 
 /* The instruction after a call of downward code, by which backtrace() knows
  * that frame: `mov -8(%rbp), %r11`, again with a needless bit. */

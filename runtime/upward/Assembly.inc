@@ -12,7 +12,7 @@
 	.long 0xc0000002, 4, 1, 0
 
 .macro function name
-	.p2align 4
+	.p2align 5
 	.globl \name
 	.hidden \name
 	.type \name, @function
@@ -30,6 +30,24 @@
 	mov __mvx_upward_thread@GOTTPOFF(%rip), \register
 .endm
 
+#if defined MVX_FOR_LIBRARY || defined MVX_FOR_PLAIN_PROGRAM
+.macro get_side register
+	thread \register
+	mov %fs:(\register), \register
+.endm
+.macro set_side value, scratch
+	thread \scratch
+	movq \value, %fs:(\scratch)
+.endm
+#else
+.macro get_side register
+	mov %fs:__mvx_upward_thread@TPOFF, \register
+.endm
+.macro set_side value, scratch
+	movq \value, %fs:__mvx_upward_thread@TPOFF
+.endm
+#endif
+
 /* A personality routine's address, as 4 bytes relative to their own. */
 #define PC_RELATIVE 0x1b
 
@@ -40,8 +58,8 @@ function \name
 	endbr64
 	test $2, %sil			/* _UA_CLEANUP_PHASE */
 	jz 1f
-	thread %rax
-	movq \side, %fs:MVX_THREAD_SIDE(%rax)
+	lea \side, %rcx
+	set_side %rcx, %rax
 1:	mov $8, %eax			/* _URC_CONTINUE_UNWIND */
 	ret
 end \name

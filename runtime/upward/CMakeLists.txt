@@ -29,7 +29,8 @@ foreach(target mvx-upward-program mvx-upward-library mvx-upward)
   target_compile_options(${target} PRIVATE -O2 -g0 -fPIC -fno-builtin -fno-lto
     -fno-sanitize=all -fno-stack-protector -fno-strict-aliasing
     -fvisibility=hidden -fasynchronous-unwind-tables -fcf-protection=branch
-    -ftls-model=initial-exec -mgeneral-regs-only -U_FORTIFY_SOURCE)
+    -ftls-model=initial-exec -mgeneral-regs-only -U_FORTIFY_SOURCE
+    -mbranches-within-32B-boundaries)
 endforeach()
 
 configure_file(macros.h "${folder}/" COPYONLY)

@@ -30,9 +30,12 @@ end __mvx_\name
 	.hidden MVX_CROSSING_SYMBOL
 MVX_CROSSING_SYMBOL:
 	.byte 0
+	.balign 8
+.Lsignature:
+	.byte MVX_ENTRY_SIGNATURE
 
 	.text
-	personality __mvx_unwind_upward, %rsp
+	personality __mvx_unwind_upward, MVX_SIDE_UNWINDING(%rsp)
 
 /* Skips the first byte of MVX_ENTRY_SIGNATURE, or the comparison would hold an
  * endbr64 of its own. */
@@ -54,29 +57,28 @@ MVX_CROSSING_SYMBOL:
 	origin RBP, 16
 .endm
 
-/* Writes the record and goes to the other stack. Changes %r10. */
-.macro descend
-	thread %r10
-	mov %fs:MVX_THREAD_PAIR(%r10), %r10
+/* Leaves the pair in %r10. */
+.macro write_record
+	get_side %r10
 	push %r10
 	push MVX_PAIR_OUTER(%r10)
-	push -24(%rbp)			/* Left as it is. */
+	lea -8(%rsp), %rsp
 	push MVX_PAIR_DOWN(%r10)
-	mov %rbp, MVX_PAIR_TOP(%r10)
-	mov MVX_PAIR_DOWN(%r10), %rsp
-	thread %r10
-	movq $MVX_SIDE_DOWN, %fs:MVX_THREAD_SIDE(%r10)
 .endm
 
-/* Makes the pair in %r11 this thread's. Changes %r10. */
-.macro resume_pair
+/* Goes to the other stack of the pair in %r10, which it changes. */
+.macro descend
+	mov %rbp, MVX_PAIR_TOP(%r10)
+	mov MVX_PAIR_DOWN(%r10), %rsp
+	set_side $MVX_SIDE_DOWN, %r10
+.endm
+
+/* Sets the pair in %r11 from the record. Changes %r10. */
+.macro restore_pair
 	mov MVX_RECORD_OUTER(%rbp), %r10
 	mov %r10, MVX_PAIR_OUTER(%r11)
 	mov MVX_RECORD_DOWN(%rbp), %r10
 	mov %r10, MVX_PAIR_DOWN(%r11)
-	thread %r10
-	mov %r11, %fs:MVX_THREAD_PAIR(%r10)
-	movq $MVX_SIDE_UP, %fs:MVX_THREAD_SIDE(%r10)
 .endm
 
 .macro return
@@ -86,17 +88,41 @@ MVX_CROSSING_SYMBOL:
 	ret
 .endm
 
-/* No stack arguments, and %r10 is free. */
+.macro compare_signature
+	mov .Lsignature(%rip), %r10
+	cmp %r10, (%r11)
+.endm
+
+/* No stack arguments, and %r10 is free. A pointer usually leads to upward code.
+ */
+function __mvx_call_pointer
+	upward_frame
+	compare_signature
+	jne .Ldown
+.Lup:	add $MVX_ENTRY_SIZE, %r11
+	jmp *%r11
+end __mvx_call_pointer
+
+/* The same for a function that the link could not reach directly. */
 function __mvx_call
 	.cfi_personality PC_RELATIVE, __mvx_unwind_upward
 	upward_frame
-	jump_if_upward
-	push_frame
+	compare_signature
+	je .Lup
+.Ldown:	push_frame
+	write_record
 	descend
 	call *%r11
 	.byte MVX_RETURN_SIGNATURE
-	resume_pair
+	mov MVX_RECORD_OUTER(%rbp), %r10
+	cmp %r10, MVX_PAIR_OUTER(%r11)
+	jne 2f				/* There was a call back. */
+1:	set_side %r11, %r10
+	.cfi_remember_state
 	return
+	.cfi_restore_state
+2:	restore_pair
+	jmp 1b
 end __mvx_call
 
 /* Any other call. It changes no register but %r11. */
@@ -107,32 +133,39 @@ function __mvx_call_copying
 .Lcopy:	push_frame
 	mov %r10, -24(%rbp)
 	mov %rax, -40(%rbp)
-	descend
+	write_record
+	mov MVX_RECORD_ARGUMENTS(%rbp), %eax
+	mov %rcx, MVX_RECORD_ARGUMENTS(%rbp)
 
-	mov MVX_RECORD_ARGUMENTS(%rbp), %eax
-	and $(1 << MVX_ARGUMENTS_SHIFT) - 1, %eax
-	xor %r10d, %r10d
-	bts %eax, %r10d
-	imul $-MVX_STACK_ALIGN, %r10	/* The mask that aligns the arguments. */
-	mov MVX_RECORD_ARGUMENTS(%rbp), %eax
+	/* Signals spare the arguments only while SP is on their stack. So they are
+	 * copied first, to room that is taken from the other stack. */
+	mov %eax, %ecx
 	shr $MVX_ARGUMENTS_SHIFT, %eax
-	imul $-8, %rax
-	add %rsp, %rax
-	and %r10, %rax			/* Where they will start. */
-	mov MVX_RECORD_ARGUMENTS(%rbp), %r10d
-	shr $MVX_ARGUMENTS_SHIFT, %r10d
-	lea (%rax,%r10,8), %rsp
+	and $(1 << MVX_ARGUMENTS_SHIFT) - 1, %ecx
+	add $4, %ecx
+	imul $-8, %rax, %r10
+	add MVX_RECORD_DOWN(%rbp), %r10
+	shr %cl, %r10
+	shl %cl, %r10
+	mov MVX_RECORD_PAIR(%rbp), %rcx
+	mov %r10, MVX_PAIR_DOWN(%rcx)
+	test %eax, %eax
 	jz 2f
-1:	push 8(%rbp,%r10,8)
-	dec %r10d
+1:	mov 8(%rbp,%rax,8), %rcx
+	mov %rcx, -8(%r10,%rax,8)
+	dec %eax
 	jnz 1b
 
-2:	mov -24(%rbp), %r10
+2:	mov MVX_RECORD_ARGUMENTS(%rbp), %rcx
 	mov -40(%rbp), %rax
+	mov MVX_RECORD_PAIR(%rbp), %r10
+	descend
+	mov -24(%rbp), %r10
 	call *%r11
 	.byte MVX_RETURN_SIGNATURE
 	mov %r10, -24(%rbp)
-	resume_pair
+	restore_pair
+	set_side %r11, %r10
 	mov -24(%rbp), %r10
 	return
 end __mvx_call_copying
@@ -171,8 +204,7 @@ function __mvx_call_twice
 	mov %rsp, %r15
 	origin R15, 8
 	.cfi_register RIP, R14
-	thread %r10
-	mov %fs:MVX_THREAD_PAIR(%r10), %r13
+	get_side %r13
 	mov MVX_PAIR_OUTER(%r13), %r12
 	push %rbp
 	mov %r12, MVX_RECORD_OUTER(%rsp)
@@ -180,15 +212,12 @@ function __mvx_call_twice
 	mov %r10, MVX_RECORD_DOWN(%rsp)
 	mov %rsp, MVX_PAIR_TOP(%r13)
 	mov %r10, %rsp
-	thread %r10
-	movq $MVX_SIDE_DOWN, %fs:MVX_THREAD_SIDE(%r10)
+	set_side $MVX_SIDE_DOWN, %r10
 	call *%r11
 	endbr64
 	mov %r12, MVX_PAIR_OUTER(%r13)
 	mov %rsp, MVX_PAIR_DOWN(%r13)
-	thread %r10
-	mov %r13, %fs:MVX_THREAD_PAIR(%r10)
-	movq $MVX_SIDE_UP, %fs:MVX_THREAD_SIDE(%r10)
+	set_side %r13, %r10
 	mov %r15, %rsp
 	mov %r14, (%rsp)
 	ret
@@ -197,8 +226,7 @@ end __mvx_call_twice
 /* Precedes __builtin_longjmp, whose target may be downward code. */
 function __mvx_leaving
 	upward_frame
-	thread %r10
-	mov %fs:MVX_THREAD_PAIR(%r10), %r10
+	get_side %r10
 	mov MVX_PAIR_OUTER(%r10), %r11
 	mov %r11, MVX_PAIR_TOP(%r10)
 	ret

@@ -14,7 +14,6 @@ __mvx_call_handler(int number, siginfo_t *info, void *context,
                    uintptr_t handler);
 
 struct Interrupted {
-  struct Pair *pair;
   uintptr_t side;
   /// Null unless the handler's calls use it.
   struct Pair *home;
@@ -30,7 +29,6 @@ resume(struct SignalFrame *frame, const struct Interrupted *before) {
     before->home->outer = before->outer;
     before->home->down = before->down;
   }
-  thisThread.pair = before->pair;
   SIGNAL_FENCE();
   thisThread.side = before->side;
   if (before->alternate.ss_flags & AUTO_DISARM)
@@ -48,10 +46,9 @@ void __mvx_deliver(struct SignalFrame *frame) {
 
   struct Pair *home = &thisThread.home;
   bool usesHome = holds(thisThread.ownStack, (uintptr_t)frame) ||
-                  (thisThread.side != MVX_SIDE_DOWN && thisThread.pair == home);
-  struct Interrupted before = {
-      thisThread.pair, thisThread.side, usesHome ? home : NULL,
-      home->outer,     home->down,      thisThread.alternate};
+                  thisThread.side == (uintptr_t)home;
+  struct Interrupted before = {thisThread.side, usesHome ? home : NULL,
+                               home->outer, home->down, thisThread.alternate};
   SIGNAL_FENCE();
   thisThread.side = MVX_SIDE_DOWN;
 

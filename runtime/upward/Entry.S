@@ -11,7 +11,7 @@
 #define SAVED (-48)
 
 	.section mvx_upward, "ax", @progbits
-	personality __mvx_unwind_downward, $MVX_SIDE_DOWN
+	personality __mvx_unwind_downward, MVX_SIDE_DOWN
 
 /* Libraries use this second name. */
 .macro exported name
@@ -49,11 +49,9 @@ __mvx_upward_\name:
 /* Makes the pair in `pair` this thread's, with SP as its downward end, and
  * leaves its last record in `record`. */
 .macro take_pair pair, record
-	thread \record
-	push %fs:MVX_THREAD_SIDE(\record)
-	pop OLD_SIDE(%rbp)
-	mov \pair, %fs:MVX_THREAD_PAIR(\record)
-	movq $MVX_SIDE_UP, %fs:MVX_THREAD_SIDE(\record)
+	get_side \record
+	mov \record, OLD_SIDE(%rbp)
+	set_side \pair, \record
 	mov \pair, PAIR(%rbp)
 	mov %rsp, MVX_PAIR_DOWN(\pair)
 	mov MVX_PAIR_TOP(\pair), \record
@@ -61,15 +59,14 @@ __mvx_upward_\name:
 	mov \record, RECORD(%rbp)
 .endm
 
-/* Goes back to the downward stack. Leaves the pair in %r11; changes %r10. */
+/* Goes back to the downward stack. Changes %r10 and %r11. */
 .macro give_back_pair depth
 	mov PAIR(%rbp), %r11
 	mov RECORD(%rbp), %r10
 	mov %r10, MVX_PAIR_TOP(%r11)
 	lea \depth(%rbp), %rsp
-	thread %r10
-	push OLD_SIDE(%rbp)
-	pop %fs:MVX_THREAD_SIDE(%r10)
+	mov OLD_SIDE(%rbp), %r11
+	set_side %r11, %r10
 .endm
 
 /* Any function. It changes no register but %r11. */
@@ -153,6 +150,7 @@ __morestack:
 	.long MVX_WIDE_CALL_OPCODE, 0
 	mov %r10, SAVED(%rbp)
 	give_back_pair SAVED
+	mov PAIR(%rbp), %r11
 	movq $0, PAIR_KEY(%r11)
 	mov SAVED(%rbp), %r10
 	mov MVX_ENTRY_FORWARD(%rbp), %r11
@@ -179,7 +177,7 @@ function __mvx_landed
 	upward_frame
 	exported landed
 	thread %rdi
-	mov %fs:MVX_THREAD_PAIR(%rdi), %rcx
+	mov %fs:THREAD_LIKELY_PAIR(%rdi), %rcx
 	jrcxz 1f
 	jump_if_holds_sp 3f
 1:	mov %fs:0, %rcx
@@ -200,7 +198,7 @@ function __mvx_landed
 	mov %r8, MVX_PAIR_OUTER(%rcx)
 	jmp 3b
 
-4:	mov %rcx, %fs:MVX_THREAD_PAIR(%rdi)
-	movq $MVX_SIDE_UP, %fs:MVX_THREAD_SIDE(%rdi)
+4:	mov %rcx, %fs:THREAD_LIKELY_PAIR(%rdi)
+	mov %rcx, %fs:(%rdi)
 	ret
 end __mvx_landed

@@ -6,6 +6,7 @@
 #define PAIR_STACK 24
 #define PAIR_KEY 40
 #define PAIR_OLDER 48
+#define THREAD_LIKELY_PAIR 8
 #define THREAD_SELF 16
 #define THREAD_OWN_STACK 24
 #define THREAD_HOME 40

@@ -33,8 +33,8 @@ static struct Pair *interruptedPair(const struct SignalFrame *frame) {
       IS_IN_SECTION(mvx_deliver, pc) ||
       pc - frame->restorer <= SYSCALL_OFFSET_IN_RESTORER)
     return NULL;
-  struct Pair *pair = thisThread.pair;
-  if (side == MVX_SIDE_UP)
+  struct Pair *pair = (struct Pair *)side;
+  if (!(side & MVX_SIDE_UNWINDING))
     return holds(pair->stack, sp) ? pair : NULL;
 
   // The unwinder, whose own SP is `side`, may have just jumped to a frame.

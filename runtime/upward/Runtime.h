@@ -50,8 +50,9 @@ struct Pair {
 };
 
 struct Thread {
-  struct Pair *pair;
   uintptr_t side;
+  /// The pair of the last landing pad, which is tried first for the next.
+  struct Pair *likelyPair;
   uintptr_t self;
   /// Calls that come from this part of the thread's own stack nest, so they
   /// share one pair. Any other call gets a pair of the pool.
@@ -73,8 +74,8 @@ _Static_assert(offsetof(struct Pair, outer) == MVX_PAIR_OUTER &&
                    offsetof(struct Pair, stack) == PAIR_STACK &&
                    offsetof(struct Pair, key) == PAIR_KEY &&
                    offsetof(struct Pair, older) == PAIR_OLDER &&
-                   offsetof(struct Thread, pair) == MVX_THREAD_PAIR &&
-                   offsetof(struct Thread, side) == MVX_THREAD_SIDE &&
+                   offsetof(struct Thread, side) == 0 &&
+                   offsetof(struct Thread, likelyPair) == THREAD_LIKELY_PAIR &&
                    offsetof(struct Thread, self) == THREAD_SELF &&
                    offsetof(struct Thread, ownStack) == THREAD_OWN_STACK &&
                    offsetof(struct Thread, home) == THREAD_HOME,

@@ -138,11 +138,19 @@ struct Pair *__mvx_choose_pair(uintptr_t sp) {
     return pair;
   }
   // Calls made from below this frame have been left by longjmp or an exception.
-  uintptr_t record = thisThread.home.top;
-  while (*fieldOf(record, MVX_RECORD_DOWN) <= sp)
-    record = *fieldOf(record, MVX_RECORD_OUTER);
-  thisThread.home.top = record;
-  return &thisThread.home;
+  // A signal's handler may drop their records first, and write over them.
+  uintptr_t *top = &thisThread.home.top;
+  for (;;) {
+    uintptr_t record = __atomic_load_n(top, __ATOMIC_ACQUIRE);
+    bool isLive = *fieldOf(record, MVX_RECORD_DOWN) > sp;
+    uintptr_t outer = *fieldOf(record, MVX_RECORD_OUTER);
+    SIGNAL_FENCE();
+    if (!isLive)
+      __atomic_compare_exchange_n(top, &record, outer, false, __ATOMIC_ACQ_REL,
+                                  __ATOMIC_ACQUIRE);
+    else if (__atomic_load_n(top, __ATOMIC_ACQUIRE) == record)
+      return &thisThread.home;
+  }
 }
 
 /// A local array of downward code can be a stack too. What lies above its start
@@ -153,12 +161,14 @@ void __mvx_note_stack(struct Range region) {
 }
 
 void __mvx_forget_stack(struct Range region) {
+  if (holds(region, (uintptr_t)&region)) // It is still running.
+    return;
   size_t granules = region.size / GRANULE + 2;
   for (size_t i = 0; i < granules && i < BUCKETS; ++i)
     for (struct Pair *pair = firstIn(bucketOf(region.start + i * GRANULE));
          pair; pair = pair->sameBucket) {
       uintptr_t key = keyOf(pair);
-      if (holds(region, key) && pair != thisThread.pair)
+      if (holds(region, key))
         changeKey(pair, key, 0);
     }
 }

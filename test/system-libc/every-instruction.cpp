@@ -10,7 +10,10 @@
 #include <unwind.h>
 
 void setTrapFlag(bool On), throwFromPrebuilt(), install(void (*Handler)(int));
-long theirMany(long, long, long, long, long, long, long, long);
+struct Many {
+  long Words[20];
+};
+long theirMany(Many Value);
 long callBack(long (*Function)(int, ...));
 
 #ifdef PREBUILT
@@ -20,9 +23,7 @@ void setTrapFlag(bool On) {
 }
 void throwFromPrebuilt() { throw 1; }
 void install(void (*Handler)(int)) { signal(SIGTRAP, Handler); }
-long theirMany(long A, long, long, long, long, long, long G, long H) {
-  return A + G + H;
-}
+long theirMany(Many Value) { return Value.Words[9] + Value.Words[19]; }
 long callBack(long (*Function)(int, ...)) {
   return Function(0, 1, 2, 3, 4, 5, 6, 7) + 1;
 }
@@ -63,7 +64,9 @@ APART static long seventh(int First, ...) {
 
 APART static void calls() {
   GUARDED(through([] { GUARDED(prebuiltDepth()); }));
-  GUARDED(EXPECT(theirMany(1, 0, 0, 0, 0, 0, 2, 3) == 6));
+  Many Value = {};
+  Value.Words[9] = Value.Words[19] = 3;
+  GUARDED(EXPECT(theirMany(Value) == 6));
   GUARDED(EXPECT(callBack(seventh) == 8));
 }
 

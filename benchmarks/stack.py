@@ -1,6 +1,8 @@
 """The cost of the upward stack: -mreverse-stack against the same build without."""
 
 import argparse
+import os
+import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -51,19 +53,29 @@ def check_outputs(context: Context, pairs: list[tuple[Build, Build]]) -> None:
         harness.expect_same(f"the output of {pair[1].program}", down, up)
 
 
+def time_together(context: Context, pair: tuple[Build, Build]) -> list[float]:
+    """Both builds share one core, so whatever slows the machine slows both."""
+    core = {min(os.sched_getaffinity(0))}
+
+    def once(built: Build) -> float:
+        os.sched_setaffinity(0, core)  # Of this thread, and what it starts.
+        return sum(result.cpu_seconds for result in measure.run(context, built))
+
+    return list(harness.parallel(2, [partial(once, side) for side in pair]))
+
+
 def time_pairs(
     context: Context, pairs: list[tuple[Build, Build]], seconds: float
 ) -> tuple[list[Figure], int]:
-    def once(built: Build) -> float:
-        return sum(result.cpu_seconds for result in measure.run(context, built))
-
-    runs = [partial(once, side) for pair in pairs for side in pair]
-    times = measure.interleave(runs, seconds)
-    figures = [
-        Figure(min(down), min(up), measure.median_ratio(up, down))
-        for down, up in zip(times[::2], times[1::2], strict=True)
-    ]
-    return figures, len(times[0])
+    rounds: list[list[list[float]]] = []
+    end = time.monotonic() + seconds
+    while not rounds or time.monotonic() < end:
+        rounds.append([time_together(context, pair) for pair in pairs])
+    figures = []
+    for times in zip(*rounds, strict=True):
+        down, up = map(list, zip(*times, strict=True))
+        figures.append(Figure(min(down), min(up), measure.median_ratio(up, down)))
+    return figures, len(rounds)
 
 
 def report(title: str, labels: list[str], figures: list[Figure], digits: int) -> None:
@@ -97,8 +109,8 @@ def report_calls(context: Context) -> None:
         compiler.run(["-DCALLEE=near", "-c", source, "-o", "near.o"], folder)
         compiler.run([source, "near.o", *more], folder)
         for line in harness.run([folder / "a.out"], folder).stdout.decode().splitlines():
-            kind, time = line.split("\t")
-            rows.setdefault(kind, {})[label] = f"{float(time):.1f}"
+            kind, taken = line.split("\t")
+            rows.setdefault(kind, {})[label] = f"{float(taken):.1f}"
     cells = [[kind, *(row.get(b, "") for b in builds)] for kind, row in rows.items()]
     print(measure.table(["Nanoseconds for a call", *builds], cells), flush=True)
 

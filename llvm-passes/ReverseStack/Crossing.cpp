@@ -8,6 +8,7 @@
 #include "llvm-passes/X86/Machine.h"
 #include "runtime/abi/crossing.h"
 #include "runtime/abi/upward.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -134,6 +135,24 @@ static x86::Route chooseRoute(const MachineInstr &Call) {
                                       : MF.getFrameInfo().getMaxAlign())};
 }
 
+/// The routine of runtime/upward/Short.S that may stand in for \p Call's target.
+static const char *shortRoutineFor(const MachineInstr &Call) {
+  const MachineOperand *Target = x86::Calls::of(*Call.getMF()).namedTarget(Call);
+  const Function &Caller = Call.getMF()->getFunction(), *Callee = calleeOf(Call);
+  if (!Target || (Callee && !Callee->isDeclaration()))
+    return nullptr;
+  StringRef Name = Callee ? Callee->getName() : nameOfSymbol(*Target);
+  if (Caller.hasFnAttribute("no-builtins") ||
+      Caller.hasFnAttribute(("no-builtin-" + Name).str()) ||
+      Caller.hasFnAttribute(Attribute::NoImplicitFloat))
+    return nullptr;
+  return StringSwitch<const char *>(Name)
+      .Cases({"memcpy", "memmove"}, "__mvx_short_memmove")
+      .Cases({"memcmp", "bcmp"}, "__mvx_short_memcmp")
+      .Case("strlen", "__mvx_short_strlen")
+      .Default(nullptr);
+}
+
 static void routeCall(MachineInstr &Call) {
   const x86::Calls &X86 = x86::Calls::of(*Call.getMF());
   // The linker may replace any other function, as for --wrap.
@@ -144,6 +163,8 @@ static void routeCall(MachineInstr &Call) {
       Call.getOperand(0).ChangeToGA(Callee, MVX_ENTRY_SIZE);
     return;
   }
+  if (const char *Routine = shortRoutineFor(Call))
+    return Call.getOperand(0).ChangeToES(Routine);
   if (X86.needsScratch(Call))
     return refuse(Call, "this call's convention with --libc=system, because it "
                         "leaves no register free");

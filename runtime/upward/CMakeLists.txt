@@ -10,8 +10,8 @@ set_source_files_properties(${assembly} PROPERTIES
 set(runtime Actions.c Backtrace.c Calls.S Contexts.c Deliver.c Entry.S
   Relocate.c Replaced.S Signals.S Stacks.c Start.c Threads.c)
 
-add_executable(mvx-upward-program Image.c ${runtime})
-add_executable(mvx-upward-library Image.c Calls.S)
+add_executable(mvx-upward-program Image.c Short.S ${runtime})
+add_executable(mvx-upward-library Image.c Short.S Calls.S)
 add_library(mvx-upward MODULE Adopt.c ${runtime})
 
 foreach(name program library)

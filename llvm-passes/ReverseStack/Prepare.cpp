@@ -125,7 +125,7 @@ static void growUpward(AllocaInst &Alloca, Align SPAlignment) {
 /// function pops: callers round the size up to the alignment of the widest
 /// argument on the stack, and callees do not.
 static bool popsUncertainAmount(const CallInst &Call) {
-  if (Call.isMustTailCall() ||
+  if (Call.isMustTailCall() || Call.getDataLayout().getPointerSize() != 4 ||
       !is_contained({CallingConv::X86_StdCall, CallingConv::X86_FastCall,
                      CallingConv::X86_ThisCall, CallingConv::X86_VectorCall},
                     Call.getCallingConv()))

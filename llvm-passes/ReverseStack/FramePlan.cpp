@@ -161,7 +161,10 @@ Frame planFrame(MachineFunction &MF) {
   for (int Index = MFI.getObjectIndexBegin(); Index < 0; ++Index)
     if (!MFI.isDeadObjectIndex(Index))
       Plan.Offsets[Index] = MFI.getObjectOffset(Index);
-  FrameAllocator Allocator(X86.WordSize, Plan.Floats ? 0 : Plan.ArgumentsEnd);
+  // As in a downward frame, arguments do not change how the locals are aligned.
+  // On i386, where most calls have some, that is not worth the room.
+  int64_t Base = alignTo(Plan.ArgumentsEnd, X86.is64Bit() ? MVX_STACK_ALIGN : 1);
+  FrameAllocator Allocator(X86.WordSize, Plan.Floats ? 0 : Base);
   for (int Index : orderObjects(MF, Plan))
     Plan.Offsets[Index] =
         Allocator.place(MFI.getObjectSize(Index), MFI.getObjectAlign(Index));

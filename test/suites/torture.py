@@ -38,6 +38,8 @@ def read_exceptions() -> dict[str, str]:
 def requested_options(source: Path) -> list[str]:
     text = source.read_text(errors="replace")
     requests = re.findall(r'dg-(?:additional-)?options\s+\{?\s*"([^"]*)"', text)
+    if re.search(r"c\+\+(14_down|98_only)", text):
+        requests.insert(0, "-std=gnu++14")
     return MEANINGFUL.findall(" ".join(requests))
 
 

@@ -1,7 +1,7 @@
 //===- Adopt.c - Brings the runtime into a program that lacks it ----------===//
 //
-// An upward library names libmvx-upward.so as an auxiliary filter, so the loader
-// opens that too. By then the program's calls of sigaction() and the rest may be
+// An upward library has the loader open libmvx-upward.so too: see Filter.c.
+// By then the program's calls of sigaction() and the rest may be
 // bound to glibc. This redirects them, and changes glibc's symbol table for the
 // calls that are bound later. It writes to no code.
 //

@@ -2,6 +2,7 @@
 #   program.o          the runtime
 #   library.o          the part of it that a shared library holds itself
 #   libmvx-upward.so   the runtime for a program that has none
+#   filter.so          what a library names, to have that loaded
 
 set(folder "${MVX_LIB_DIR}/upward")
 file(GLOB assembly CONFIGURE_DEPENDS *.S)
@@ -12,7 +13,8 @@ set(runtime Actions.c Backtrace.c Calls.S Contexts.c Deliver.c Entry.S
 
 add_executable(mvx-upward-program Image.c Short.S ${runtime})
 add_executable(mvx-upward-library Image.c Short.S Calls.S)
-add_library(mvx-upward MODULE Adopt.c ${runtime})
+add_library(mvx-upward SHARED Adopt.c ${runtime})
+add_library(mvx-upward-filter MODULE Filter.c)
 
 foreach(name program library)
   set_target_properties(mvx-upward-${name} PROPERTIES
@@ -21,6 +23,10 @@ foreach(name program library)
 endforeach()
 set_target_properties(mvx-upward PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
 target_link_options(mvx-upward PRIVATE "LINKER:-z,now,-z,nodelete")
+set_target_properties(mvx-upward-filter PROPERTIES OUTPUT_NAME filter PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY "${folder}"
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+target_link_libraries(mvx-upward-filter PRIVATE -Wl,--no-as-needed mvx-upward)
 target_compile_definitions(mvx-upward-library PRIVATE MVX_FOR_LIBRARY)
 target_compile_definitions(mvx-upward PRIVATE MVX_FOR_PLAIN_PROGRAM)
 

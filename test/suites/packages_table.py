@@ -99,7 +99,11 @@ PACKAGES = {
         Tests('echo own; echo gzip', FILE_TESTS),
     ),
     "libsodium": Package(
-        autoconf("--disable-static", "all && make -j$JOBS -C test/default check TESTS="),
+        Recipe(
+            "autoreconf -fi; " + autoconf("--disable-static").configure,
+            "make -j$JOBS && make -j$JOBS -C test/default check TESTS=",
+            ("automake", "libtool"),
+        ),
         automake("test/default"),
     ),
     "leveldb": Package(

@@ -263,7 +263,7 @@ static void addRuntime(Words &Out, const ClangArguments &Arguments,
   append(Out, {"-Xlinker", libPath("upward/library.o")});
   if (!Wanted.IsVariant)
     append(Out, {"-Xlinker", "-f", "-Xlinker",
-                 libPath("upward/libmvx-upward.so")});
+                 libPath("upward/filter.so")});
 }
 
 static Error addDietLibc(Words &Before, Words &After,

@@ -76,8 +76,12 @@ inline bool hasLayout(const Manifest &Build) {
 
 /// The opposite, for data: see addresses.h.
 inline bool hasEqualAddresses(const Manifest &Build) {
-  return Build.Distribute.size() == 1 && Build.Diversify.empty() &&
-         Build.Variants.size() > 1 && Build.Architecture == "x86_64";
+  if (Build.Variants.size() < 2 || Build.Architecture != "x86_64")
+    return false;
+  if (Build.Diversify.empty())
+    return Build.Distribute.size() == 1;
+  return Build.Diversify == std::vector<std::string>{"stack"} &&
+         Build.Variants.front().Libc == "system";
 }
 
 /// The largest alignment that leaves each variant a low byte of its own.

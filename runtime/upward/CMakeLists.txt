@@ -40,3 +40,6 @@ foreach(target mvx-upward-program mvx-upward-library mvx-upward)
 endforeach()
 
 configure_file(macros.h "${folder}/" COPYONLY)
+
+mvx_add_support_object(partner-up Partner.c x86_64 -D_GNU_SOURCE)
+mvx_add_support_object(partner-down Partner.c x86_64 -D_GNU_SOURCE -DMVX_FOR_DOWNWARD)

@@ -64,6 +64,7 @@ struct Thread {
   /// The kernel's alternate stack, on which it writes every signal frame.
   struct Range landing;
   bool hasLanding;
+  int destructorRounds;
   /// The alternate stack that the program has asked for.
   stack_t alternate;
 };

@@ -37,7 +37,6 @@ struct Start {
 };
 
 static pthread_key_t endKey;
-static __thread int destructorRounds;
 static struct Thread *firstThread;
 
 static void unmap(struct Range mapping) {
@@ -81,7 +80,7 @@ static void moveIn(const struct Start *start, uintptr_t end, size_t size) {
 
 /// A key's destructor, which puts itself off until the program's have run.
 static void moveOut(void *value) {
-  if (++destructorRounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+  if (++thisThread.destructorRounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
     pthread_setspecific(endKey, value);
     return;
   }

@@ -27,6 +27,8 @@ std::vector<size_t> Arranger::shuffle(ArrayRef<Block> Blocks) {
   std::vector<size_t> Order;
   for (const std::vector<size_t> &Run : Runs)
     append_range(Order, Run);
+  std::ranges::stable_partition(Order,
+                                [&](size_t I) { return !Blocks[I].ComesLate; });
   auto First = find_if(Order, [&](size_t I) { return Blocks[I].ComesFirst; });
   if (First != Order.end())
     std::rotate(Order.begin(), First, First + 1);
@@ -76,6 +78,8 @@ Arranger::arrange(unsigned Variant, ArrayRef<Block> Blocks, uint64_t MaxGap) {
     uint64_t Offset = UINT64_MAX;
     for (size_t I = Next; I < Limit; ++I) {
       const Block &B = Blocks[Order[I]];
+      if (B.ComesLate != Blocks[Order[Next]].ComesLate)
+        break;
       uint64_t Fit = firstFit(B, Marks[Order[I]], End);
       if (Fit < Offset)
         std::tie(Best, Offset) = {I, Fit};

@@ -35,6 +35,8 @@ struct Block {
   uint64_t Size = 0, Alignment = 1;
   std::vector<Mark> Marks;
   bool ComesFirst = false;
+  /// After all blocks without this.
+  bool ComesLate = false;
 };
 
 struct Position {

@@ -11,6 +11,7 @@ add_library(mvx-driver STATIC
   LinkLine.cpp
   LinkMap.cpp
   Mode.cpp
+  Padding.cpp
   Plan.cpp
   Request.cpp
   Unpack.cpp)

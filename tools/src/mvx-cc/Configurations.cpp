@@ -347,11 +347,16 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
   VariantInfo Traits = Build.Variants[Variant];
   if (Kind == FileKind::Object) // The final link adds the runtime.
     Traits.Sanitizer.clear();
-  Command Out = frontEndCommand(R, Traits, Arguments);
+  std::string Support = libPath("support/" + Build.Architecture + "/");
+  Words All;
+  if (Kind == FileKind::Program && crossesStacks(Build) &&
+      hasEqualAddresses(Build))
+    All = {"-Xlinker", Support + "partner-" + Traits.Stack + ".o"};
+  append_range(All, Arguments);
+  Command Out = frontEndCommand(R, Traits, All);
   if (Traits.Sanitizer.empty())
     return Out;
 
-  std::string Support = libPath("support/" + Build.Architecture + "/");
   // A library's runtime is in the program, so --no-undefined cannot hold.
   if (Kind == FileKind::Library)
     Out.push_back("-Wl,-z,undefs");

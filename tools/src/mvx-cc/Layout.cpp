@@ -8,6 +8,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
 
 using namespace clang::options;
 using namespace llvm;
@@ -80,6 +81,8 @@ struct LayoutWork {
   Words Trials, Maps, Scripts, Linked;
   std::vector<StringMap<uint8_t>> Promised;
 
+  Error writeOrder(unsigned Variant, const LayoutScript &Script,
+                   std::string &Options) const;
   Error writeScripts();
   Error verify(unsigned Variant) const;
 };
@@ -88,6 +91,28 @@ struct LayoutWork {
 
 static std::string optionsFile(const std::string &Script) {
   return Script + ".options";
+}
+
+/// Adds the linker's options for it to \p Options.
+Error LayoutWork::writeOrder(unsigned Variant, const LayoutScript &Script,
+                             std::string &Options) const {
+  if (Script.Order.empty())
+    return Error::success();
+  raw_string_ostream OS(Options);
+  auto Add = [&](const Twine &Suffix, StringRef Contents) {
+    std::string Path = (Scripts[Variant] + Suffix).str();
+    sys::printArg(OS, Path, /*Quote=*/true);
+    OS << '\n';
+    return writeFile(Path, Contents);
+  };
+  OS << "--no-warn-symbol-ordering --symbol-ordering-file ";
+  if (Error E = Add(".order", Script.Order))
+    return E;
+  for (auto [Number, Object] :
+       enumerate(makePadding(Script.Gaps, Build.Architecture == "x86_64")))
+    if (Error E = Add("." + Twine(Number) + ".o", Object))
+      return E;
+  return Error::success();
 }
 
 Error LayoutWork::writeScripts() {
@@ -111,6 +136,8 @@ Error LayoutWork::writeScripts() {
                                         territoryOf(Build, Variant).Low.Start)
                               : std::string();
     if (Error E = writeFile(Scripts[Variant], Script.Text))
+      return E;
+    if (Error E = writeOrder(Variant, Script, Options))
       return E;
     if (Error E = writeFile(optionsFile(Scripts[Variant]), Options))
       return E;

@@ -6,11 +6,15 @@
 #include "tools/src/files/Placement.h"
 #include "tools/src/mvx-cc/Arranger.h"
 #include "tools/src/mvx-cc/LinkMap.h"
+#include "tools/src/mvx-cc/Padding.h"
 
 namespace mvx::cc {
 
 struct LayoutScript {
   std::string Text;
+  /// For --symbol-ordering-file, and the sections that it needs between them.
+  std::string Order;
+  std::vector<Gap> Gaps;
   /// The low byte that each symbol will have, by its identity.
   llvm::StringMap<uint8_t> LowBytes;
 };

@@ -10,13 +10,13 @@ from pathlib import Path
 from suites import cached, harness
 from suites.cached import Build
 from suites.harness import Context
-from suites.recipes import CXX_RECIPES, RECIPES
+from suites.recipes import JSONCPP, RECIPES
 
 from . import measure
 
 MEASURES = ("time", "instructions", "text", "compile", "calls")
 SIDES = {"down": "-mno-reverse-stack", "up": "-mreverse-stack"}
-PROGRAMS = RECIPES | CXX_RECIPES
+PROGRAMS = RECIPES | {JSONCPP.name: JSONCPP}
 TARGETS = {
     "-m64": ("--libc=diet", "-m64"),
     "-m32": ("--libc=diet", "-m32"),

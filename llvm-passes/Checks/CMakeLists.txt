@@ -5,8 +5,8 @@ add_library(mvx-checks-core STATIC
 target_link_libraries(mvx-checks-core PUBLIC mvx-llvm-headers)
 
 add_library(mvx-checks STATIC
-  Cost.cpp Distribute.cpp Find.cpp Fork.cpp Linkage.cpp Register.cpp Rotate.cpp
-  Slice.cpp Tighten.cpp Train.cpp)
+  Cost.cpp Distribute.cpp Find.cpp Fork.cpp Linkage.cpp Redundant.cpp
+  Register.cpp Rotate.cpp Slice.cpp Tighten.cpp Train.cpp)
 target_link_libraries(mvx-checks PUBLIC mvx-checks-core)
 
 set_target_properties(mvx-checks-core mvx-checks PROPERTIES

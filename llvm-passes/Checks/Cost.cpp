@@ -42,7 +42,9 @@ unsigned sizeOfSlice(const Check &C, const LoopInfo &Loops) {
 
 unsigned costOf(const Check &C, const LoopInfo &Loops) {
   if (!C.Sink)
-    return C.What == Kind::MemoryBlock ? MemoryBlockCost : CheckingCallCost;
+    return C.What == Kind::MemoryBlock || C.What == Kind::String
+               ? MemoryBlockCost
+               : CheckingCallCost;
   if (infoOf(C.What).Owner == Sanitizer::ASan)
     return ASanCost;
   unsigned Size = sizeOfSlice(C, Loops);

@@ -229,8 +229,8 @@ private:
         continue;
       if (Error E = slice(*Symbol, F.Owner, Variant))
         return E;
-      // Link-time optimisation would undo this, or be hindered by it.
-      if (!Options.BeforeLTO && !Symbol->hasOptNone() && !Symbol->hasOptSize())
+      // Link-time optimisation would undo this, so it comes after that.
+      if (!Options.BeforeLTO)
         tightenChecks(*Symbol);
     }
     removeUnusedData(M);

@@ -67,6 +67,19 @@ std::optional<Kind> kindOfReport(const Instruction &I) {
   return std::nullopt;
 }
 
+/// The interceptor of a string function checks whoever calls it. But only in
+/// ASan's code do we know that there is one.
+bool callsStringFunction(const Instruction &I) {
+  static constexpr StringRef Names[] = {
+#define STRING(Name) #Name,
+#define COMPARISON(Name) #Name,
+#include "runtime/abi/strings.def"
+  };
+  return is_contained(Names, calleeOf(I)) &&
+         I.getFunction()->hasFnAttribute(Attribute::SanitizeAddress) &&
+         cast<CallInst>(I).getCalledFunction()->hasExternalLinkage();
+}
+
 /// Recognises a call that is a whole check. Sanitizers use these for blocks of
 /// memory, and for everything in very large functions.
 std::optional<Kind> kindOfCheckingCall(const Instruction &I) {
@@ -84,6 +97,8 @@ std::optional<Kind> kindOfCheckingCall(const Instruction &I) {
                    Name) &&
       cast<CallInst>(I).arg_size() == 3)
     return Kind::MemoryBlock;
+  if (callsStringFunction(I))
+    return Kind::String;
   return std::nullopt;
 }
 

@@ -11,7 +11,8 @@
 //   next:  %x = load i32, ptr %p
 //
 // It is the edge that counts because the optimiser lets checks share a sink.
-// The other form of a check is a call that tests and reports by itself.
+// The other form of a check is a call that tests and reports by itself, as the
+// interceptor of a string function does.
 //
 // Whatever is not recognised here stays in every variant. That covers all
 // upkeep of metadata, and makes the price of an unknown pattern time, not a

@@ -21,9 +21,10 @@ std::optional<Sanitizer> parseSanitizer(StringRef Name) {
 double typicalCostOf(Sanitizer S) { return S == Sanitizer::MSan ? 0.4 : 1; }
 
 static constexpr KindInfo Kinds[] = {
-    {Kind::Read, "read", Sanitizer::ASan, 65},
+    {Kind::Read, "read", Sanitizer::ASan, 60},
     {Kind::Write, "write", Sanitizer::ASan, 25},
     {Kind::MemoryBlock, "memory-block", Sanitizer::ASan, 10},
+    {Kind::String, "string", Sanitizer::ASan, 5},
     {Kind::Uninitialized, "uninitialized", Sanitizer::MSan, 100},
     {Kind::TypeMismatch, "type-mismatch", Sanitizer::UBSan, 33},
     {Kind::PointerOverflow, "pointer-overflow", Sanitizer::UBSan, 33},

@@ -31,6 +31,7 @@ enum class Kind {
   Read,
   Write,
   MemoryBlock,
+  String,
   Uninitialized,
   TypeMismatch,
   PointerOverflow,

@@ -3,6 +3,8 @@
 #include "llvm-passes/Checks/Register.h"
 
 #include "llvm-passes/Checks/Distribute.h"
+#include "llvm-passes/Checks/Redundant.h"
+#include "llvm-passes/Checks/Tighten.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
@@ -44,6 +46,10 @@ static cl::opt<bool> ProfileGenerate("mvx-profile-generate",
 static cl::opt<bool> Floor("mvx-floor",
                            cl::desc("For benchmarks: remove every check"));
 
+static cl::opt<bool>
+    KeepRedundant("mvx-keep-redundant",
+                  cl::desc("For benchmarks: keep checks that cannot fail"));
+
 static void addPasses(ModulePassManager &Passes, bool Optimising,
                       bool BeforeLTO) {
   if (Outputs.empty())
@@ -78,10 +84,28 @@ static void skipOptimisationAfterSlicing(PassInstrumentationCallbacks &Hooks) {
 void registerPasses(PassBuilder &PB) {
   PB.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &Passes, auto) {
+        if (Name == "mvx-spare-redundant") {
+          Passes.addPass(createModuleToFunctionPassAdaptor(SpareRedundantPass()));
+          return true;
+        }
         if (Name != "mvx-distribute")
           return false;
         addPasses(Passes, /*Optimising=*/false, /*BeforeLTO=*/false);
         return true;
+      });
+
+  PB.registerOptimizerLastEPCallback([](ModulePassManager &Passes,
+                                        OptimizationLevel Level,
+                                        ThinOrFullLTOPhase Phase) {
+    if (Phase == ThinOrFullLTOPhase::ThinLTOPostLink)
+      Passes.addPass(createModuleToFunctionPassAdaptor(TightenPass()));
+    else if (!Outputs.empty() && Tool == Sanitizer::ASan && !KeepRedundant &&
+             Level != OptimizationLevel::O0)
+      Passes.addPass(createModuleToFunctionPassAdaptor(SpareRedundantPass()));
+  });
+  PB.registerFullLinkTimeOptimizationLastEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) {
+        Passes.addPass(createModuleToFunctionPassAdaptor(TightenPass()));
       });
 
   // Clang adds the sanitizers to the last extension point, after the plugins

@@ -45,6 +45,12 @@ void uncheckMemoryBlock(CallInst &Call) {
   Call.replaceAllUsesWith(To);
 }
 
+void uncheckString(CallInst &Call) {
+  Call.setCalledFunction(Call.getModule()->getOrInsertFunction(
+      ("__mvx_unchecked_" + Call.getCalledFunction()->getName()).str(),
+      Call.getFunctionType()));
+}
+
 void replaceWithJump(Instruction &Branch, BasicBlock *To) {
   IRBuilder<>(&Branch).CreateBr(To)->copyMetadata(Branch, LLVMContext::MD_loop);
   Branch.eraseFromParent();
@@ -76,6 +82,8 @@ void cut(const Check &C) {
   } else if (C.Sink) {
     C.Sink->removePredecessor(C.At->getParent(), /*KeepOneInputPHIs=*/true);
     replaceWithJump(*C.At, C.Next);
+  } else if (C.What == Kind::String) {
+    uncheckString(*cast<CallInst>(C.At));
   } else {
     if (C.What == Kind::MemoryBlock)
       uncheckMemoryBlock(*cast<CallInst>(C.At));

@@ -61,17 +61,20 @@ void tightenASanCheck(const Check &C) {
   ConstantInt *Scale = nullptr, *Offset = nullptr;
   BinaryOperator *Mapping = nullptr;
   BasicBlock *Cold = nullptr;
+  // The optimiser of a link turns the comparison round.
+  auto ShadowIs = [&](ICmpInst::Predicate Test) {
+    return m_SpecificICmp(Test, m_Value(Shadow), m_Zero());
+  };
   if (!match(C.Head->getTerminator(),
-             m_Br(m_SpecificICmp(ICmpInst::ICMP_NE, m_Value(Shadow), m_Zero()),
-                  m_BasicBlock(Cold), m_SpecificBB(C.Next))) ||
+             m_CombineOr(m_Br(ShadowIs(ICmpInst::ICMP_NE), m_BasicBlock(Cold),
+                              m_SpecificBB(C.Next)),
+                         m_Br(ShadowIs(ICmpInst::ICMP_EQ), m_SpecificBB(C.Next),
+                              m_BasicBlock(Cold)))) ||
       !match(Shadow, m_Load(m_IntToPtr(m_BinOp(Mapping)))) ||
       !match(Mapping, m_BinOp(m_LShr(m_Value(Address), m_ConstantInt(Scale)),
                               m_ConstantInt(Offset))) ||
       !isa<PtrToIntInst>(Address) || !Cold->getSinglePredecessor() ||
       C.Sink->getSinglePredecessor() != C.At->getParent())
-    return;
-  auto *Branch = cast<BranchInst>(C.At);
-  if (Branch->getSuccessor(0) != C.Sink)
     return;
 
   FoldSingleEntryPHINodes(Cold);
@@ -221,6 +224,8 @@ void tightenPointerCheck(const Check &C) {
 } // namespace
 
 void tightenChecks(Function &F) {
+  if (F.hasOptNone() || F.hasOptSize())
+    return;
   for (const Check &C : findChecks(F)) {
     if (!isa<BranchInst>(C.At))
       continue;

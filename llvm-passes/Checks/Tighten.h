@@ -18,14 +18,22 @@
 #ifndef MVX_CHECKS_TIGHTEN_H
 #define MVX_CHECKS_TIGHTEN_H
 
-namespace llvm {
-class Function;
-} // namespace llvm
+#include "llvm/IR/PassManager.h"
 
 namespace mvx::checks {
 
-/// Leaves alone any check whose form it does not know.
+/// Leaves alone any check whose form it does not know, and code that is not
+/// optimised for speed.
 void tightenChecks(llvm::Function &F);
+
+/// The same at the end of link-time optimisation.
+struct TightenPass : llvm::PassInfoMixin<TightenPass> {
+  llvm::PreservedAnalyses run(llvm::Function &F,
+                              llvm::FunctionAnalysisManager &) {
+    tightenChecks(F);
+    return llvm::PreservedAnalyses::none();
+  }
+};
 
 } // namespace mvx::checks
 

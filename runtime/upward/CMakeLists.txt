@@ -41,5 +41,5 @@ endforeach()
 
 configure_file(macros.h "${folder}/" COPYONLY)
 
-mvx_add_support_object(partner-up Partner.c x86_64 -D_GNU_SOURCE)
-mvx_add_support_object(partner-down Partner.c x86_64 -D_GNU_SOURCE -DMVX_FOR_DOWNWARD)
+mvx_add_support_object(partner-up Partner.c x86_64 -m64 -D_GNU_SOURCE)
+mvx_add_support_object(partner-down Partner.c x86_64 -m64 -D_GNU_SOURCE -DMVX_FOR_DOWNWARD)

@@ -84,14 +84,16 @@ def environment(context: Context, toolchain: Toolchain) -> dict[str, str]:
     }
 
 
-def remove_products(folder: Path, source: Path, types: Iterable[int]) -> None:
+def remove_products(folder: Path, source: Path, types: list[int]) -> None:
     """Removes the ELF files of these types that the build has made."""
     headers = {(b"\x7fELF", number) for number in types}
     for path in folder.rglob("*"):
         if path.is_file() and not (source / path.relative_to(folder)).exists():
             with path.open("rb") as file:
                 start = file.read(17).ljust(17)
-            if (start[:4], start[16]) in headers:
+            # libtool would take its description for the library itself.
+            is_description = path.suffix == ".la" and SHARED in types
+            if is_description or (start[:4], start[16]) in headers:
                 path.unlink()
 
 

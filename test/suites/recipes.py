@@ -1,5 +1,6 @@
 """How to build real programs by their own build files, and work for them to do."""
 
+import random
 import re
 import shlex
 import shutil
@@ -124,6 +125,33 @@ def sqlite_workload(context: Context, purpose: Purpose) -> list[Step]:
     return [Step(("--verify", "--memdb", "--size", size))]
 
 
+NINJA_PARTS = """build build_log clean clparser debug_flags depfile_parser deps_log
+    disk_interface dyndep dyndep_parser edit_distance eval_env graph graphviz json lexer
+    line_printer manifest_parser metrics missing_deps ninja parser state status
+    string_piece_util subprocess-posix util version"""
+
+
+def ninja_workload(context: Context, purpose: Purpose) -> list[Step]:
+    """Reads the build file of a large project, and works out its commands."""
+    count = {"train": 3000, "measure": 30000, "brief": 8000}[purpose]
+
+    def write(scratch: Path) -> Path:
+        pick = random.Random(purpose).randrange
+        lines = ["rule cxx\n  command = c++ $defines $flags -c $in -o $out"]
+        lines.append("rule link\n  command = c++ $in -o $out")
+        objects = [f"out/part{pick(99)}/file{n}.o" for n in range(count)]
+        for name in objects:
+            headers = (f"include/part{pick(30)}/api{pick(99)}.h" for _ in range(12))
+            lines.append(f"build {name}: cxx src/{name[4:-2]}.cc | {' '.join(headers)}")
+            lines.append(f"  defines = -DPART={pick(999)}\n  flags = -O2 $defines")
+        lines.append(f"build program: link {' '.join(objects)}\n")
+        (scratch / "build.ninja").write_text("\n".join(lines))
+        return scratch
+
+    file = sources.cached(context, f"ninja-{purpose}", write) / "build.ninja"
+    return [Step(("-f", str(file), "-t", "commands", "program"))]
+
+
 def verification_hash(output: bytes) -> bytes:
     found = re.search(rb"Verification Hash: .*", output)
     if not found:
@@ -178,7 +206,19 @@ JSONCPP = Recipe(
     ],
     lambda context, purpose: [Step(seed_and_rounds(purpose))],
 )
+NINJA = Recipe(
+    "ninja",
+    "ninja",
+    copy_of("ninja"),
+    lambda compiler: [
+        *compiler.for_cxx().command,
+        *["-O2", "-w", "-DNDEBUG", "-o", "ninja"],
+        *(f"src/{part}.cc" for part in NINJA_PARTS.split()),
+    ],
+    ninja_workload,
+    idle=("--version",),
+)
 
 RECIPES = {recipe.name: recipe for recipe in (LUA, SQLITE, BZIP2, ZLIB)}
 # These need the system's C++ library.
-CXX_RECIPES = {JSONCPP.name: JSONCPP}
+CXX_RECIPES = {recipe.name: recipe for recipe in (JSONCPP, NINJA)}

@@ -332,12 +332,20 @@ CompileCommands compileCommands(const Request &R, const Manifest &Build,
   return Result;
 }
 
-/// The linker's flag for the functions that runtime/support/Heap.c wraps.
-static std::string heapWrappers(StringRef Sanitizer) {
+/// The linker's flag for the functions of runtime/support/Heap.def. A library
+/// can call only the public ones, which a program therefore exports.
+static std::string heapWrappers(StringRef Sanitizer, FileKind Kind) {
   std::string Flag = "-Wl";
-#define MAPPING(Symbol) Flag += ",--wrap=" #Symbol;
-#define ASAN(Use, Symbol) Flag += Sanitizer == "asan" ? ",--wrap=" #Symbol : "";
-#define MSAN(Use, Symbol) Flag += Sanitizer == "msan" ? ",--wrap=" #Symbol : "";
+  auto Wrap = [&](StringRef Owner, StringRef Symbol) {
+    if (Owner == Sanitizer)
+      Flag += (",--wrap=" + Symbol).str();
+    if (Owner == Sanitizer && Kind == FileKind::Program && !Symbol.starts_with("_Z"))
+      Flag += (",--export-dynamic-symbol=__wrap_" + Symbol).str();
+  };
+#define MAPPING(Symbol) Wrap(Sanitizer, #Symbol);
+#define ASAN(Use, Name, Symbol, Ours) Wrap("asan", #Symbol);
+#define QUESTION(Symbol) Wrap("asan", #Symbol);
+#define MSAN(Use, Name, Symbol) Wrap("msan", #Symbol);
 #include "runtime/support/Heap.def"
   return Flag;
 }
@@ -365,21 +373,22 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
   if (Kind == FileKind::Program && Traits.Sanitizer != "ubsan")
     Out.push_back(Support + Traits.Sanitizer + "-output.o");
   if (Kind == FileKind::Program && Traits.Sanitizer == "asan")
-    Out.push_back(Support + "creation.o");
-  if (Kind == FileKind::Program && Traits.Sanitizer == "asan" &&
-      Build.Architecture == "x86_64")
-    append_values(
-        Out, Support + "fake-stack.o",
-        "-Wl,--defsym=_ZN6__asan9FakeStack2GCEm=__mvx_sweep_fake_stack");
+    append_values(Out, Support + "creation.o",
+                  "-Wl,--export-dynamic-symbol=__mvx_unchecked_*");
   if (Kind == FileKind::Program && Build.Architecture == "x86_64")
     append_values(
         Out, Support + "proc-files.o",
         "-Wl,--wrap=_ZN11__sanitizer16ReadFileToBufferEPKcPPcPmS4_mPi",
         "-Wl,--wrap=_ZN11__sanitizer19MemoryMappingLayoutC1Eb");
-  if (Kind == FileKind::Program && Traits.Sanitizer != "ubsan" &&
-      hasEqualAddresses(Build))
-    append_values(Out, Support + Traits.Sanitizer + "-heap.o",
-                  heapWrappers(Traits.Sanitizer));
+  bool WrapsHeap = Traits.Sanitizer != "ubsan" &&
+                   Build.Architecture == "x86_64" && !R.has(OPT_shared_libsan);
+  if (WrapsHeap)
+    Out.push_back(heapWrappers(Traits.Sanitizer, Kind));
+  if (WrapsHeap && Kind == FileKind::Program)
+    Out.push_back(Support + Traits.Sanitizer + "-heap.o");
+  if (WrapsHeap && Kind == FileKind::Program && Traits.Sanitizer == "asan")
+    Out.push_back(
+        "-Wl,--defsym=_ZN6__asan9FakeStack2GCEm=__mvx_sweep_fake_stack");
   if (Build.Training)
     Out.push_back(Support + "profile.o");
   return Out;

@@ -184,6 +184,11 @@ static Words leadingArguments(const Request &R, const Manifest &Build,
   if ((HasBitcode || hasLayout(Build)) &&
       !R.has(OPT_fuse_ld_EQ, OPT_ld_path_EQ))
     Out.push_back("-fuse-ld=lld");
+  const ClangArgument *Linker = R.last(OPT_fuse_ld_EQ, OPT_ld_path_EQ);
+  if (HasBitcode && !Build.Distribute.empty() &&
+      (!Linker || StringRef(Linker->Values[0]).contains("lld")))
+    append_values(Out, "-Xlinker",
+                  "--load-pass-plugin=" + libPath("mvx-passes.so"));
   // The user has not asked for lld, so it must accept what GNU ld does.
   if (hasLayout(Build))
     Out.push_back("-Wl,-z,nostart-stop-gc,--undefined-version");

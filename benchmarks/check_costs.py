@@ -13,9 +13,9 @@ from .timing import Estimate
 JUDGED_DEAL = "check"
 # The slowest variant may pay 1/n of the overhead above the floor, and this more.
 SLACK_PERCENT = 5
-# For each n, the most that it may keep of ASan's whole overhead, on average.
-MOST_KEPT_PERCENT = {2: 58, 3: 42}
-AVERAGED = ("bzip2", "zlib", "kernel")
+# With two variants and the monitor, these may keep this much of ASan's overhead.
+ALLOCATING = ("lua", "jsoncpp", "ninja", "sqlite")
+MOST_KEPT_PERCENT = 55
 
 # The cost of each program that ran in one round.
 Round = Mapping[Path, float]
@@ -44,17 +44,14 @@ class Subject:
     def __str__(self) -> str:
         return f"{self.recipe.name}, {self.sanitizer}"
 
-    @property
-    def is_averaged(self) -> bool:
-        return self.sanitizer == "asan" and self.recipe.name in AVERAGED
-
     def alone(self, *, only_judged: bool = False) -> list[Path]:
         deals = [d for d in self.deals if d.name == JUDGED_DEAL or not only_judged]
         variants = [variant for deal in deals for variant in deal.variants]
         return [self.plain, self.stock, self.floor, *variants]
 
-    def monitored(self) -> list[Path]:
-        return [deal.monitored for deal in self.deals if deal.monitored]
+    def monitored(self, *, only_judged: bool = False) -> list[Path]:
+        deals = [d for d in self.deals if d.name == JUDGED_DEAL or not only_judged]
+        return [deal.monitored for deal in deals if deal.monitored]
 
     def deal(self, name: str, count: int) -> Deal | None:
         matches = (d for d in self.deals if (d.name, len(d.variants)) == (name, count))
@@ -75,19 +72,20 @@ class Costs:
     def ratio(self, program: Path) -> Estimate:
         return self.estimate(program, lambda r: r[program] / r[self.subject.plain])
 
+    def percent_paid_by(self, program: Path, base: Path) -> Estimate:
+        """Its part of what the stock sanitizer adds to `base`."""
+
+        def figure(costs: Round) -> float:
+            whole = costs[self.subject.stock] - costs[base]
+            if whole <= 0:  # Noise hid the sanitizer: count the round against us.
+                return 100
+            return 100 * (costs[program] - costs[base]) / whole
+
+        return self.estimate(program, figure)
+
     def percent_paid(self, deal: Deal, base: Path) -> Estimate:
-        """The slowest variant's part of what the stock sanitizer adds to `base`."""
-
-        def paid_by(variant: Path) -> Estimate:
-            def figure(costs: Round) -> float:
-                whole = costs[self.subject.stock] - costs[base]
-                if whole <= 0:  # Noise hid the sanitizer: count the round against us.
-                    return 100
-                return 100 * (costs[variant] - costs[base]) / whole
-
-            return self.estimate(variant, figure)
-
-        return timing.largest_of([paid_by(variant) for variant in deal.variants])
+        """The same for the slowest variant."""
+        return timing.largest_of([self.percent_paid_by(v, base) for v in deal.variants])
 
 
 def ratio_table(title: str, all_costs: Sequence[Costs]) -> str:
@@ -131,25 +129,35 @@ def target_table(all_costs: Sequence[Costs]) -> str:
         paid = costs.percent_paid(deal, costs.subject.floor)
         return judge(paid, 100 / count + SLACK_PERCENT)
 
-    def mean_of_whole(count: int) -> str:
-        parts = [
-            costs.percent_paid(deal, costs.subject.plain)
-            for costs in all_costs
-            if costs.subject.is_averaged
-            and (deal := costs.subject.deal(JUDGED_DEAL, count))
-        ]
-        if len(parts) < len(AVERAGED):
-            return "-"
-        return judge(timing.mean_of(parts), MOST_KEPT_PERCENT.get(count))
-
     rows = [
         [f"{c.subject}: above the floor", *(above_floor(c, n) for n in counts)]
         for c in all_costs
     ]
-    label = f"**Mean of {', '.join(AVERAGED)}, asan: of the whole**"
-    rows.append([label, *map(mean_of_whole, counts)])
     title = "Percent of the stock overhead that the slowest variant pays"
     return measure.table([title, *(f"n = {count}" for count in counts)], rows)
+
+
+def monitored_table(all_costs: Sequence[Costs]) -> str:
+    kept: dict[str, tuple[Estimate, Estimate]] = {}
+    for costs in all_costs:
+        subject, deal = costs.subject, costs.subject.deal(JUDGED_DEAL, 2)
+        if deal and deal.monitored and subject.sanitizer == "asan":
+            kept[subject.recipe.name] = (
+                costs.percent_paid(deal, subject.plain),
+                costs.percent_paid_by(deal.monitored, subject.plain),
+            )
+    rows = [[name, *(each.show(".0f") for each in both)] for name, both in kept.items()]
+    groups = {
+        f"those that allocate (target {MOST_KEPT_PERCENT})": ALLOCATING,
+        "all real programs": (*ALLOCATING, "bzip2", "zlib"),
+    }
+    for label, names in groups.items():
+        if all(name in kept for name in names):
+            columns = zip(*(kept[name] for name in names), strict=True)
+            means = (measure.geometric_mean(max(e.value, 1) for e in c) for c in columns)
+            rows.append([f"**Geometric mean of {label}**", *(f"{m:.0f}" for m in means)])
+    title = "Percent of ASan's overhead that two variants keep"
+    return measure.table([title, "The slower alone", "Monitored"], rows)
 
 
 def report(title: str, all_costs: Sequence[Costs]) -> None:

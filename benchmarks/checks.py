@@ -16,7 +16,7 @@ from pathlib import Path
 
 from suites import cached, harness
 from suites.harness import Compiler, Context
-from suites.recipes import RECIPES, Recipe, Step
+from suites.recipes import CXX_RECIPES, RECIPES, Recipe, Step
 
 from . import check_costs, counting, measure, timing
 from .check_costs import Costs, Deal, Round, Subject
@@ -38,8 +38,8 @@ KERNEL = Recipe(
 )
 # In the order of building: the quick ones first.
 PROGRAMS = {
-    recipe.name: recipe
-    for recipe in (KERNEL, *(RECIPES[n] for n in ("bzip2", "zlib", "lua", "sqlite")))
+    name: ({"kernel": KERNEL} | RECIPES | CXX_RECIPES)[name]
+    for name in ("kernel", "bzip2", "zlib", "lua", "jsoncpp", "ninja", "sqlite")
 }
 STOCK_FLAGS = {"asan": "-fsanitize=address", "ubsan": "-fsanitize=undefined"}
 # SQLite really does call functions through pointers of other types.
@@ -51,7 +51,7 @@ DEALS = {
     "unprofiled": ("check", False),
     "sanitizer": ("sanitizer", True),
 }
-MEASURES = ("time", "instructions")
+MEASURES = ("time", "memory", "instructions")
 # Variants do not look for leaks, so neither does the stock build.
 ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0"}
 # What no target names runs in one round of this many.
@@ -175,7 +175,7 @@ class Timer:
         start = time.monotonic()
         is_full = len(self.rounds) % MINOR_PERIOD == 0
         programs = self.subject.alone(only_judged=not is_full)
-        programs += self.subject.monitored() if is_full else []
+        programs += self.subject.monitored(only_judged=not is_full)
         self.order.shuffle(programs)
         self.rounds.append({p: self.time(p, idle=False) for p in programs})
         for program in programs if is_full else ():
@@ -193,11 +193,24 @@ def time_all(context: Context, subjects: Sequence[Subject], seconds: float) -> N
     timers = [Timer(context, subject) for subject in subjects]
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or not all(timer.rounds for timer in timers):
-        # A subject that two targets name gets twice the time.
-        min(timers, key=lambda t: t.spent / (1 + t.subject.is_averaged)).run_round()
+        min(timers, key=lambda timer: timer.spent).run_round()
     rounds = [len(timer.rounds) for timer in timers]
     title = f"Time ÷ plain, {min(rounds)} to {max(rounds)} rounds"
-    check_costs.report(title, [timer.costs() for timer in timers])
+    all_costs = [timer.costs() for timer in timers]
+    check_costs.report(title, all_costs)
+    print(check_costs.monitored_table(all_costs), flush=True)
+
+
+def report_memory(context: Context, subjects: Sequence[Subject]) -> None:
+    rows = []
+    for subject in subjects:
+        programs = [subject.plain, subject.stock, *subject.deals[0].variants]
+        plain, stock, *variants = (
+            measure.peak_memory(context, subject.recipe, program, ENVIRONMENT) / 1024
+            for program in programs
+        )
+        rows.append([str(subject), *(f"{n:.1f}" for n in (plain, stock, max(variants)))])
+    print(measure.table(["Peak MiB", "Plain", "Stock", "Largest variant"], rows))
 
 
 def count_all(context: Context, subjects: Sequence[Subject]) -> None:
@@ -231,6 +244,8 @@ def main(context: Context, options: argparse.Namespace) -> int:
         print(f"± is a {timing.CONFIDENCE:.0%} confidence interval. Variants that")
         print("outnumber the cores cannot run at once, so they are only timed alone.\n")
         time_all(context, subjects, options.seconds or (1 if context.quick else 500))
+    if "memory" in wanted:
+        report_memory(context, subjects)
     if "instructions" in wanted:
         count_all(context, subjects)
     print(f"{len(subjects)} passed, 0 failed")

@@ -1,15 +1,17 @@
 """What the benchmarks share: counting, timing and tables."""
 
+import os
 import re
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from suites import harness
 from suites.cached import Build
 from suites.harness import Context, Failure
+from suites.recipes import Recipe
 
 from . import valgrind_copy
 
@@ -19,6 +21,35 @@ INPUTS = Path(__file__).resolve().parent / "inputs"
 def run(context: Context, built: Build) -> list[harness.Result]:
     """Runs the measuring workload once."""
     return built.recipe.run(context, "measure", [built.program], built.folder)
+
+
+def time_together(
+    context: Context, builds: Sequence[Build], seconds: float
+) -> list[list[float]]:
+    """Each build's CPU seconds in each round. All run at once on one core, so that
+    whatever slows the machine slows them alike."""
+    core = {min(os.sched_getaffinity(0))}
+
+    def once(built: Build) -> float:
+        os.sched_setaffinity(0, core)  # Of this thread, and what it starts.
+        return sum(result.cpu_seconds for result in run(context, built))
+
+    rounds: list[list[float]] = []
+    end = time.monotonic() + seconds
+    while not rounds or time.monotonic() < end:
+        jobs = [partial(once, built) for built in builds]
+        rounds.append(list(harness.parallel(len(jobs), jobs)))
+    return [list(times) for times in zip(*rounds, strict=True)]
+
+
+def peak_memory(
+    context: Context, recipe: Recipe, program: Path, env: dict[str, str] | None = None
+) -> int:
+    """In KiB, over the measuring workload."""
+    context.stock().run([INPUTS / "peak.c", "-o", "peak"], context.work)
+    command = [context.work / "peak", program]
+    results = recipe.run(context, "measure", command, program.parent, env)
+    return max(int(result.stderr.split()[-1]) for result in results)
 
 
 def text_size(context: Context, program: Path) -> int:

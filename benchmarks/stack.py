@@ -1,8 +1,6 @@
 """The cost of the upward stack: -mreverse-stack against the same build without."""
 
 import argparse
-import os
-import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -53,29 +51,9 @@ def check_outputs(context: Context, pairs: list[tuple[Build, Build]]) -> None:
         harness.expect_same(f"the output of {pair[1].program}", down, up)
 
 
-def time_together(context: Context, pair: tuple[Build, Build]) -> list[float]:
-    """Both builds share one core, so whatever slows the machine slows both."""
-    core = {min(os.sched_getaffinity(0))}
-
-    def once(built: Build) -> float:
-        os.sched_setaffinity(0, core)  # Of this thread, and what it starts.
-        return sum(result.cpu_seconds for result in measure.run(context, built))
-
-    return list(harness.parallel(2, [partial(once, side) for side in pair]))
-
-
-def time_pairs(
-    context: Context, pairs: list[tuple[Build, Build]], seconds: float
-) -> tuple[list[Figure], int]:
-    rounds: list[list[list[float]]] = []
-    end = time.monotonic() + seconds
-    while not rounds or time.monotonic() < end:
-        rounds.append([time_together(context, pair) for pair in pairs])
-    figures = []
-    for times in zip(*rounds, strict=True):
-        down, up = map(list, zip(*times, strict=True))
-        figures.append(Figure(min(down), min(up), measure.median_ratio(up, down)))
-    return figures, len(rounds)
+def time_pair(context: Context, pair: tuple[Build, Build], seconds: float) -> Figure:
+    down, up = measure.time_together(context, pair, seconds)
+    return Figure(min(down), min(up), measure.median_ratio(up, down))
 
 
 def report(title: str, labels: list[str], figures: list[Figure], digits: int) -> None:
@@ -154,8 +132,8 @@ def main(context: Context, options: argparse.Namespace) -> int:
     print(f"{measure.machine(context)}\n")
     if "time" in wanted:
         seconds = options.seconds or (5 if context.quick else 280)
-        figures, rounds = time_pairs(context, pairs, seconds)
-        report(f"CPU seconds ({rounds} rounds)", labels, figures, 3)
+        figures = [time_pair(context, pair, seconds / len(pairs)) for pair in pairs]
+        report("CPU seconds", labels, figures, 3)
     if "instructions" in wanted:
         counters = [partial(measure.instructions, context, side) for side in builds]
         counts = [count / 1e6 for count in harness.parallel(context.jobs, counters)]

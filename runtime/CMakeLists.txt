@@ -1,5 +1,6 @@
 add_subdirectory(container)
 add_subdirectory(support)
+add_subdirectory(heap)
 add_subdirectory(order)
 add_subdirectory(upward)
 add_subdirectory(arch)

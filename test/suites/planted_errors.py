@@ -29,7 +29,8 @@ PRELUDE = """\
 #include <sys/uio.h>
 #include <unistd.h>
 extern int noise[16], zeros, sockets[2];
-void escape(void *);
+void escape(void *), spell(char *, size_t);
+char *letters(size_t);
 #ifndef STOCK
 #define PROBE(b, n)
 #elif __has_feature(memory_sanitizer)
@@ -45,6 +46,14 @@ MAIN = """\
 int noise[16], zeros, sockets[2];
 void *volatile escaped;
 __attribute__((noinline)) void escape(void *p) { escaped = p; }
+__attribute__((noinline, no_sanitize("address"))) void spell(char *b, size_t n) {
+  for (volatile char *k = b; n--; ++k) *k = n ? 'a' : 0;
+}
+char *letters(size_t n) {
+  static char text[999];
+  spell(text, n);
+  return text;
+}
 int main(int argc, char **argv) {
   int count = sizeof cases / sizeof *cases;
   int first = argc > 1 ? atoi(argv[1]) : 0, last = argc > 1 ? first : count - 1;
@@ -156,6 +165,24 @@ ACCESSES = {
     "atomic": "return __atomic_fetch_add((char *)(p + i), 1, __ATOMIC_RELAXED);",
 }
 
+# String functions on the n bytes at b. All but the last of those are letters.
+STRING_CALLS = {
+    "strlen()": "strlen(b)",
+    "strnlen()": "strnlen(b, n)",
+    "strchr()": "strchr(b, 0) - b",
+    "strrchr()": "strrchr(b, '!') != 0",
+    "strstr()": 'strstr(b, "!?") != 0',
+    "strcspn()": 'strcspn(b, "!?")',
+    "strcmp()": "strcmp(b, letters(n))",
+    "strncmp()": "strncmp(letters(n + 1), b, n)",
+    "memchr()": "memchr(b, '!', n) != 0",
+    "memcmp()": "memcmp(b, letters(n + 1), n)",
+    "strcpy()": "strcpy(b, letters(n)) - b",
+    "strncpy()": 'strncpy(b, "a", n) - b',
+    "strcat()": "(*b = 0, strcat(b, letters(n)) - b)",
+}
+SHARE_OF_STRINGS = 0.2
+
 # Calls on the n bytes at b, which the vector `parts` has too.
 SENDING_CALLS = {
     "write()": "write(1, b, n)",
@@ -195,6 +222,13 @@ def plant_asan(program: Program) -> tuple[str, str]:
                 "p + (i < 0 ? i : 0)", "(i < 0 ? 1 : i + 1) * sizeof *p", call
             )
             for name, call in (SENDING_CALLS | FILLING_CALLS).items()
+        }
+    elif rng.random() < SHARE_OF_STRINGS:
+        accesses = {
+            name: "char *b = (char *)(p + (i < 0 ? i : 0));"
+            " size_t n = (i < 0 ? 1 : i + 1) * sizeof *p; spell(b, n);"
+            f" return {call};"
+            for name, call in STRING_CALLS.items()
         }
     access = rng.choice(list(accesses))
     body = f"typedef {kind} T; {accesses[access]}"

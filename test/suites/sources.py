@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from . import harness
@@ -24,20 +25,29 @@ def cached(context: Context, name: str, make: Callable[[Path], Path]) -> Path:
     return folder
 
 
+def unpack(context: Context, name: str, scratch: Path, *members: str) -> Path:
+    command: list[str | Path] = [harness.ROOT / "tools/fetch-source", name]
+    cache = (context.build / "CMakeCache.txt").read_text()
+    if downloads := re.search(r"^MVX_DOWNLOADS:\w+=(.+)$", cache, re.MULTILINE):
+        command += ["--downloads", downloads[1]]
+    tarball = harness.run(command, scratch).stdout.decode().strip()
+    options = ["--strip-components=1", "--no-same-owner", "--wildcards"]
+    harness.run(["tar", "xf", tarball, *options, *members], scratch)
+    return scratch
+
+
 def tree(context: Context, name: str) -> Path:
     """The unmodified source that tools/sources.txt pins under this name."""
+    return cached(context, name, partial(unpack, context, name))
 
-    def unpack(scratch: Path) -> Path:
-        command: list[str | Path] = [harness.ROOT / "tools/fetch-source", name]
-        cache = (context.build / "CMakeCache.txt").read_text()
-        if downloads := re.search(r"^MVX_DOWNLOADS:\w+=(.+)$", cache, re.MULTILINE):
-            command += ["--downloads", downloads[1]]
-        tarball = harness.run(command, scratch).stdout.decode().strip()
-        options = ["--strip-components=1", "--no-same-owner"]
-        harness.run(["tar", "xf", tarball, *options], scratch)
-        return scratch
 
-    return cached(context, name, unpack)
+def asan_tests(context: Context) -> Path:
+    part = "compiler-rt/test/asan/TestCases"
+
+    def make(scratch: Path) -> Path:
+        return unpack(context, "compiler-rt", scratch, f"*/{part}") / part
+
+    return cached(context, "asan-tests", make)
 
 
 def sqlite_amalgamation(context: Context) -> Path:
@@ -60,7 +70,7 @@ def sqlite_amalgamation(context: Context) -> Path:
 def gcc_tests(context: Context) -> Path:
     """The torture suite and the tests of exceptions, from the package gcc-12-source."""
 
-    def unpack(scratch: Path) -> Path:
+    def make(scratch: Path) -> Path:
         folder = Path("/usr/src/gcc-12")
         if not any(folder.glob("gcc-12*.tar.xz")):
             # apt verifies the package against the archive's signature.
@@ -75,4 +85,4 @@ def gcc_tests(context: Context) -> Path:
         harness.run(["tar", "xf", tarball, *options, *wanted], scratch)
         return scratch / "testsuite"
 
-    return cached(context, "gcc-tests", unpack)
+    return cached(context, "gcc-tests", make)

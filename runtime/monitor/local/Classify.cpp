@@ -1,6 +1,7 @@
 //===- Classify.cpp - Which calls need a meeting --------------------------===//
 
 #include "runtime/monitor/local/Classify.h"
+#include "runtime/abi/heap.h"
 #include "runtime/monitor/local/BufferCheck.h"
 #include "runtime/monitor/local/Hooks.h"
 #include "runtime/monitor/local/OwnCalls.h"
@@ -126,6 +127,13 @@ Route classify(Group &Thread, Variant &V) {
       V.Process.finishAndRepeat();
     }
     return Route::Alone;
+  }
+  if (MayPass && Entry->How == Handling::Meet &&
+      (V.Made.Args[0] & MVX_MEET_REASONS) == MVX_MEET_HEAP_ERROR) {
+    V.Message = V.Process.fetch(V.Made.pointer(1),
+                                std::min<uint64_t>(V.Made.Args[2], PageSize));
+    startReport(Thread, V);
+    return Route::Reported;
   }
   if (MayPass && performHeapCall(Thread, V))
     return Route::Alone;

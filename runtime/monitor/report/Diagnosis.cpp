@@ -258,7 +258,10 @@ Incident describeAlarm(const Variants &Members, Blame Why, Seconds Waited) {
     What.Members.push_back(describeMember(V));
   if (Why.Kind == Incident::Sanitizer) {
     std::vector<const Variant *> Reporters = chooseReports(Members);
-    What.Headline = "a sanitizer found an error in " + Reporters[0]->name();
+    What.Headline = (Reporters[0]->Message.starts_with("heap error: ")
+                         ? "the allocator found an error in "
+                         : "a sanitizer found an error in ") +
+                    Reporters[0]->name();
     for (const Variant *V : Reporters) {
       What.Messages.push_back(
           {V->Index, indent("", symbolizeMessage(*V, V->Message))});

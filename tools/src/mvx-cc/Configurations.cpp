@@ -3,6 +3,7 @@
 #include "tools/src/mvx-cc/Configurations.h"
 
 #include "llvm-passes/Checks/Profile.h"
+#include "runtime/abi/heap.h"
 #include "runtime/abi/layout.h"
 #include "runtime/abi/plugin.h"
 #include "tools/src/common/Paths.h"
@@ -26,6 +27,11 @@ static Error checkFlags(const Mode &Flags) {
         Twine("'--distribute' cannot be used with '") +
         (Flags.Libc == "diet" ? "--libc=diet" : "--diversify=stack") +
         "': the sanitizers need the system's C library and stack");
+  if (is_contained(Flags.Diversify, "heap") &&
+      (is_contained(Flags.Distribute, "asan") ||
+       is_contained(Flags.Distribute, "msan")))
+    return createStringError("'--diversify=heap' cannot be used with ASan or "
+                             "MSan, which have allocators of their own");
   if (Flags.ProfileGenerate && !Flags.ProfileUse.empty())
     return createStringError(
         "'--profile-generate' cannot be used with '--profile-use'");
@@ -360,6 +366,12 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
   if (Kind == FileKind::Program && crossesStacks(Build) &&
       hasEqualAddresses(Build))
     All = {"-Xlinker", Support + "partner-" + Traits.Stack + ".o"};
+  // Before any archive that has a malloc.
+  if (Kind == FileKind::Program && is_contained(Build.Diversify, "heap"))
+    All = {"-Xlinker",
+           Support + "heap-" + (Traits.Libc == "diet" ? Traits.Stack : "system") +
+               ".o",
+           "-Wl,--defsym=" MVX_HEAP_VARIANT_SYMBOL "=" + utostr(Variant)};
   append_range(All, Arguments);
   Command Out = frontEndCommand(R, Traits, All);
   if (Traits.Sanitizer.empty())

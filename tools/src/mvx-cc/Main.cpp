@@ -19,6 +19,8 @@ Modes:
   --distribute=LIST   Spread the checks of asan, msan or ubsan over the variants
   --diversify=stack   Give the variants opposite stack directions
   --diversify=layout  Give them disjoint addresses; goes with the other modes
+  --diversify=heap    Let them place and reuse heap blocks differently; goes with
+                      the other two, as in --diversify=stack,layout,heap
   -n N                Number of variants, 1 to 16; by default the fewest that the
                       mode needs, and at least 2. Alone: identical variants
   --libc=diet         Identical variants, on diet libc

@@ -54,14 +54,6 @@ def median_of(values: Sequence[float]) -> Estimate:
     return Estimate(statistics.median(ordered), ordered[outside - 1], ordered[-outside])
 
 
-def mean_of(parts: Sequence[Estimate]) -> Estimate:
-    """The mean of independent estimates."""
-    value = statistics.mean(part.value for part in parts)
-    below = math.hypot(*(part.value - part.low for part in parts)) / len(parts)
-    above = math.hypot(*(part.high - part.value for part in parts)) / len(parts)
-    return Estimate(value, value - below, value + above)
-
-
 def largest_of(parts: Sequence[Estimate]) -> Estimate:
     return Estimate(
         max(part.value for part in parts),

@@ -17,17 +17,19 @@ TOPICS = re.compile(
     r"alloc|free|delete|new[_-]|heap|quarantine|redzone|^str|^mem|wcs|bcmp|printf"
     r"|use-after|uaf|contiguous_container|deep_thread|large_func|poison|debug_"
 )
-# These need a thread of the sanitizer's own, or test its limits and not a program.
-LEFT_OUT = re.compile(r"rss_limit|oom_test|release_to_os|profile|mmap_limit")
+# These test the sanitizer's limits and not a program. debug_stacks prints addresses
+# of code, which is an alarm before its error.
+LEFT_OUT = re.compile(r"rss_limit|oom_test|release_to_os|profile|mmap_limit|debug_stacks")
 
 # Stands for %run. It notes the kind of error that each run ends with.
-RUNNER = """#!/bin/sh
+RUNNER = r"""
 timeout 60 "$@" >run.out 2>&1
 status=$?
-{ grep -aom1 'ERROR: AddressSanitizer: [A-Za-z_-]* *[a-z-]*free\\|ERROR: AddressSanitizer: [A-Za-z_-]*' \\
-    run.out || echo; } | head -1 >>errors
+kind=$(grep -aoEm1 'ERROR: AddressSanitizer: [A-Za-z_-]*( [a-z-]*free)?' run.out)
+echo "$kind" >>errors
 exit $status
 """
+HELPERS = {"run": RUNNER, "not": '! "$@"', "FileCheck": "cat >/dev/null"}
 
 
 def commands(source: Path, compiler: Compiler, folder: Path) -> str:
@@ -45,13 +47,14 @@ def commands(source: Path, compiler: Compiler, folder: Path) -> str:
     script = "\n".join(lines)
     for name, value in names.items():
         script = script.replace(name, value)
-    return f'not() {{ ! "$@"; }}\nFileCheck() {{ cat >/dev/null; }}\n{script}\n'
+    return f"PATH={shlex.quote(str(folder))}:$PATH\n{script}\n"
 
 
 def errors_of(source: Path, compiler: Compiler, folder: Path) -> list[str]:
     folder.mkdir()
-    (folder / "run").write_text(RUNNER)
-    (folder / "run").chmod(0o755)
+    for name, text in HELPERS.items():
+        (folder / name).write_text(f"#!/bin/sh\n{text}\n")
+        (folder / name).chmod(0o755)
     (folder / "errors").touch()
     (folder / "script").write_text(commands(source, compiler, folder))
     env = {**compiler.env, "ASAN_OPTIONS": "detect_leaks=0:symbolize=0"}

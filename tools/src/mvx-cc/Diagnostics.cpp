@@ -9,6 +9,7 @@
 #include "tools/src/mvx-cc/Diagnostics.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -27,6 +28,10 @@ std::string restoreNames(StringRef Text, const Aliases &Names) {
       Out.replace(At, Out.size() - Rest.size() - At, Original);
     }
   return Out;
+}
+
+bool missesRuntimeName(StringRef Output) {
+  return Regex("undefined .*__(asan|msan|sanitizer)(::|[0-9])", Regex::Newline).match(Output);
 }
 
 /// "2 warnings generated."

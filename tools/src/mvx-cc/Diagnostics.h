@@ -11,6 +11,9 @@ namespace mvx::cc {
 /// \p Text with each temporary file's name replaced by what it stands for.
 std::string restoreNames(llvm::StringRef Text, const Aliases &Names);
 
+/// Whether a linker's \p Output misses a private name of a sanitizer's runtime.
+bool missesRuntimeName(llvm::StringRef Output);
+
 /// Remembers the diagnostics of one job's commands.
 class DiagnosticFilter {
 public:

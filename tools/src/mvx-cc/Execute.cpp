@@ -9,6 +9,7 @@
 
 #include "tools/src/files/Files.h"
 #include "tools/src/mvx-cc/Diagnostics.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/WithColor.h"
 #include <csignal>
@@ -37,11 +38,16 @@ static Expected<int> runStep(Step &S, const Plan &P, DiagnosticFilter &Filter) {
   std::ignore = sys::fs::remove(*Streams.Err); // run() does not truncate.
   Expected<int> Status = run(S.Words, Streams);
   auto Show = [&](const std::string &Path) {
-    if (std::optional<std::string> Said = expectedToOptional(readFile(Path)))
-      errs() << Filter.keepNew(restoreNames(*Said, P.Names));
+    std::string Said = expectedToOptional(readFile(Path)).value_or("");
+    errs() << Filter.keepNew(restoreNames(Said, P.Names));
+    return Said;
   };
-  Show(*Streams.Err);
+  std::string Said = Show(*Streams.Err);
   for_each(S.MoreErrors, Show);
+  if (Status && *Status != 0 && missesRuntimeName(Said))
+    return createStringError(
+        "the sanitizer's runtime does not match: variants need the private "
+        "functions above, which that of LLVM " LLVM_VERSION_STRING " has");
   return Status;
 }
 

@@ -131,3 +131,10 @@ def machine(context: Context) -> str:
     models = re.findall(r"^model name\s*: (.*)", info, re.MULTILINE)
     version = harness.run([*context.stock().command, "-dumpversion"], context.work)
     return f"{models[0]}, {len(models)} cores; clang {version.stdout.decode().strip()}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"

@@ -6,7 +6,6 @@ rounds. Every run must print what the baseline prints.
 
 import argparse
 import random
-import signal
 import statistics
 import tempfile
 import time
@@ -17,11 +16,10 @@ from pathlib import Path
 
 from suites import cached, harness, recipes, sources
 from suites import servers_builds as builds
-from suites import servers_control as control
 from suites.harness import Command, Compiler, Context
 from suites.recipes import Recipe
 
-from . import chart, measure, timing
+from . import chart, measure, servers, timing
 
 MODES = ("strict", "selective", "isolated")
 # Indexes into Comparison.runs.
@@ -53,8 +51,6 @@ class Comparison:
     target: float
     # Its part of the time, in relation to the others'.
     weight: float = 1
-    # For a server: what each run's client saw.
-    loads: Sequence[list[control.Load]] = ()
     # By their names in REFERENCES.
     references: Mapping[str, Callable[[], float]] = field(default_factory=dict)
     # Of the runs, and then of the references.
@@ -106,11 +102,6 @@ class Bench:
 
     def twice(self, program: str | Path) -> list[Command]:
         return self.in_each_mode("--variant", program, "--variant", program, "--")
-
-    def pair(self, recipe: Recipe) -> list[Command]:
-        """Two variants with no checks, which pay for ordering atomic operations."""
-        compiler = self.context.mvx("mvx-cc", "-n", "2")
-        return self.in_each_mode("--", self.build(recipe, compiler, "pair"))
 
 
 class Checker:
@@ -260,61 +251,16 @@ def helpers(bench: Bench) -> list[Comparison]:
     ]
 
 
-def load_redis(server: control.Server) -> control.Load:
-    """The client takes a count, so a short trial finds one for about 2 seconds."""
-    words = ["-r", "10000", "SET", "key:__rand_int__", "value"]
-    trial = control.redis_benchmark(server, 2000, *words)
-    requests = min(max(int(2 * trial.requests / trial.seconds), 10_000), 300_000)
-    return control.redis_benchmark(server, requests, *words)
-
-
-def servers(bench: Bench) -> list[Comparison]:
-    control.require_clients()
-
-    def compare(
-        recipe: Recipe,
-        monitored: list[Command],
-        start: control.Starter,
-        load: Callable[[control.Server], control.Load],
-    ) -> Comparison:
-        def run(command: Command, seen: list[control.Load]) -> float:
-            with start(command, harness.fresh_folder(bench.scratch / "run")) as server:
-                seen.append(load(server))
-                server.stop(signal.SIGINT)
-            return seen[-1].seconds / seen[-1].requests
-
-        commands: list[Command] = [[bench.native(recipe)], *monitored]
-        loads: list[list[control.Load]] = [[] for _ in commands]
-        runs = [partial(run, *each) for each in zip(commands, loads, strict=True)]
-        return Comparison(recipe.name, runs, 2, 2, loads)
-
-    lighttpd, redis = builds.LIGHTTPD, builds.REDIS
-    wrk = partial(control.wrk, seconds=2)
-    return [
-        compare(
-            lighttpd, bench.twice(bench.native(lighttpd)), control.start_lighttpd, wrk
-        ),
-        compare(redis, bench.pair(redis), control.start_redis, load_redis),
-    ]
-
-
 PARTS = {
-    part.__name__: part for part in (compute, loop, files, helpers, servers, sanitized)
+    part.__name__: part for part in (compute, loop, files, helpers, sanitized)
 }
-
-
-def duration(seconds: float) -> str:
-    for unit, size in ("s", 1), ("ms", 1e-3):
-        if seconds >= size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e6:.3g} µs"
 
 
 def print_times(comparisons: Sequence[Comparison]) -> None:
     rows = [
         [
             each.label,
-            duration(statistics.median(each.times[0])),
+            measure.duration(statistics.median(each.times[0])),
             *map(each.show_reference, REFERENCES),
             *(ratio.show(".2f") for ratio in each.ratios()),
             f"{each.target:g}: {each.ratio(STRICT).verdict(each.target)}",
@@ -326,32 +272,10 @@ def print_times(comparisons: Sequence[Comparison]) -> None:
     print(measure.table([*heading, "Target for strict", "Rounds"], rows))
 
 
-def print_servers(comparisons: Sequence[Comparison]) -> None:
-    rows = []
-    for each in comparisons:
-        for index, loads in enumerate(each.loads):
-            mode = ("native", *MODES)[index]
-            gain = each.ratio(ISOLATED, index).value
-            latencies = zip(*(load.latencies for load in loads), strict=True)
-            rows.append(
-                [
-                    f"{each.label}, {mode}",
-                    f"{1 / statistics.median(each.times[index]):,.0f}",
-                    f"{gain:.1f}",
-                    *(duration(statistics.median(values)) for values in latencies),
-                    f"5: {'met' if gain >= 5 else 'missed'}" if index == STRICT else "",
-                ]
-            )
-    percentiles = [f"p{each}" for each in control.PERCENTILES]
-    if rows:
-        heading = ["Server", "Requests/s", "÷ isolated", *percentiles, "Target"]
-        print(measure.table(heading, rows))
-
-
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--part", action="append", choices=PARTS, help="default: all")
-    add("--seconds", type=float, help="to spend timing (default: 720; 1 with --quick)")
+    add("--part", action="append", choices=[*PARTS, "servers"], help="default: all")
+    add("--seconds", type=float, help="to spend timing (default: 720, half of it for servers; 1 with --quick)")
     add("--chart", type=Path, help="an SVG file to write (default: WORK/monitor.svg)")
     add("--build-only", action="store_true", help="build, and measure nothing")
 
@@ -359,31 +283,39 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def main(context: Context, options: argparse.Namespace) -> int:
     scratch = harness.fresh_folder(context.work / "bench/monitor-scratch")
     bench = Bench(context, scratch)
-    names = dict.fromkeys(
-        options.part or (["loop", "files"] if context.quick else PARTS)
-    )
-    parts = harness.parallel(context.jobs, [partial(PARTS[n], bench) for n in names])
-    comparisons = [each for part in parts for each in part]
+    names = options.part or (["loop", "files"] if context.quick else [*PARTS, "servers"])
+    jobs = [partial(make, bench) for name, make in PARTS.items() if name in names]
+    comparisons = [each for part in harness.parallel(context.jobs, jobs) for each in part]
+    contests = servers.prepare(context, scratch) if "servers" in names else []
     if options.build_only:
         return 0
 
+    seconds = options.seconds or (1 if context.quick else 720)
+    seconds /= bool(comparisons) + bool(contests)
+    print(f"{measure.machine(context)}\n")
+    if comparisons:
+        compare_all(context, comparisons, seconds, options.chart)
+    if contests:
+        servers.report(contests, seconds)
+    print(f"{len(comparisons) + len(contests)} passed, 0 failed")
+    return 0
+
+
+def compare_all(
+    context: Context, comparisons: Sequence[Comparison], seconds: float, svg: Path | None
+) -> None:
     # What one comparison takes beyond its share comes out of the later ones'.
-    deadline = time.monotonic() + (options.seconds or (1 if context.quick else 720))
+    deadline = time.monotonic() + seconds
     for index, each in enumerate(comparisons):
         harness.progress(f"timing {each.label}")
         share = each.weight / sum(later.weight for later in comparisons[index:])
-        seconds = share * (deadline - time.monotonic())
-        each.measure(seconds, 1 if context.quick else 3)
+        each.measure(share * (deadline - time.monotonic()), 1 if context.quick else 3)
 
-    print(f"{measure.machine(context)}\n")
     print_times(comparisons)
-    print_servers(comparisons)
-    path = options.chart or context.work / "monitor.svg"
+    path = svg or context.work / "monitor.svg"
     title = "Time under the monitor, as a multiple of the baseline (logarithmic)"
     groups = {each.label: [r.value for r in each.ratios()] for each in comparisons}
     unfinished = path.with_suffix(".partial")
     unfinished.write_text(chart.draw(title, MODES, groups))
     unfinished.replace(path)
     harness.progress(f"the chart is in {path}")
-    print(f"{len(comparisons)} passed, 0 failed")
-    return 0

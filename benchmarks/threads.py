@@ -1,4 +1,4 @@
-"""What turns cost threads that compute, and what many threads or processes cost."""
+"""What turns and ordered locks cost threads, and what many threads or processes cost."""
 
 import argparse
 import os
@@ -73,10 +73,28 @@ def creation(context: Context, folder: Path, seconds: float) -> str:
     return measure.table(["Alive at once", "100", "1,000", "Ratio"], rows)
 
 
+def locks(context: Context, folder: Path, seconds: float) -> str:
+    compilers = {"native": context.stock(), "pair": context.mvx("mvx-cc", "-n", "2")}
+    for name, compiler in compilers.items():
+        compiler.run(["-O2", "-pthread", measure.INPUTS / "locks.c", "-o", name], folder)
+
+    def run(name: str, kind: str) -> float:
+        return float(harness.run([folder / name, kind], folder).stdout)
+
+    rows = []
+    for kind, label in ("mutex", "Lock and unlock"), ("atomic", "Atomic increment"):
+        runs = [partial(run, name, kind) for name in compilers]
+        native, pair = measure.interleave(runs, seconds / 2)
+        times = (f"{statistics.median(each):.1f} ns" for each in (native, pair))
+        rows.append([label, *times, f"{measure.median_ratio(pair, native):.1f}"])
+    return measure.table(["Uncontended", "Native", "Two variants", "Ratio"], rows)
+
+
 def main(context: Context, options: argparse.Namespace) -> int:
     os.environ.pop("MVX_OPTIONS", None)
     folder = harness.fresh_folder(context.work / "bench" / "threads")
     print(measure.machine(context) + "\n")
     print(compressors(context, folder, options.seconds))
+    print(locks(context, folder, options.seconds))
     print(creation(context, folder, options.seconds))
     return 0

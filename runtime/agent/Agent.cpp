@@ -11,6 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/agent/Dispatcher.h"
 #include "runtime/agent/Queue.h"
 
 // One function keeps a call's state in registers, and has no returns, which the
@@ -18,6 +19,7 @@
 #pragma clang attribute push([[gnu::always_inline]], apply_to = function)
 
 #include "runtime/agent/Codec.h"
+#include "runtime/agent/Shortcut.h"
 
 using namespace mvx::agent;
 
@@ -55,7 +57,7 @@ private:
   bool awaitFollowers(uint32_t Goal);
   bool followersHave(uint32_t Goal) const;
   bool awaitLeader(Party &Self, uint32_t Goal, Patience Kind);
-  bool makeRoom(uint32_t Number, uint32_t &Start);
+  bool makeRoom(uint32_t Number, uint32_t Size, uint32_t &Start);
   bool announce(uint32_t Progress);
   void noteTime();
   long execute(const Entry &Posted);
@@ -64,8 +66,10 @@ private:
   bool mayTakeStandIn() const;
   bool isPrivateFile(uint32_t Fd);
   bool runsAhead();
+  bool isUnseen(Shortcut &Batch);
   void noteDescriptors(const Entry &Ended);
   bool finish(const Entry &Ended);
+  void leaveTurn();
 
   mvx_thread &Thread;
   const mvx_process &Process;
@@ -128,8 +132,7 @@ bool Call::awaitLeader(Party &Self, uint32_t Goal, Patience Kind) {
 
 /// Finds a place for this call's bytes, and waits until that and its entry are
 /// free.
-bool Call::makeRoom(uint32_t Number, uint32_t &Start) {
-  uint32_t Size = Data.size() + Data.room();
+bool Call::makeRoom(uint32_t Number, uint32_t Size, uint32_t &Start) {
   Start = Leader.Head;
   if (Start % DataSize + Size > DataSize)
     Start += DataSize - Start % DataSize;
@@ -241,6 +244,23 @@ bool Call::runsAhead() {
           isPrivateFile(Registers[0]));
 }
 
+/// Whether the call can overtake held output, since it does not block and nobody
+/// outside can notice it.
+bool Call::isUnseen(Shortcut &Batch) {
+  if (Batch.isIdle())
+    return false;
+  if (Applies.Use == Traffic::Query || Applies.Use == Traffic::QuickQuery ||
+      Batch.readsOwnAtOnce())
+    return true;
+  if (SharesDescriptors)
+    return false;
+  if (Applies.Effect == FileEffect::OpensFile)
+    return Batch.opensRegularFile();
+  bool IsClosing = Applies.Effect == FileEffect::Closes;
+  return (IsClosing ? !Private.HasLocked : Applies.Use == Traffic::Receives) &&
+         isPrivateFile(Registers[0]);
+}
+
 void Call::noteDescriptors(const Entry &Ended) {
   long Result = Ended.Result;
   uint32_t Fd = Registers[0];
@@ -288,17 +308,27 @@ bool Call::finish(const Entry &Ended) {
   return true;
 }
 
+void Call::leaveTurn() {
+  if (takesTurns())
+    Queue(Thread).leave();
+}
+
 bool Call::lead() {
   constexpr uint32_t CallsPerTime = 64;
   uint32_t Number = Leader.Number, Start;
-  if (peek(Area.attention) || mayTakeStandIn() || !measure() ||
-      !makeRoom(Number, Start))
+  Shortcut Batch(Thread, Applies, Registers);
+  bool MayKeepTurn = Leader.IsBatching && Batch.mayBeBrief();
+  if (Leader.IsBatching != Batch.isOpen())
+    Leader.IsBatching = Batch.isOpen();
+  if (!MayKeepTurn)
+    leaveTurn();
+  if (peek(Area.attention) || Batch.needsMonitor() || mayTakeStandIn() ||
+      !measure() ||
+      !makeRoom(Number, Data.size() + Data.room() + Batch.room(), Start))
     return false;
   Entry &Posted = Calls.entry(Number);
   Posted.RuleNumber = RuleNumber;
   Posted.Start = Start;
-  bool IsAhead = runsAhead();
-  Posted.IsAhead = IsAhead;
   if (!Data.post(Posted, Calls.bytes(Posted)))
     return false;
   if (int Index = Applies.Event; Index >= 0) {
@@ -308,14 +338,25 @@ bool Call::lead() {
     if (!Posted.EventKey)
       return false;
   }
+  // A held call must not be declined, or its followers would pass it unseen.
+  long Held = Batch.hold(posted(Number), Calls.bytes(Posted), Posted.InputSize,
+                         Data.room());
+  bool IsUnseen = Held || (!needsChecks() && isUnseen(Batch));
+  bool IsAhead = IsUnseen || runsAhead() || (!needsChecks() && Batch.readsOwn());
+  bool KeepsTurn = MayKeepTurn && IsUnseen && takesTurns() && Queue(Thread).keep();
+  if (MayKeepTurn && !KeepsTurn)
+    leaveTurn();
+  Posted.IsAhead = IsAhead;
+  Posted.KeepsTurn = KeepsTurn;
   announce(posted(Number));
 
-  bool MayRun = IsAhead || awaitFollowers(posted(Number));
+  bool MayRun = (IsUnseen || Batch.drain()) &&
+                (IsAhead || awaitFollowers(posted(Number)));
   if (MayRun && !IsAhead) {
     Leader.Slowest = done(Number - 1);
     Leader.Tail = Start;
   }
-  long Result = MayRun ? execute(Posted) : NotMade;
+  long Result = Held ? Held : MayRun ? Batch.note(execute(Posted)) : NotMade;
   uint32_t Size = Data.size();
   Posted.End = Outcome::Declined;
   if (Result != NotMade) {
@@ -325,8 +366,9 @@ bool Call::lead() {
                          mayHaveReadSignals(Posted, Size) ||
                          (Result > 0 && mayTakeStandIn());
     Posted.End = Leader.IsSignalled ? Outcome::Signalled : Outcome::Returned;
-    Posted.Ticket =
-        takesTurns() && !Leader.IsSignalled ? Queue(Thread).draw() : 0;
+    Posted.Ticket = takesTurns() && !KeepsTurn && !Leader.IsSignalled
+                        ? Queue(Thread).draw()
+                        : 0;
   }
   Leader.Head = nextLine(Start + Size);
   if ((announce(done(Number)) ||
@@ -349,10 +391,17 @@ bool Call::follow() {
   // The leader's choice counts, but one that is sure to decline need not be
   // waited for.
   uint32_t Number = Self.Number;
+  bool MayKeepTurn = takesTurns() && mayBeBrief(Applies.Use) &&
+                     (peek(Leader.IsBatching) ||
+                      hasReached(peek(Leader.Progress), posted(Number)));
+  if (!MayKeepTurn)
+    leaveTurn();
   if (!measure())
     return false;
   if (!awaitLeader(Self, posted(Number), Patience::Bounded))
     return false;
+  if (MayKeepTurn && !Calls.entry(Number).KeepsTurn)
+    leaveTurn();
   // To look at a call before it is done would take its lines from the leader.
   if (Applies.How == Pace::RunAhead && !needsChecks())
     awaitLeader(Self, done(Number), Patience::Bounded);
@@ -418,8 +467,14 @@ extern "C" bool agentCall(unsigned long *Words, mvx_thread *Thread) {
   unsigned RuleNumber = AgentRules.find(Words[0], Registers);
   Pace How = AgentRules[RuleNumber].How;
   auto &State = *at<ProcessState>(Thread->process + ProcessStateOffset);
-  if (How == Pace::Decline || Thread->alone || State.StandsAside)
+  bool Leads = at<mvx_process>(Thread->process)->variant == 0;
+  auto Decline = [&] {
+    if (Leads)
+      partyOf(*at<mvx_leader_area>(Thread->leader)).HasDeclined = true;
     return false;
+  };
+  if (How == Pace::Decline || Thread->alone || State.StandsAside)
+    return Decline();
 
   if (How == Pace::ProcessId || How == Pace::ThreadId) {
     // A loop of these would hardly ever be found outside the agent.
@@ -431,13 +486,10 @@ extern "C" bool agentCall(unsigned long *Words, mvx_thread *Thread) {
     return true;
   }
   Call Made(*Thread, State, Words, Registers, RuleNumber);
-  if (Made.takesTurns())
-    Queue(*Thread).leave();
-  bool IsMade =
-      at<mvx_process>(Thread->process)->variant ? Made.follow() : Made.lead();
+  bool IsMade = Leads ? Made.lead() : Made.follow();
   if (Made.Ticket && Made.takesTurns())
     Queue(*Thread).await(Made.Ticket);
-  return IsMade;
+  return IsMade || Decline();
 }
 
 extern "C" void *memcpy(void *To, const void *From, size_t Size) {

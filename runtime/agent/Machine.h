@@ -24,7 +24,14 @@ inline constexpr bool Is64Bit = sizeof(long) == 8;
 inline constexpr long CallFutex = Is64Bit ? 202 : 240,
                       CallYield = Is64Bit ? 24 : 158,
                       CallClock = Is64Bit ? 228 : 265,
-                      CallStat = Is64Bit ? 5 : 197;
+                      CallStat = Is64Bit ? 5 : 197,
+                      CallStatAt = Is64Bit ? 262 : 300,
+                      CallReadAt = Is64Bit ? 17 : 180,
+                      CallControl = Is64Bit ? 72 : 221,
+                      CallOwnName = Is64Bit ? 51 : 367,
+ CallPeersName = Is64Bit ? 52 : 368,
+ CallSend = Is64Bit ? 44 : 369,
+                      CallGetOption = Is64Bit ? 55 : 365;
 inline constexpr long Interrupted = -4, TimedOut = -110;
 
 template <typename T> T *at(uint64_t Address) {
@@ -138,26 +145,36 @@ inline uint32_t inodeOf(const char *Status) {
   return OwnMemory::load(uintptr_t(Status + (Is64Bit ? 8 : 88)), 4);
 }
 
+/// Of struct stat.
+inline constexpr uint32_t ModeOffset = Is64Bit ? 24 : 16, TypeMask = 0170000;
+
+/// A file of /proc, which may be a stream of messages, has the size 0 and does
+/// not count.
+inline bool isRegularFile(const char *Status) {
+  constexpr uint32_t Regular = 0100000, Size = Is64Bit ? 48 : 44;
+  return (OwnMemory::load(uintptr_t(Status + ModeOffset), 4) & TypeMask) == Regular &&
+         OwnMemory::load(uintptr_t(Status + Size), 8);
+}
+
 /// Whether reading the file with this Status takes nothing from anybody else.
 inline bool isUnchangedByReading(const char *Status) {
-  constexpr unsigned Mode = Is64Bit ? 24 : 16, Device = Is64Bit ? 40 : 32,
-                     Size = Is64Bit ? 48 : 44;
-  constexpr uint32_t Type = 0170000, Regular = 0100000, Characters = 0020000;
+  constexpr uint32_t Characters = 0020000, Device = Is64Bit ? 40 : 32;
   constexpr uint64_t Null = 0x103, Zero = 0x105, Random = 0x108,
                      URandom = 0x109;
-  auto Field = [&](unsigned At, unsigned Width) {
-    return OwnMemory::load(uintptr_t(Status + At), Width);
-  };
-  if (uint64_t Which = Field(Device, 8); (Field(Mode, 4) & Type) == Characters)
-    return Which == Null || Which == Zero || Which == Random ||
-           Which == URandom;
-  // A file of /proc, which may be a stream of messages, has the size 0.
-  return (Field(Mode, 4) & Type) == Regular && Field(Size, 8);
+  if ((OwnMemory::load(uintptr_t(Status + ModeOffset), 4) & TypeMask) != Characters)
+    return isRegularFile(Status);
+  uint64_t Which = OwnMemory::load(uintptr_t(Status + Device), 8);
+  return Which == Null || Which == Zero || Which == Random || Which == URandom;
 }
 
 struct Time {
   long Seconds, Nanoseconds;
 };
+
+/// The result wraps round.
+inline uint32_t inMicroseconds(Time Given) {
+  return uint32_t(Given.Seconds) * 1'000'000 + uint32_t(Given.Nanoseconds) / 1000;
+}
 
 inline Time readClock() {
   constexpr int Monotonic = 1;
@@ -181,13 +198,13 @@ inline bool sleep(Party &Self, const uint32_t &Word, uint32_t Seen,
                   bool IsLimit) {
   constexpr unsigned Looks = 200;
   constexpr long Tenth[] = {0, 100'000'000}, Wait = 0;
-  __atomic_exchange_n(&Self.IsAsleep, 1, __ATOMIC_SEQ_CST);
+  __atomic_fetch_add(&Self.IsAsleep, 1, __ATOMIC_SEQ_CST);
   for (unsigned I = 0; I != Looks && peek(Word) == Seen; ++I)
     __builtin_ia32_pause();
   long Result = agentOwnCall(CallFutex, &Word, Wait, int(Seen), Tenth);
   if (Result == TimedOut && !IsLimit)
     Result = agentOwnCall(CallFutex, &Word, Wait, int(Seen), nullptr);
-  Self.IsAsleep = 0;
+  __atomic_fetch_sub(&Self.IsAsleep, 1, __ATOMIC_RELAXED);
   notePlace(Self);
   return Result != TimedOut;
 }

@@ -23,6 +23,7 @@
 
 #include "runtime/abi/agent.h"
 #include "runtime/agent/Descriptors.h"
+#include "runtime/agent/Outbox.h"
 #include "runtime/agent/Turns.h"
 
 #include <stddef.h>
@@ -91,6 +92,28 @@ enum class FileEffect : uint8_t {
   Describes,
 };
 
+/// What a call means for the Outbox.
+enum class Traffic : uint8_t {
+  /// It may block or have an effect, so all that is held must leave first.
+  Other,
+  /// A query. The second kind involves no file, and so takes no time.
+  Query,
+  QuickQuery,
+  Receives,
+  /// Its second argument is a buffer, a vector or a message.
+  Sends,
+  SendsFile,
+  Accepts,
+  /// Gets or sets an option.
+  Tunes,
+};
+
+/// Whether a thread may keep its turn through such a call.
+constexpr bool mayBeBrief(Traffic Use) {
+  return Use == Traffic::QuickQuery || Use == Traffic::Receives ||
+         Use == Traffic::Sends;
+}
+
 /// As Rule::Timeout: the call's descriptor may have one.
 inline constexpr int16_t OnDescriptor = -2;
 
@@ -103,6 +126,9 @@ struct Rule {
   /// It has had its effect even if it fails with EINTR.
   bool IsFinal;
   FileEffect Effect;
+  Traffic Use;
+  /// The register with the flags of a call that Sends, or 0.
+  uint8_t Flags;
 
   // These and Masks follow from Operands, and spare each call a search.
   /// A bit for each register that holds a pointer, or one to output.
@@ -114,14 +140,14 @@ struct Rule {
   int16_t Timeout, Event, Events;
 
   /// They end at the first with no Mask.
-  struct {
+  alignas(8) struct {
     uint64_t Mask, Value, Index;
   } Conditions[2];
   /// The bits that count in a register with a number, and otherwise 0.
   uint64_t Masks[RegisterCount];
   Operand Operands[RegisterCount];
 };
-static_assert(sizeof(Rule) == 208);
+static_assert(sizeof(Rule) == 216);
 
 inline constexpr unsigned NumberLimit = 512;
 
@@ -202,7 +228,9 @@ struct alignas(64) Entry {
   /// call reads comes first, and then what it wrote.
   uint32_t Start, InputSize;
   /// The leader does not wait for the followers to agree.
-  uint32_t IsAhead;
+  bool IsAhead;
+  /// The call is brief, and all variants keep their turn through it.
+  bool KeepsTurn;
   alignas(64) int64_t Result;
   Outcome End;
   /// For the turn after the call, or 0.
@@ -229,11 +257,15 @@ struct Party {
   alignas(64) uint32_t Progress;
   /// Only a follower's: its epoll data is not the leader's.
   uint32_t DataDiffers;
+  /// Another thread may sleep in the leader's name, so this is a count.
   alignas(64) uint32_t IsAsleep;
   uint32_t Processor;
   /// Only the leader's, and set by the monitor: only a follower can check the
   /// buffers of a call, so the leader must not run ahead with any.
   uint32_t NeedsChecks;
+  /// Only the leader's: its outbox was open at its last call. Otherwise its next
+  /// will not keep the turn.
+  uint32_t IsBatching;
 
   // No other variant reads these. Some processors give a line away when another
   // reads it, so an agent never reads back what it has announced.
@@ -248,6 +280,8 @@ struct Party {
   uint32_t Tail, Head;
   /// The call before ended as Signalled, or was Declined after it had waited.
   uint32_t IsSignalled, WasInterrupted;
+  /// The agent has seen the call that the leader now brings to the monitor.
+  uint32_t HasDeclined, Unused;
   /// On CLOCK_MONOTONIC: when the call with a timeout began, or else a recent
   /// time at which the variants were together.
   alignas(8) int64_t Seconds, Nanoseconds;
@@ -296,6 +330,8 @@ static_assert(sizeof(mvx_process) <= ProcessStateOffset);
 /// After its mvx_thread.
 struct ThreadState {
   uint32_t ProcessId, ThreadId;
+  /// Only the leader's: its process's Outbox, or 0.
+  uint64_t Box;
 };
 inline constexpr size_t ThreadStateOffset = 1024;
 

@@ -25,6 +25,14 @@ public:
   void leave() { Self.leave(Own, Wake()); }
   void forfeit() { Self.forfeit(Own, Thread.operations, Wake()); }
 
+  /// For the leader, at a brief call. Returns false if its turn should end.
+  bool keep() {
+    if (!Self.Held || peek(Own.Served) != Self.Held)
+      return false;
+    publish(Own.Stops, peek(Own.Stops) + 1);
+    return true;
+  }
+
   /// For the leader. Returns 0 if there are no turns any more.
   uint32_t draw() {
     leave();
@@ -64,8 +72,7 @@ private:
     Time Used = {};
     agentOwnCall(CallClock, at<void>(~Id << 3 | OfThread), long(&Used), 0,
                  at<void>(MVX_CLOCK_OWN));
-    return uint32_t(Used.Seconds) * 1'000'000 +
-           uint32_t(Used.Nanoseconds) / 1000;
+    return inMicroseconds(Used);
   }
 
   const mvx_thread &holder() const { return *at<mvx_thread>(Own.Holder); }

@@ -45,7 +45,7 @@ struct Forfeit {
 struct TurnState {
   alignas(64) uint32_t Served;
   uint32_t AreOver;
-  /// The monitor changes this at the calls in which a holder keeps its turn.
+  /// This changes at the calls in which a holder keeps its turn.
   uint32_t Stops;
   /// The ticket whose holder has come, and has described itself below.
   uint32_t Taken;

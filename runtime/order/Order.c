@@ -109,10 +109,14 @@ static uint32_t askAgent(struct mvx_thread *self, long what, uint32_t ticket) {
   return result;
 }
 
-/// For the leader, if it lacks the turn, or others have waited long enough.
+/// For the leader: whether it lacks the turn, or others have waited long enough.
+static bool isDue(const struct mvx_thread *self) {
+  return self->turn_served && peek((uint32_t *)(uintptr_t)self->turn_served) !=
+                                  *(uint32_t *)(uintptr_t)self->turn_held;
+}
+
 static void queueIfDue(struct mvx_thread *self) {
-  if (!self->turn_served || peek((uint32_t *)(uintptr_t)self->turn_served) ==
-                                *(uint32_t *)(uintptr_t)self->turn_held)
+  if (!isDue(self))
     return;
   reserve(self);
   uint32_t ticket = askAgent(self, MVX_TURN_DRAW, 0);
@@ -155,13 +159,13 @@ void __mvx_order_forfeit(void) {
 //===----------------------------------------------------------------------===//
 
 /// A forked child gets empty rings, so its clocks must start afresh too.
+static uint32_t areClocksWiped;
 static void wipeClocksOnFork(void) {
   enum { WipeOnFork = 18 };
-  static uint32_t isArranged;
-  if (peek(&isArranged))
+  if (peek(&areClocksWiped))
     return;
   __mvx_syscall(CallMadvise, (long)clocks, sizeof clocks, WipeOnFork, 0, 0, 0);
-  publish(&isArranged, 1);
+  publish(&areClocksWiped, 1);
 }
 
 /// An operand is aligned and has at most 16 bytes, so overlapping ones agree.
@@ -195,13 +199,17 @@ static void awaitTicket(struct Clock *clock, uint32_t ticket) {
     }
 }
 
+static void unlockClock(struct Clock *clock) {
+  ++clock->time;
+  __atomic_store_n(&clock->isLocked, 0, __ATOMIC_RELEASE);
+}
+
 static void tick(struct Clock *clock) {
-  uint32_t time = clock->time + 1;
   if (leads()) {
-    clock->time = time;
-    __atomic_store_n(&clock->isLocked, 0, __ATOMIC_RELEASE);
+    unlockClock(clock);
     return;
   }
+  uint32_t time = clock->time + 1;
   uint32_t bit = 1U << time % 32;
   publish(&clock->time, time);
   if (peek(&clock->sleepers) & bit) {
@@ -321,7 +329,8 @@ bool __mvx_order_applies(void) {
   return true;
 }
 
-mvx_order_end *__mvx_order_begin(const volatile void *address, size_t size) {
+__attribute__((noinline)) static mvx_order_end *
+beginSlowly(const volatile void *address, size_t size) {
   enum { LoadsPerRefresh = 256 };
   if (!__mvx_order_applies())
     return 0;
@@ -341,6 +350,61 @@ mvx_order_end *__mvx_order_begin(const volatile void *address, size_t size) {
   if (shared)
     meet(MVX_MEET_BEGIN, address, size);
   return endBracket;
+}
+
+/// endBracket() for a leader's operand that is not shared.
+static int endQuickly(void) {
+  struct mvx_thread *self = thisThread();
+  struct Clock *clock = stateOf(self)->clock;
+  if (clock) {
+    stateOf(self)->clock = 0;
+    unlockClock(clock);
+    finishOperation(self);
+  }
+  return 0;
+}
+
+/// These two return the clock if enter() would have nothing to wait for.
+static inline struct Clock *leadQuickly(struct mvx_thread *self, unsigned index) {
+  struct Writer *writer = writerOf(self);
+  if (peek(&leaderArea(self)->attention) || isDue(self) ||
+      writer->head == writer->limit ||
+      __atomic_exchange_n(&clocks[index].isLocked, 1, __ATOMIC_ACQUIRE))
+    return 0;
+  append(self, (struct Record){index, clocks[index].time});
+  return &clocks[index];
+}
+
+static inline struct Clock *followQuickly(struct mvx_thread *self) {
+  struct Reader *reader = readerOf(self, __mvx_process->variant);
+  if (reader->tail == reader->knownHead || (reader->tail + 1) % ProgressStep == 0)
+    return 0;
+  struct Record record = *recordAt(self, reader->tail);
+  if (record.what >= ClockCount || peek(&clocks[record.what].time) != record.value)
+    return 0;
+  ++reader->tail;
+  return &clocks[record.what];
+}
+
+// Most operations are uncontended. Calls would take half of their time.
+__attribute__((flatten)) mvx_order_end *
+__mvx_order_begin(const volatile void *address, size_t size) {
+  if (!isOrdering())
+    return 0;
+  struct mvx_thread *self = thisThread();
+  if (self->busy | self->alone || !peek(&areClocksWiped) || isInSharedMapping(address))
+    return beginSlowly(address, size);
+  setBusy(self, true);
+  bool isLeader = leads();
+  struct Clock *clock =
+      isLeader ? leadQuickly(self, clockFor(address)) : followQuickly(self);
+  if (!clock) {
+    setBusy(self, false);
+    return beginSlowly(address, size);
+  }
+  stateOf(self)->clock = clock;
+  stateOf(self)->shared = 0;
+  return isLeader ? endQuickly : endBracket;
 }
 
 /// Threads poll volatile flags, and count in volatile words.

@@ -79,7 +79,7 @@ static inline void publish(uint32_t *word, uint32_t value) {
 }
 
 /// A futex call that is this variant's own affair.
-static inline long ownFutex(const volatile void *word, int operation,
+__attribute__((noinline, unused)) static long ownFutex(const volatile void *word, int operation,
                             uint32_t value, const void *timeout,
                             uint32_t bits) {
   return __mvx_syscall(CallFutex, (long)word, operation, (int)value,
@@ -128,7 +128,9 @@ static inline void append(struct mvx_thread *self, struct Record record) {
   struct Writer *writer = writerOf(self);
   uint32_t head = writer->head;
   *recordAt(self, head) = record;
-  publish(&writer->head, ++head);
+  // A fence would wait for the follower's cache: see awaitRecord().
+  __atomic_store_n(&writer->head, ++head, __ATOMIC_RELEASE);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
   for (unsigned i = 1; i < __mvx_process->variants; ++i)
     if (peek(&readerOf(self, i)->awaited) == head) {
       ownFutex(&writer->head, FutexWake, INT_MAX, 0, 0);
@@ -136,17 +138,32 @@ static inline void append(struct mvx_thread *self, struct Record record) {
     }
 }
 
+/// Returns the head, once it has passed \p tail.
+///
+/// Each look takes the head's cache line from the leader, so the first comes late,
+/// and finds many records. The leader may miss a sleeper while its own store is
+/// still on the way, so the first sleep is a short one.
+__attribute__((noinline, unused)) static uint32_t
+awaitRecord(struct Writer *writer, struct Reader *reader, uint32_t tail) {
+  enum { Pauses = 40 };
+  static const long brief[] = {0, 2000000};
+  for (int i = 0; i < Pauses; ++i)
+    __builtin_ia32_pause();
+  uint32_t head = 0;
+  for (unsigned steps = 0, sleeps = 0; (head = peek(&writer->head)) == tail;)
+    if (!linger(&steps)) {
+      publish(&reader->awaited, tail + 1);
+      ownFutex(&writer->head, FutexWait, tail, sleeps++ ? 0 : brief, 0);
+    }
+  return head;
+}
+
 static inline struct Record consume(struct mvx_thread *self) {
   struct Writer *writer = writerOf(self);
   struct Reader *reader = readerOf(self, __mvx_process->variant);
   uint32_t tail = reader->tail;
-  unsigned steps = 0;
-  while (reader->knownHead == tail &&
-         (reader->knownHead = peek(&writer->head)) == tail)
-    if (!linger(&steps)) {
-      publish(&reader->awaited, tail + 1);
-      ownFutex(&writer->head, FutexWait, tail, 0, 0);
-    }
+  if (reader->knownHead == tail)
+    reader->knownHead = awaitRecord(writer, reader, tail);
   struct Record record = *recordAt(self, tail);
   reader->tail = ++tail;
   if (tail % ProgressStep == 0) {

@@ -108,6 +108,14 @@ enum Trait : uint32_t {
   /// Fills a struct stat, for its descriptor unless it has a path.
   Describes = 1 << 24,
 
+  // These three are for agent/Outbox.h.
+  /// Returns a socket that no other process has.
+  MakesSocket = 1 << 20,
+  /// Appends bytes to its first argument, if that is a socket.
+  Sends = 1 << 21,
+  /// Sets an option of a socket.
+  Tunes = 1 << 25,
+
   // The agent handles calls with one of these, without the monitor.
   /// Changes nothing that can be seen outside. The leader may run ahead.
   Query = 1 << 28,

@@ -20,6 +20,12 @@ def prepare_nginx(context: Context, compiler: Compiler, folder: Path) -> None:
     harness.run(["./configure", *options], folder, env=compiler.env)
 
 
+def prepare_memcached(context: Context, compiler: Compiler, folder: Path) -> None:
+    copy_of("memcached")(context, compiler, folder)
+    options = ["--disable-docs", "--disable-coverage", f"CC={compiler}"]
+    harness.run(["./configure", *options], folder, env=compiler.env)
+
+
 LIGHTTPD = Recipe(
     "lighttpd",
     "src/lighttpd",
@@ -46,6 +52,13 @@ REDIS = Recipe(
         *["make", "-C", "src", "redis-server", f"CC={compiler}"],
         *["MALLOC=libc", "USE_SYSTEMD=no", "OPTIMIZATION=-O1", "DEBUG="],
     ],
+    no_workload,
+)
+MEMCACHED = Recipe(
+    "memcached",
+    "memcached",
+    prepare_memcached,
+    lambda compiler: ["make", "memcached", "CFLAGS=-O2 -pthread"],
     no_workload,
 )
 WAL = Recipe(

@@ -28,6 +28,7 @@ error_log stderr;
 events {{}}
 http {{
   sendfile on;
+  access_log {log};
   server {{
     listen 127.0.0.1:{port};
     root {root};
@@ -109,15 +110,15 @@ def start_lighttpd(
     return serving([*program, "-D", "-f", "server.conf"], folder, port)
 
 
-def configure_nginx(folder: Path, port: int, root: Path) -> None:
-    (folder / "server.conf").write_text(NGINX_CONFIG.format(root=root, port=port))
+def configure_nginx(folder: Path, port: int, root: Path, log: str = "logs/access.log") -> None:
+    (folder / "server.conf").write_text(NGINX_CONFIG.format(root=root, port=port, log=log))
 
 
 def start_nginx(
-    program: Command, folder: Path
+    program: Command, folder: Path, log: str = "logs/access.log"
 ) -> contextlib.AbstractContextManager[Server]:
     port = lighttpd.free_port()
-    configure_nginx(folder, port, write_page(folder / "root"))
+    configure_nginx(folder, port, write_page(folder / "root"), log)
     (folder / "logs").mkdir(exist_ok=True)
     options: Command = ["-p", folder, "-c", "server.conf", "-e", "stderr"]
     return serving([*program, *options], folder, port)
@@ -128,6 +129,14 @@ def start_redis(
 ) -> contextlib.AbstractContextManager[Server]:
     port = lighttpd.free_port()
     options = ["--bind", HOST, "--port", str(port), "--save", ""]
+    return serving([*program, *options], folder, port)
+
+
+def start_memcached(
+    program: Command, folder: Path
+) -> contextlib.AbstractContextManager[Server]:
+    port = lighttpd.free_port()
+    options = ["--listen", HOST, "--port", str(port), "--user=nobody"]
     return serving([*program, *options], folder, port)
 
 

@@ -81,8 +81,14 @@ std::optional<CallSite> findSite(std::string_view Code, size_t At,
   };
   if (SetsFrequentNumber(Before(5)))
     return Take(5);
+  // Since glibc 2.41, all cancellable calls share two sites. One takes its number
+  // from the stack, and the other is __syscall_cancel_arch.
+  std::string_view After = Code.substr(At + Syscall.size());
+  if ((Before(5) == "\x48\x8b\x44\x24\x10" && After.starts_with("\x5b\xc3")) ||
+      (Before(5) == "\x4c\x89\x5c\x24\x08" && After.starts_with("\xc3")))
+    return Take(5);
   // Anything else counts only with the test of the result after it.
-  if (!Code.substr(At + Syscall.size()).starts_with(ErrorTest))
+  if (!After.starts_with(ErrorTest))
     return std::nullopt;
   // Loads of %edi and %rsi from the stack, and of AT_FDCWD.
   if (SetsFrequentNumber(Before(9)) && Before(4).starts_with("\x8b\x7c\x24"))

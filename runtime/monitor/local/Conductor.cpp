@@ -90,12 +90,31 @@ void Conductor::onCall(Variant &V) {
 
 void Conductor::arrive(Variant &V, Request::KindType Kind) {
   Thread.noteArrival(V, Kind);
-  if (Kind == Request::Call)
+  if (Kind == Request::Call && !Thread.Agents.keepsTurn(V))
     Turns(Thread).leave(V);
   catchUp();
+  meetIfAllAreHere();
+}
+
+void Conductor::meetIfAllAreHere() {
   if (std::ranges::all_of(Thread.Members, &Variant::hasArrived) &&
-      !passFences(Thread) && !Thread.Owner->End && !Turns(Thread).separate())
+      isWayClear() && !passFences(Thread) && !Thread.Owner->End &&
+      !Turns(Thread).separate())
     meet();
+}
+
+/// Whatever the meeting leads to comes after the output that is held. But after
+/// an error, other threads' followers may never come to compare theirs.
+bool Conductor::isWayClear() {
+  const Family &Owner = *Thread.Owner;
+  if (!Owner.Output || Owner.End || Thread.Meetings.anyIsReporting() ||
+      Owner.Output->clearWayFor(Thread))
+    return true;
+  if (Clock::now() - Thread.Delayed->Start < std::chrono::seconds(1) ||
+      (!Owner.IsFailing && Thread.Meetings.judge(false).Kind != Verdict::Alarm))
+    return false;
+  Thread.Delayed.reset();
+  return true;
 }
 
 /// Returns true if the leader's agent is executing a follower's call.
@@ -192,6 +211,9 @@ void Conductor::execute() {
     return;
   }
 
+  if (constexpr uint64_t TooMany = 5000;
+      Thread.Agents.hasMissedAgent() && ++Thread.Run.MissedCalls == TooMany)
+    Thread.Run.relay(Leader, describeMiss(Leader));
   Thread.Agents.forgetDescriptors();
   if (Thread.Starting && involvesProcessors(Leader))
     Thread.endLineup();
@@ -268,10 +290,12 @@ std::optional<Clock::time_point> Conductor::deadline() {
     return Thread.Owner->End->deadline();
   if (Thread.NeedsRollCall)
     return Clock::time_point();
+  const Batches *Output = Thread.Owner->Output.get();
   std::optional<Clock::time_point> First;
   if (Thread.Starting)
     First = Thread.Starting->deadline();
-  for (auto Due : {lockstepDeadline(), SharedAccess(Thread).deadline()})
+  for (auto Due : {lockstepDeadline(), SharedAccess(Thread).deadline(),
+                   Output ? Output->deadline() : std::nullopt})
     if (Due && (!First || *Due < *First))
       First = Due;
   return First;
@@ -282,6 +306,8 @@ std::optional<Clock::time_point> Conductor::lockstepDeadline() const {
     return Leading.deadline();
   if (Thread.Phase != Group::Gathering || Thread.IsSuspended)
     return std::nullopt;
+  if (Thread.Delayed)
+    return Thread.Delayed->NextTry;
   return Thread.Meetings.anyHasArrived() ? Thread.Waiting.deadline()
                                          : Thread.Signals.deadline();
 }
@@ -294,6 +320,8 @@ void Conductor::onDeadline() {
       endProcess(Thread);
     return;
   }
+  if (Thread.Owner->Output)
+    Thread.Owner->Output->look();
   SharedAccess(Thread).look();
   Clock::time_point Now = Clock::now();
   if (Thread.Starting && Now >= Thread.Starting->deadline())
@@ -301,6 +329,8 @@ void Conductor::onDeadline() {
   if (auto Due = lockstepDeadline(); Due && Now >= *Due) {
     if (Thread.Phase == Group::Executing)
       Leading.expire();
+    else if (Thread.Delayed)
+      meetIfAllAreHere();
     else if (Thread.Meetings.anyHasArrived())
       onLongWait(Now);
     else

@@ -35,6 +35,8 @@ private:
   void arrive(Variant &V, Request::KindType Kind);
   bool catchUp();
   void sendOn(Variant &V);
+  void meetIfAllAreHere();
+  bool isWayClear();
   void meet();
   void execute();
   void dispatch(bool IsRestart);

@@ -26,6 +26,9 @@ void Execution::begin() {
     return answer(failUnsupported(Thread));
   if (aimsAtMonitor(Leader))
     return answer(-ESRCH);
+  if (Batches *Output = Thread.Owner->Output.get())
+    if (std::optional<int64_t> Error = Output->refusal(Leader))
+      return answer(*Error);
   if (auto Index = Leader.Asked.Reduced.Oversized) {
     // With a bad pointer in its place, the kernel still chooses the error.
     if (!Leader.Process.fetch(Unmapped, 1).empty())
@@ -177,7 +180,10 @@ SignalSets Execution::settleSignals() {
 void Execution::onResult(int64_t Value) {
   const Row &Entry = *Leader.Made.Entry;
   Inward.count(Value);
-  if (int64_t Amended = Ioctl.finish(Expiry.amend(Value)); Amended != Value)
+  int64_t Amended = Ioctl.finish(Expiry.amend(Value));
+  if (Batches *Output = Thread.Owner->Output.get())
+    Amended = Output->amend(Leader, Amended);
+  if (Amended != Value)
     Leader.Process.setResult(Value = Amended);
   if (isInterruption(Value) && Turns(Thread).isInAbandonedWait())
     Leader.Process.setResult(Value = 0);

@@ -24,6 +24,7 @@
 
 namespace mvx::monitor {
 
+class Batches;
 class Group;
 class LockDelegation;
 class SharedMemory;
@@ -60,6 +61,8 @@ struct Family {
   /// Those that hold the state of its turns, once it has any: see Turns.h.
   std::shared_ptr<ThreadAreas> TurnAreas;
   bool AreTurnsOver = false;
+  /// Null if it never holds output.
+  std::shared_ptr<Batches> Output;
   /// Null until the process has had a shared mapping.
   std::shared_ptr<SharedMemory> Shared;
   /// Null until it has used a process-shared lock there.

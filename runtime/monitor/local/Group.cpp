@@ -18,6 +18,13 @@ Group::Group(Surroundings &Run, std::shared_ptr<Family> Kin, Variants Threads)
       Waiting(Roll, Run.Timeout), Signals(Roll, Owner->Common.SignalValues),
       Agents(Run.Agent, *Owner, Members, Areas) {}
 
+void Group::makeFirstAreas(const std::function<void(Variant &)> &Prepare) {
+  bool HasOutbox = Run.Agent.batching() != agent::Batching::Never;
+  Areas = std::make_shared<ThreadAreas>(Members, HasOutbox, Prepare);
+  if (HasOutbox)
+    Owner->Output = std::make_shared<Batches>(*Owner, Areas, Run.Agent.batching());
+}
+
 void Group::noteArrival(Variant &V, Request::KindType Kind) {
   if (!Meetings.anyHasArrived()) {
     Waiting.noteArrival(Clock::now(), Agents.lastTime());
@@ -32,6 +39,7 @@ void Group::noteArrival(Variant &V, Request::KindType Kind) {
 }
 
 void Group::proceed(Variant &V, int Signal) {
+  Delayed.reset();
   if (V.hasArrived())
     Agents.setAway(V, false);
   Agents.tellStandAside(V);

@@ -9,6 +9,7 @@
 #define MVX_MONITOR_LOCAL_GROUP_H
 
 #include "runtime/monitor/local/Surroundings.h"
+#include "runtime/monitor/local/fast/Batches.h"
 #include "runtime/monitor/local/fast/Handover.h"
 #include "runtime/monitor/local/load/Lineup.h"
 #include "runtime/monitor/lockstep/Patience.h"
@@ -37,6 +38,9 @@ public:
 
   /// Whether the leader's thread is there, and will stay.
   bool isLive() const { return !IsRetired && Phase != Exiting; }
+
+  /// For the first thread of a process. See ThreadAreas for \p Prepare.
+  void makeFirstAreas(const std::function<void(Variant &)> &Prepare = {});
 
   void noteArrival(Variant &V, Request::KindType Kind);
   void proceed(Variant &V, int Signal = 0);
@@ -74,6 +78,7 @@ public:
   std::shared_ptr<ThreadAreas> Areas;
   Handover Agents;
   std::optional<Lineup> Starting;
+  std::optional<Delay> Delayed;
 
   PhaseKind Phase = Gathering;
   /// The leader may have a signal pending, or a trap that acts like one.

@@ -39,10 +39,15 @@ bool hasRoomForChild(const Group &Parent) {
   return !NeedsAreas || ThreadAreas::canBeMade(Parent.Leader.Process.pid());
 }
 
-static void startChild(Group &Child) {
+static void startChild(Group &Child, const Family &Parent, uint64_t Flags) {
   if (!Child.Areas) {
-    if (auto &Free = Child.Owner->FreeAreas; Free.empty()) {
-      Child.Areas = std::make_shared<ThreadAreas>(Child.Members);
+    if (!(Flags & (CLONE_VM | CLONE_FILES))) {
+      Child.makeFirstAreas();
+      // Other threads may have changed the descriptors since.
+      if (Parent.Output && Parent.Threads.size() == 1)
+        Child.Owner->Output->inherit(*Parent.Output);
+    } else if (auto &Free = Child.Owner->FreeAreas; Free.empty()) {
+      Child.Areas = std::make_shared<ThreadAreas>(Child.Members, false);
     } else {
       Child.Areas = std::move(Free.back());
       Free.pop_back();
@@ -116,7 +121,7 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
     for (Variant &V : Parent.Members)
       Turns(Parent).unseat(V);
   }
-  startChild(Added);
+  startChild(Added, Owner, Flags);
 }
 
 /// Returns the children of all that still live, with the leader's first.
@@ -260,6 +265,8 @@ void endProcess(Group &Thread) {
     return;
   if (Group *Objector = End.findObjection())
     Objector->raiseAlarm();
+  if (Owner.Output)
+    Owner.Output->seal();
   // Other differences may be a matter of how far each variant has come.
   if (Owner.Shared)
     SharedAccess(Thread).raiseAlarmIf(

@@ -53,6 +53,8 @@ public:
   Spawner Followers;
   Channels Inner{*this};
   Logs Uncompared;
+  /// How many calls that an agent could have made did not reach one.
+  uint64_t MissedCalls = 0;
   const bool IsTracing;
   const std::optional<Seconds> Timeout;
 };

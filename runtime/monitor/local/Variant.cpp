@@ -40,12 +40,6 @@ int64_t Variant::mapPrivate(uint64_t Size, int Access) {
                       uint64_t(-1), 0});
 }
 
-bool Variant::placeCode(Remote At, std::string_view Code) {
-  return Process.write(At, Code) == Code.size() &&
-         Process.inject("mprotect",
-                        {At.Value, Code.size(), PROT_READ | PROT_EXEC}) == 0;
-}
-
 std::string_view Variant::executable(MappedFile &Keeper) const {
   if (Source.Busy)
     return Source.Members[Index].Image;

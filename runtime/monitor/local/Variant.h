@@ -88,8 +88,6 @@ struct Variant final : Member {
   uint64_t stage(std::string_view Text);
   /// Injects a call for private memory.
   int64_t mapPrivate(uint64_t Size, int Access);
-  /// Fills such memory, and injects a call that makes it executable.
-  bool placeCode(Remote At, std::string_view Code);
   /// Injects calls that give a follower File, and returns its number there.
   int64_t receive(const Descriptor &File);
 

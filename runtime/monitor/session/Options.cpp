@@ -145,6 +145,8 @@ static Problem apply(Options &Settings, const std::string &Name,
                   {"strict", "selective", "isolated"});
   if (Name == "--threads")
     return choose(Settings.Threads, Name, Value, {"turns", "parallel"});
+  if (Name == "--batching")
+    return choose(Settings.Batching, Name, Value, {"busy", "always", "never"});
   if (Name == "--addresses")
     return choose(Settings.Addresses, Name, Value, {"equal", "own"});
   if (Name == "--on-alarm")
@@ -174,7 +176,7 @@ static Problem apply(Options &Settings, const std::string &Name,
 
 Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
-  const Names Known = {"--addresses", "--allow-exec", "--help",    "--lockstep",
+  const Names Known = {"--addresses", "--allow-exec", "--batching", "--help",    "--lockstep",
                        "--on-alarm",  "--report",     "--threads", "--timeout",
                        "--trace",     "--uncompared", "--variant", "--version"};
   auto Next = Words.begin();

@@ -24,6 +24,7 @@ struct Options {
   std::optional<Seconds> Timeout;
   Lockstep Mode = Lockstep::Strict;
   Threading Threads = Threading::Turns;
+  agent::Batching Batching = agent::Batching::Busy;
   /// Programs without variants that may be executed: files, folders, or "all".
   /// The paths are absolute, and have no symbolic links in them. Without a
   /// list, a program that uses exec may execute any.

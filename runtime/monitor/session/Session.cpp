@@ -238,6 +238,9 @@ void Session::noteUnsupported(const std::string &Call, int Error) {
 void Session::holdAll() {
   for (Group &Next : groups())
     Next.hold();
+  for (Group &Next : groups())
+    if (!Next.IsRetired && Next.Owner->Output)
+      Next.Owner->Output->seal();
 }
 
 void Session::exitWith(Tracee &Process, uint64_t Spare, int Status) {

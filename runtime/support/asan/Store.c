@@ -11,7 +11,7 @@
 /// A region grows by doubling, up to this much at once.
 #define HUGE_PAGE (2 * MIB)
 /// A smaller region would waste too much of its last huge page.
-#define HUGE_PAGES_FROM (8 * MIB)
+#define HUGE_PAGES_FROM (32 * MIB)
 #define FRESH_BATCH_BYTES (32 << 10)
 
 struct Region {
@@ -124,10 +124,12 @@ static bool grow(unsigned Class, size_t Needed) {
     if ((Own->Mapped + Step) >> RegionLog ||
         rawCall(SYS_mprotect, Start, Step, PROT_READ | PROT_WRITE, 0))
       return false;
-    if (Step == HUGE_PAGE)
+    // Large chunks have pages that are never touched.
+    bool IsDense = sizeOfClass(Class) <= 2 * PageSize;
+    if (IsDense && Step == HUGE_PAGE)
       rawCall(SYS_madvise, Start, Step, MADV_HUGEPAGE, 0);
     // One call is cheaper than a fault for each page.
-    if (Own->Mapped >= MIB) {
+    if (IsDense && Own->Mapped >= MIB) {
       rawCall(SYS_madvise, Start, Step, MADV_POPULATE_WRITE, 0);
       rawCall(SYS_madvise, (uintptr_t)shadowOf(Start), Step / Granule,
               MADV_POPULATE_WRITE, 0);

@@ -24,6 +24,8 @@ Options:
                      selective: output waits, but the leader may read ahead.
                      isolated: the monitor checks every call itself, and trusts
                      no code inside the variants.
+  --batching=WHEN    When the leader holds a socket's output and goes on, until
+                     all agree: busy, which is the default; always; or never.
   --threads=MODE     turns: one thread runs at a time unless it computes, so
                      that most races end alike. This is the default.
                      parallel: all run at once, and must be free of races.

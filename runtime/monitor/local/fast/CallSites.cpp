@@ -9,9 +9,7 @@
 #include "runtime/container/ElfFile.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 namespace mvx::monitor {
 namespace {
@@ -29,9 +27,6 @@ struct Library {
 /// Writes Patches[I] at site I, with one write for each run of close sites.
 void apply(const std::vector<std::string> &Patches, const Library &Libc,
            Tracee &Process, uint64_t Address) {
-  // Writing to this is quicker than ptrace, but can be forbidden.
-  Descriptor Memory(
-      open(procPath(Process.pid(), "mem").c_str(), O_WRONLY | O_CLOEXEC));
   for (size_t First = 0, Last = 0; First != Patches.size(); First = Last) {
     uint64_t Start = Libc.Sites[First].Start;
     std::string Run;
@@ -43,10 +38,7 @@ void apply(const std::vector<std::string> &Patches, const Library &Libc,
         Run += Libc.Code.substr(End, At - End);
       Run.replace(At - Start, Run.npos, Patches[Last]);
     }
-    if (pwrite(Memory.get(), Run.data(), Run.size(), Address + Start) !=
-        ssize_t(Run.size()))
-      for (size_t I = First; I != Last; ++I)
-        Process.patch({Address + Libc.Sites[I].Start}, Patches[I]);
+    Process.patch({Address + Start}, Run);
   }
 }
 
@@ -73,6 +65,18 @@ const Library &study(const Descriptor &File, Abi Which, const FastPath &Agent) {
 
 } // namespace
 
+std::string describeMiss(const Variant &Leader) {
+  const Space &Home = *Leader.Home;
+  const char *Why =
+      !Home.Agent.End    ? "the agent could not be mapped"
+      : !Home.Loader.End ? "the program is statically linked with glibc, or makes them itself"
+      : !Home.Libc.contains(Leader.Raw.Ip)
+          ? "they are not made by the C library"
+          : "they use syscall(), or code in the C library that mvx does not know";
+  return std::string("calls such as ") + Leader.Made.Entry->Name +
+         " miss the fast path, and are many times slower: " + Why + "\n";
+}
+
 void studyUsualLibc(const FastPath &Agent) {
   study(openToRead(arch::UsualLibc), arch::Native, Agent);
 }
@@ -87,7 +91,7 @@ void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
     return;
   const arch::Arch &Machine = V.Process.arch();
   uint64_t Size = (Libc.Sites.size() + 1) * Machine.TrampolineSize;
-  uint64_t Start = Size ? V.mapPrivate(Size, PROT_READ | PROT_WRITE) : 0;
+  uint64_t Start = Size ? V.mapPrivate(Size, PROT_READ | PROT_EXEC) : 0;
   if (Size && Start - Address + Machine.Reach >= 2 * Machine.Reach) {
     V.Process.inject("munmap", {Start, Size});
     return;
@@ -99,8 +103,7 @@ void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
   Patches.reserve(Libc.Sites.size());
   for (const arch::CallSite &Next : Libc.Sites)
     Patches.push_back(Machine.Redirect(Next, Address, Entry, Start, Page));
-  if (Size && !V.placeCode({Start}, Page))
-    return;
+  V.Process.patch({Start}, Page);
   V.Home->Trampolines = {Start, Start + Size};
   apply(Patches, Libc, V.Process, Address);
 }

@@ -36,9 +36,9 @@ static uint64_t chooseAddress(Abi Which, const Program &First) {
 
 // A trace must show every call.
 FastPath::FastPath(Lockstep Mode, bool IsTracing, const Program &First,
-                   Threading Threads)
+                   Threading Threads, agent::Batching Policy)
     : IsOn(Mode != Lockstep::Isolated && !IsTracing), Mode(Mode),
-      Threads(Threads) {
+      Threads(Threads), Policy(IsOn ? Policy : agent::Batching::Never) {
   for (Abi Which : arch::Abis) {
     Addresses[unsigned(Which)] = chooseAddress(Which, First);
     GateEnds[unsigned(Which)] =
@@ -77,15 +77,17 @@ void FastPath::install(Variant &V) const {
       !abi::territoryOf(*Build, 0).holds(Addresses[unsigned(Which)],
                                          Image.size()))
     return;
-  constexpr uint64_t Writable = PROT_READ | PROT_WRITE;
+  // MemoryDenyWriteExecute would not let it become executable later.
+  constexpr uint64_t Access = PROT_READ | PROT_EXEC;
   int64_t Start =
       V.isLeader()
-          ? V.Process.map({Addresses[unsigned(Which)], Image.size(), Writable,
+          ? V.Process.map({Addresses[unsigned(Which)], Image.size(), Access,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
                            uint64_t(-1), 0})
-          : V.mapPrivate(Image.size(), Writable);
-  if (syscalls::isError(Start) || !V.placeCode({uint64_t(Start)}, Image))
+          : V.mapPrivate(Image.size(), Access);
+  if (syscalls::isError(Start))
     return;
+  V.Process.patch({uint64_t(Start)}, Image);
   V.Home->Agent = {uint64_t(Start), Start + Image.size()};
   auto SetEntry = [&](size_t Offset) {
     V.Process.storeNumber(V.Home->Block + Offset,

@@ -28,10 +28,12 @@ enum class Threading { Turns, Parallel };
 class FastPath {
 public:
   FastPath(Lockstep Mode, bool IsTracing, const Program &First,
-           Threading Threads = Threading::Turns);
+           Threading Threads = Threading::Turns,
+           agent::Batching Policy = agent::Batching::Busy);
 
   bool isOn() const { return IsOn; }
   bool offersTurns() const { return Threads == Threading::Turns; }
+  agent::Batching batching() const { return Policy; }
   uint64_t gate(Abi Which) const { return GateEnds[unsigned(Which)]; }
   /// Null unless it is on.
   const Gates *gates() const { return IsOn ? &GateEnds : nullptr; }
@@ -49,6 +51,7 @@ private:
   bool IsOn;
   Lockstep Mode;
   Threading Threads;
+  agent::Batching Policy;
   std::array<uint64_t, arch::Abis.size()> Addresses = {};
   Gates GateEnds = {};
   /// The agent with its rules, made when first needed.
@@ -63,6 +66,9 @@ std::string compileRules(Abi Which, Lockstep Mode);
 /// Injects calls.
 void redirectCallSites(Variant &V, const Descriptor &File, uint64_t Bias,
                        Range Mapped);
+
+/// Says that calls like the leader's do not reach its agent, and why.
+std::string describeMiss(const Variant &Leader);
 
 /// Finds the call sites of the C library that most programs load, in advance.
 void studyUsualLibc(const FastPath &Agent);

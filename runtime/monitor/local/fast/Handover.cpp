@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/fast/Handover.h"
 #include "runtime/agent/Codec.h"
+#include "runtime/monitor/local/fast/Batches.h"
 #include "runtime/monitor/local/fast/EventKeys.h"
 #include "runtime/monitor/local/fast/VariantMemory.h"
 
@@ -119,6 +120,15 @@ Handover::Outcome Handover::catchUp(Variant &V, bool MayGoAlone,
   return Waits;
 }
 
+bool Handover::keepsTurn(const Variant &V) const {
+  uint32_t Number = current(progressOf(V));
+  if (!Agent.isOn() || !hasReached(progressOf(Leader), posted(Number)))
+    return false;
+  Entry Posted = entryOf(Number);
+  return Posted.KeepsTurn && Posted.End != agent::Outcome::Declined &&
+         rowOf(Posted) == V.Made.Entry;
+}
+
 void Handover::recallPosted(const Variant &V) {
   static PostedInput Input;
   Entry Posted = entryOf(current(progressOf(V)));
@@ -143,6 +153,12 @@ Handover::Unfinished Handover::takeOver() {
   return {.WasInterrupted = std::exchange(leaders().WasInterrupted, 0) &&
                             Leader.Made.Entry &&
                             Leader.Made.Entry->isFrequent()};
+}
+
+bool Handover::hasMissedAgent() {
+  const Row &Entry = *Leader.Made.Entry;
+  return Agent.isOn() && !std::exchange(leaders().HasDeclined, 0) &&
+         Entry.has(Trait(Sends | Input));
 }
 
 Clock::time_point Handover::lastTime() const {
@@ -230,7 +246,8 @@ bool Handover::recover(Variant &V) {
 }
 
 void Handover::tellIds(Variant &V) {
-  ThreadState Ids = {uint32_t(Owner.pid()), uint32_t(Leader.Process.pid())};
+  ThreadState Ids = {uint32_t(Owner.pid()), uint32_t(Leader.Process.pid()),
+                     V.isLeader() && Owner.Output ? Owner.Output->address().Value : 0};
   V.Process.write(Areas->thread(V.Index) + ThreadStateOffset, bytesOf(Ids));
 }
 

@@ -41,6 +41,8 @@ public:
   /// Plays the part of a follower that has arrived, for the calls that the
   /// leader has posted.
   Outcome catchUp(Variant &V, bool MayGoAlone, uint32_t &Ticket);
+  /// Whether the leader has kept its turn through the call that V has come to.
+  bool keepsTurn(const Variant &V) const;
   /// The leader is long past the call that V disagrees with. For the report, it
   /// gets that call back from the ring.
   void recallPosted(const Variant &V);
@@ -52,6 +54,9 @@ public:
     bool WasInterrupted = false;
   };
   Unfinished takeOver();
+
+  /// Whether the leader's call reads or writes, and has not passed its agent.
+  bool hasMissedAgent();
 
   /// When the leader's agent last read the clock.
   Clock::time_point lastTime() const;

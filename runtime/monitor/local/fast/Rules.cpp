@@ -17,6 +17,7 @@ using agent::Form;
 using agent::Operand;
 using agent::Pace;
 using agent::Rule;
+using agent::Traffic;
 
 static Form formOf(const Argument &Arg, Abi Which) {
   switch (Arg.What) {
@@ -97,6 +98,21 @@ static FileEffect effectOf(const Row &Entry) {
   return Entry.has(Alters) ? FileEffect::Alters : FileEffect::None;
 }
 
+static Traffic trafficOf(const Row &Entry) {
+  auto Has = [&](Kind What) { return Entry.find(What) >= 0; };
+  if (Entry.has(Query))
+    return Has(Kind::Fd) || Has(Kind::Path) ? Traffic::Query : Traffic::QuickQuery;
+  if (Entry.has(Input) && findSource(Entry) == 0)
+    return Traffic::Receives;
+  if (Entry.has(Sends) && !Has(Kind::SocketAddress))
+    return findSource(Entry) < 0 ? Traffic::Sends : Traffic::SendsFile;
+  if (Entry.has(MakesSocket))
+    return Traffic::Accepts;
+  return Entry.has(Tunes) || Entry.Name == std::string_view("getsockopt")
+             ? Traffic::Tunes
+             : Traffic::Other;
+}
+
 static void summarize(Rule &Made) {
   Made.Timeout = Made.Event = Made.Events = -1;
   for (int16_t I = 0; I != agent::RegisterCount; ++I) {
@@ -126,6 +142,8 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
   Made.Row = &Entry - allRows().data();
   Made.How = paceOf(Entry, Mode);
   Made.Effect = effectOf(Entry);
+  Made.Use = trafficOf(Entry);
+  Made.Flags = std::max(Entry.find(Kind::Flags), 0);
   Made.Source = findSource(Entry) + 1;
   Made.IsFinal = Entry.has(Closes);
   if (Made.How == Pace::Decline)

@@ -18,11 +18,12 @@ using syscalls::isError;
 static_assert(sizeof(mvx_leader_area) % PageSize == 0 &&
               sizeof(mvx_follower_area) == PageSize);
 
-static uint64_t sizeOfArea(unsigned Area) {
-  return Area ? sizeof(mvx_follower_area) : sizeof(mvx_leader_area);
+uint64_t ThreadAreas::sizeOfArea(unsigned Area) const {
+  return Area ? sizeof(mvx_follower_area)
+              : sizeof(mvx_leader_area) + (HasOutbox ? agent::OutboxSize : 0);
 }
 
-static uint64_t offsetOfArea(unsigned Area) {
+uint64_t ThreadAreas::offsetOfArea(unsigned Area) const {
   return MVX_THREAD_SIZE +
          (Area ? sizeOfArea(0) + (Area - 1) * sizeOfArea(1) : 0);
 }
@@ -35,9 +36,9 @@ static int64_t check(const Variant &V, int64_t Result) {
   return Result;
 }
 
-ThreadAreas::ThreadAreas(Variants &Members,
+ThreadAreas::ThreadAreas(Variants &Members, bool HasOutbox,
                          const std::function<void(Variant &)> &Prepare)
-    : Starts(Members.size()), Files(Members.size()), Areas(Members.size()) {
+    : HasOutbox(HasOutbox), Starts(Members.size()), Files(Members.size()), Areas(Members.size()) {
   Variant &Leader = Members.front();
   reserve(Leader);
 

@@ -3,7 +3,7 @@
 //
 // In each variant it is one range, which a child process does not inherit:
 //
-//     mvx_thread | the agent's stack | leader's area | follower 1's | ...
+//     mvx_thread | the agent's stack | leader's area [outbox] | follower 1's | ...
 //
 // Each area is a memfd, sealed once its owner and the monitor have mapped it,
 // so that no other mapping of it can ever be made writable. runtime/abi/agent.h
@@ -25,7 +25,7 @@ class ThreadAreas {
 public:
   /// Injects calls into all members. The first areas of a program have a way to
   /// Prepare a follower for that, and if possible leave it to give().
-  explicit ThreadAreas(Variants &Members,
+  ThreadAreas(Variants &Members, bool HasOutbox,
                        const std::function<void(Variant &)> &Prepare = {});
   ThreadAreas(const ThreadAreas &) = delete;
   ThreadAreas &operator=(const ThreadAreas &) = delete;
@@ -48,6 +48,14 @@ public:
   }
   mvx_follower_area &follower(unsigned Index) const {
     return *static_cast<mvx_follower_area *>(Areas[Index]);
+  }
+
+  /// Only a process's first thread has this.
+  agent::Outbox &outbox() const {
+    return *reinterpret_cast<agent::Outbox *>(&leader() + 1);
+  }
+  Remote outboxInLeader() const {
+    return Starts[0] + offsetOfArea(0) + sizeof(mvx_leader_area);
   }
 
   agent::Party &party(unsigned Index) const {
@@ -78,11 +86,14 @@ public:
   void setAttention(uint32_t Bits, bool On) const;
 
 private:
+  uint64_t sizeOfArea(unsigned Area) const;
+  uint64_t offsetOfArea(unsigned Area) const;
   void reserve(Variant &V);
   void mapArea(Variant &V, unsigned Area, int64_t Fd) const;
   void lendArea(Variant &V, unsigned Area) const;
   void keepFromChildren(Variant &V) const;
 
+  bool HasOutbox;
   std::vector<Remote> Starts;
   std::vector<Descriptor> Files;
   /// The monitor's own mappings.

@@ -53,7 +53,7 @@ bool mayHaveGenerator(std::string_view FileName) {
 }
 
 static void wrap(Variant &V, Range Function) {
-  int64_t Start = V.mapPrivate(PageSize, PROT_READ | PROT_WRITE);
+  int64_t Start = V.mapPrivate(PageSize, PROT_READ | PROT_EXEC);
   if (isError(Start))
     return;
   auto Made = arch::wrapFunction(
@@ -62,8 +62,10 @@ static void wrap(Variant &V, Range Function) {
                       std::min(Function.End - Function.Start, PageSize)),
       Function.Start, Start, MVX_MEET_RANDOM);
   // Without the wrapper, the numbers differ, and their first use is an alarm.
-  if (Made && V.placeCode({uint64_t(Start)}, Made->Wrapper))
-    V.Process.patch({Function.Start}, Made->Patch);
+  if (!Made)
+    return;
+  V.Process.patch({uint64_t(Start)}, Made->Wrapper);
+  V.Process.patch({Function.Start}, Made->Patch);
 }
 
 void wrapGenerators(Variant &V, std::string_view File, uint64_t Bias,

@@ -19,8 +19,7 @@ void Startup::begin(bool IsFirstProgram) {
     V.enter(V.isLeader() ? Variant::AtExec : Variant::BeforeExec);
   Thread.Leader.Process.stopAtExit();
   prepare(Thread.Leader);
-  Thread.Areas =
-      std::make_shared<ThreadAreas>(Members, [&](Variant &V) { prepare(V); });
+  Thread.makeFirstAreas([&](Variant &V) { prepare(V); });
   if (Thread.Starting) {
     Thread.Waiting.noteDeparture(Clock::now());
     Thread.NeedsRollCall = true;

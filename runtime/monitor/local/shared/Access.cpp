@@ -389,7 +389,8 @@ void SharedAccess::look() {
 }
 
 void SharedAccess::exchangeIfEqual() {
-  if (!Shared || Owner.IsFailing || !Shared->areAlike(Members))
+  if (!Shared || Owner.IsFailing || !Shared->areAlike(Members) ||
+      (Owner.Output && !Owner.Output->flush()))
     return;
   Shared->land(Members);
   Shared->refresh();

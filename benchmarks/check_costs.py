@@ -154,8 +154,12 @@ def monitored_table(all_costs: Sequence[Costs]) -> str:
     for label, names in groups.items():
         if all(name in kept for name in names):
             columns = zip(*(kept[name] for name in names), strict=True)
-            means = (measure.geometric_mean(max(e.value, 1) for e in c) for c in columns)
-            rows.append([f"**Geometric mean of {label}**", *(f"{m:.0f}" for m in means)])
+            means = (
+                measure.geometric_mean(max(e.value, 1) for e in c) for c in columns
+            )
+            rows.append(
+                [f"**Geometric mean of {label}**", *(f"{m:.0f}" for m in means)]
+            )
     title = "Percent of ASan's overhead that two variants keep"
     return measure.table([title, "The slower alone", "Monitored"], rows)
 

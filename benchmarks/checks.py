@@ -209,7 +209,9 @@ def report_memory(context: Context, subjects: Sequence[Subject]) -> None:
             measure.peak_memory(context, subject.recipe, program, ENVIRONMENT) / 1024
             for program in programs
         )
-        rows.append([str(subject), *(f"{n:.1f}" for n in (plain, stock, max(variants)))])
+        rows.append(
+            [str(subject), *(f"{n:.1f}" for n in (plain, stock, max(variants)))]
+        )
     print(measure.table(["Peak MiB", "Plain", "Stock", "Largest variant"], rows))
 
 

@@ -35,7 +35,9 @@ def build(context: Context, name: str) -> list[Build]:
 
 
 def report(title: str, ratios: dict[str, list[float]]) -> None:
-    means = [measure.geometric_mean(each) for each in zip(*ratios.values(), strict=True)]
+    means = [
+        measure.geometric_mean(each) for each in zip(*ratios.values(), strict=True)
+    ]
     rows = [
         [name, *(f"{ratio:.2f}" for ratio in row)]
         for name, row in {**ratios, "Geometric mean": means}.items()

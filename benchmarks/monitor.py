@@ -251,9 +251,7 @@ def helpers(bench: Bench) -> list[Comparison]:
     ]
 
 
-PARTS = {
-    part.__name__: part for part in (compute, loop, files, helpers, sanitized)
-}
+PARTS = {part.__name__: part for part in (compute, loop, files, helpers, sanitized)}
 
 
 def print_times(comparisons: Sequence[Comparison]) -> None:
@@ -275,7 +273,11 @@ def print_times(comparisons: Sequence[Comparison]) -> None:
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--part", action="append", choices=[*PARTS, "servers"], help="default: all")
-    add("--seconds", type=float, help="to spend timing (default: 720, half of it for servers; 1 with --quick)")
+    add(
+        "--seconds",
+        type=float,
+        help="to spend timing (default: 720, half of it for servers; 1 with --quick)",
+    )
     add("--chart", type=Path, help="an SVG file to write (default: WORK/monitor.svg)")
     add("--build-only", action="store_true", help="build, and measure nothing")
 
@@ -283,9 +285,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def main(context: Context, options: argparse.Namespace) -> int:
     scratch = harness.fresh_folder(context.work / "bench/monitor-scratch")
     bench = Bench(context, scratch)
-    names = options.part or (["loop", "files"] if context.quick else [*PARTS, "servers"])
+    names = options.part or (
+        ["loop", "files"] if context.quick else [*PARTS, "servers"]
+    )
     jobs = [partial(make, bench) for name, make in PARTS.items() if name in names]
-    comparisons = [each for part in harness.parallel(context.jobs, jobs) for each in part]
+    comparisons = [
+        each for part in harness.parallel(context.jobs, jobs) for each in part
+    ]
     contests = servers.prepare(context, scratch) if "servers" in names else []
     if options.build_only:
         return 0
@@ -302,7 +308,10 @@ def main(context: Context, options: argparse.Namespace) -> int:
 
 
 def compare_all(
-    context: Context, comparisons: Sequence[Comparison], seconds: float, svg: Path | None
+    context: Context,
+    comparisons: Sequence[Comparison],
+    seconds: float,
+    svg: Path | None,
 ) -> None:
     # What one comparison takes beyond its share comes out of the later ones'.
     deadline = time.monotonic() + seconds

@@ -31,7 +31,9 @@ class Contest:
     seen: dict[str, list[Load]] = field(default_factory=dict)
 
     def run(self, column: str) -> float:
-        with self.start(self.commands[column], harness.fresh_folder(self.folder)) as server:
+        with self.start(
+            self.commands[column], harness.fresh_folder(self.folder)
+        ) as server:
             load = self.load(server)
             server.stop(signal.SIGINT)
         self.seen.setdefault(column, []).append(load)
@@ -48,6 +50,12 @@ def time_of(load: Load) -> float:
 
 def p99_of(load: Load) -> float:
     return load.latencies[control.PERCENTILES.index(99)]
+
+
+def load_web(server: Server) -> Load:
+    """A first second lets each worker start, and touch its shared memory."""
+    control.wrk(server, seconds=1)
+    return control.wrk(server, seconds=1)
 
 
 def load_redis(server: Server) -> Load:
@@ -85,22 +93,39 @@ def commands_for(context: Context, recipe: Recipe) -> dict[str, Command]:
 def prepare(context: Context, scratch: Path) -> list[Contest]:
     control.require_clients()
     client = scratch / "memcached-client"
-    context.stock("-O2").run([measure.INPUTS / "memcached-client.c", "-o", client], scratch)
-    wrk = partial(control.wrk, seconds=1)
+    context.stock("-O2").run(
+        [measure.INPUTS / "memcached-client.c", "-o", client], scratch
+    )
 
-    def contest(recipe: Recipe, start: control.Starter, load: Callable[[Server], Load]) -> Contest:
-        return Contest(recipe.name, start, load, scratch / "run", commands_for(context, recipe))
+    def contest(
+        recipe: Recipe, start: control.Starter, load: Callable[[Server], Load]
+    ) -> Contest:
+        return Contest(
+            recipe.name, start, load, scratch / "run", commands_for(context, recipe)
+        )
 
     jobs = [
         partial(contest, builds.REDIS, control.start_redis, load_redis),
-        partial(contest, builds.LIGHTTPD, control.start_lighttpd, wrk),
-        partial(contest, builds.NGINX, partial(control.start_nginx, log="off"), wrk),
-        partial(contest, builds.MEMCACHED, control.start_memcached, partial(load_memcached, client)),
+        partial(contest, builds.LIGHTTPD, control.start_lighttpd, load_web),
+        partial(
+            contest, builds.NGINX, partial(control.start_nginx, log="off"), load_web
+        ),
+        partial(
+            contest,
+            builds.MEMCACHED,
+            control.start_memcached,
+            partial(load_memcached, client),
+        ),
     ]
     return list(harness.parallel(context.jobs, jobs))
 
 
-def table(title: str, contests: Sequence[Contest], figure: Callable[[Load], float], target: float) -> str:
+def table(
+    title: str,
+    contests: Sequence[Contest],
+    figure: Callable[[Load], float],
+    target: float,
+) -> str:
     rows = [
         [
             each.name,

@@ -86,7 +86,9 @@ def report_calls(context: Context) -> None:
     for label, (compiler, more) in builds.items():
         compiler.run(["-DCALLEE=near", "-c", source, "-o", "near.o"], folder)
         compiler.run([source, "near.o", *more], folder)
-        for line in harness.run([folder / "a.out"], folder).stdout.decode().splitlines():
+        for line in (
+            harness.run([folder / "a.out"], folder).stdout.decode().splitlines()
+        ):
             kind, taken = line.split("\t")
             rows.setdefault(kind, {})[label] = f"{float(taken):.1f}"
     cells = [[kind, *(row.get(b, "") for b in builds)] for kind, row in rows.items()]

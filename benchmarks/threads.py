@@ -76,7 +76,9 @@ def creation(context: Context, folder: Path, seconds: float) -> str:
 def locks(context: Context, folder: Path, seconds: float) -> str:
     compilers = {"native": context.stock(), "pair": context.mvx("mvx-cc", "-n", "2")}
     for name, compiler in compilers.items():
-        compiler.run(["-O2", "-pthread", measure.INPUTS / "locks.c", "-o", name], folder)
+        compiler.run(
+            ["-O2", "-pthread", measure.INPUTS / "locks.c", "-o", name], folder
+        )
 
     def run(name: str, kind: str) -> float:
         return float(harness.run([folder / name, kind], folder).stdout)

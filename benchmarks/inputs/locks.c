@@ -1,4 +1,5 @@
-// Prints the nanoseconds that an uncontended operation takes beside an idle thread.
+// Prints the nanoseconds that an uncontended operation takes beside an idle
+// thread.
 
 #include <pthread.h>
 #include <stdatomic.h>

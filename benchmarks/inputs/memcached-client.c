@@ -1,7 +1,8 @@
 // Usage: memcached-client PORT CONNECTIONS SECONDS
 //
-// Each connection sets a key, gets it nine times, and checks every reply. Prints
-// the requests, the seconds, and the 50th, 95th and 99th percentiles of latency.
+// Each connection sets a key, gets it nine times, and checks every reply.
+// Prints the requests, the seconds, and the 50th, 95th and 99th percentiles of
+// latency.
 
 #include <arpa/inet.h>
 #include <err.h>
@@ -37,7 +38,8 @@ static void ask(struct Client *client) {
     snprintf(client->expected, LineSize, "STORED\r\n");
   } else {
     size = snprintf(line, LineSize, "get %u\r\n", key);
-    snprintf(client->expected, LineSize, "VALUE %u 0 100\r\n%0100u\r\nEND\r\n", key, round);
+    snprintf(client->expected, LineSize, "VALUE %u 0 100\r\n%0100u\r\nEND\r\n",
+             key, round);
   }
   client->asked = now();
   if (write(client->socket, line, size) != size)
@@ -69,9 +71,11 @@ int main(int count, char **words) {
   int poller = epoll_create1(0);
   for (struct Client *next = clients; next != clients + connections; ++next) {
     next->socket = socket(AF_INET, SOCK_STREAM, 0);
-    if (next->socket < 0 || connect(next->socket, (struct sockaddr *)&server, sizeof server))
+    if (next->socket < 0 ||
+        connect(next->socket, (struct sockaddr *)&server, sizeof server))
       err(1, "connect");
-    epoll_ctl(poller, EPOLL_CTL_ADD, next->socket, &(struct epoll_event){EPOLLIN, {next}});
+    epoll_ctl(poller, EPOLL_CTL_ADD, next->socket,
+              &(struct epoll_event){EPOLLIN, {next}});
   }
   double start = now(), end = start + strtod(words[3], NULL);
   for (int i = 0; i < connections; ++i)

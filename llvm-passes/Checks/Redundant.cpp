@@ -69,7 +69,8 @@ void checkInvariantsEarly(Loop &L, DominatorTree &Paths, LoopInfo &Loops) {
   L.getExitingBlocks(Ends);
   L.getLoopLatches(Ends);
   for (BasicBlock *BB : to_vector(L.blocks())) {
-    if (!all_of(Ends, [&](BasicBlock *End) { return Paths.dominates(BB, End); }))
+    if (!all_of(Ends,
+                [&](BasicBlock *End) { return Paths.dominates(BB, End); }))
       continue;
     for (Instruction &I : *BB) {
       std::optional<Access> A = isa<LoadInst>(I) ? accessOf(I) : std::nullopt;

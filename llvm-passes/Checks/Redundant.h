@@ -1,7 +1,8 @@
 //===- Redundant.h - Spares accesses whose check cannot fail --------------===//
 //
-// Runs just before ASan, and marks an access `nosanitize` if an earlier check has
-// covered its bytes on every path, with nothing since that could poison them:
+// Runs just before ASan, and marks an access `nosanitize` if an earlier check
+// has covered its bytes on every path, with nothing since that could poison
+// them:
 //
 //   repeated    p->n += 1; if (c) use(p->n);
 //   adjacent    the lower bytes of a granule, after its higher ones

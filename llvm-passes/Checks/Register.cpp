@@ -82,17 +82,17 @@ static void skipOptimisationAfterSlicing(PassInstrumentationCallbacks &Hooks) {
 }
 
 void registerPasses(PassBuilder &PB) {
-  PB.registerPipelineParsingCallback(
-      [](StringRef Name, ModulePassManager &Passes, auto) {
-        if (Name == "mvx-spare-redundant") {
-          Passes.addPass(createModuleToFunctionPassAdaptor(SpareRedundantPass()));
-          return true;
-        }
-        if (Name != "mvx-distribute")
-          return false;
-        addPasses(Passes, /*Optimising=*/false, /*BeforeLTO=*/false);
-        return true;
-      });
+  PB.registerPipelineParsingCallback([](StringRef Name,
+                                        ModulePassManager &Passes, auto) {
+    if (Name == "mvx-spare-redundant") {
+      Passes.addPass(createModuleToFunctionPassAdaptor(SpareRedundantPass()));
+      return true;
+    }
+    if (Name != "mvx-distribute")
+      return false;
+    addPasses(Passes, /*Optimising=*/false, /*BeforeLTO=*/false);
+    return true;
+  });
 
   PB.registerOptimizerLastEPCallback([](ModulePassManager &Passes,
                                         OptimizationLevel Level,

@@ -210,9 +210,9 @@ void markUpward(Module &M) {
   // What MVX_UPWARD_OBJECT is in assembly.
   Type *Int32 = Type::getInt32Ty(M.getContext());
   Type *Word = M.getDataLayout().getIntPtrType(M.getContext());
-  auto *Symbol =
-      new GlobalVariable(M, Int32, /*isConstant=*/true,
-                         GlobalValue::ExternalLinkage, nullptr, bitcodeSymbol());
+  auto *Symbol = new GlobalVariable(M, Int32, /*isConstant=*/true,
+                                    GlobalValue::ExternalLinkage, nullptr,
+                                    bitcodeSymbol());
   Symbol->setVisibility(GlobalValue::HiddenVisibility);
   auto *Mark =
       new GlobalVariable(M, Int32, /*isConstant=*/true,

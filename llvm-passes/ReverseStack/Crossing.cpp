@@ -59,7 +59,8 @@ static StringRef nameOfSymbol(const MachineOperand &Target) {
 
 /// The function that \p Call names, if the module knows it.
 static const Function *calleeOf(const MachineInstr &Call) {
-  const MachineOperand *Target = x86::Calls::of(*Call.getMF()).namedTarget(Call);
+  const MachineOperand *Target =
+      x86::Calls::of(*Call.getMF()).namedTarget(Call);
   if (Target && !Target->isGlobal())
     return Call.getMF()->getFunction().getParent()->getFunction(
         nameOfSymbol(*Target));
@@ -135,10 +136,13 @@ static x86::Route chooseRoute(const MachineInstr &Call) {
                                       : MF.getFrameInfo().getMaxAlign())};
 }
 
-/// The routine of runtime/upward/Short.S that may stand in for \p Call's target.
+/// The routine of runtime/upward/Short.S that may stand in for \p Call's
+/// target.
 static const char *shortRoutineFor(const MachineInstr &Call) {
-  const MachineOperand *Target = x86::Calls::of(*Call.getMF()).namedTarget(Call);
-  const Function &Caller = Call.getMF()->getFunction(), *Callee = calleeOf(Call);
+  const MachineOperand *Target =
+      x86::Calls::of(*Call.getMF()).namedTarget(Call);
+  const Function &Caller = Call.getMF()->getFunction(),
+                 *Callee = calleeOf(Call);
   if (!Target || (Callee && !Callee->isDeclaration()))
     return nullptr;
   StringRef Name = Callee ? Callee->getName() : nameOfSymbol(*Target);
@@ -181,8 +185,8 @@ void routeCalls(MachineFunction &MF) {
       if (X86.usesDescriptor(MI))
         refuse(MI, "-mtls-dialect=desc with --libc=system");
       else if (const GlobalValue *Variable = X86.threadLocalFoundBy(MI))
-        X86.reroute(MI, {"__mvx_call", std::nullopt,
-                         quoteSymbol(finderOf(*Variable))});
+        X86.reroute(
+            MI, {"__mvx_call", std::nullopt, quoteSymbol(finderOf(*Variable))});
       else if (MI.isCall())
         routeCall(MI);
 }

@@ -163,7 +163,8 @@ Frame planFrame(MachineFunction &MF) {
       Plan.Offsets[Index] = MFI.getObjectOffset(Index);
   // As in a downward frame, arguments do not change how the locals are aligned.
   // On i386, where most calls have some, that is not worth the room.
-  int64_t Base = alignTo(Plan.ArgumentsEnd, X86.is64Bit() ? MVX_STACK_ALIGN : 1);
+  int64_t Base =
+      alignTo(Plan.ArgumentsEnd, X86.is64Bit() ? MVX_STACK_ALIGN : 1);
   FrameAllocator Allocator(X86.WordSize, Plan.Floats ? 0 : Base);
   for (int Index : orderObjects(MF, Plan))
     Plan.Offsets[Index] =

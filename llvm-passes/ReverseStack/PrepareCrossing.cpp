@@ -26,11 +26,10 @@ EntryKind entryOf(const Function &F) {
 /// Without builtins, clang does not know the names.
 bool returnsTwice(const Function &F) {
   StringRef Name = GlobalValue::dropLLVMManglingEscape(F.getName()).ltrim('_');
-  return F.isDeclaration() &&
-         (F.hasFnAttribute(Attribute::ReturnsTwice) ||
-          is_contained(
-              {"setjmp", "sigsetjmp", "vfork", "getcontext", "swapcontext"},
-              Name));
+  return F.isDeclaration() && (F.hasFnAttribute(Attribute::ReturnsTwice) ||
+                               is_contained({"setjmp", "sigsetjmp", "vfork",
+                                             "getcontext", "swapcontext"},
+                                            Name));
 }
 
 std::string quoteSymbol(StringRef Name) {

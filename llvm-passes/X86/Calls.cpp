@@ -64,8 +64,8 @@ static bool passesOrPreserves(const MachineInstr &Call, Register Reg) {
   const TargetRegisterInfo &TRI =
       *Call.getMF()->getSubtarget().getRegisterInfo();
   // A conditional tail call also lists all that is live if it is not taken.
-  bool ListsOthers = Call.isConditionalBranch() ||
-                     (Call.isReturn() && !Call.isBarrier());
+  bool ListsOthers =
+      Call.isConditionalBranch() || (Call.isReturn() && !Call.isBarrier());
   return any_of(drop_begin(Call.operands(), Call.getNumExplicitOperands()),
                 [&](const MachineOperand &Op) {
                   return Op.isReg() && !ListsOthers && !Op.isDead() &&
@@ -155,10 +155,12 @@ void Calls::reroute(MachineInstr &MI, const Route &Way) const {
 
 void Calls::callFirst(MachineBasicBlock &Block, StringRef Routine) const {
   MachineBasicBlock::iterator At = Block.begin();
-  for (auto Next = At; Next != Block.end() && (Next->isMetaInstruction() ||
-                                               Next->getOpcode() == BranchTarget);
+  for (auto Next = At;
+       Next != Block.end() &&
+       (Next->isMetaInstruction() || Next->getOpcode() == BranchTarget);
        ++Next)
-    if (Next->getOpcode() == BranchTarget || (Next->isEHLabel() && At == Block.begin()))
+    if (Next->getOpcode() == BranchTarget ||
+        (Next->isEHLabel() && At == Block.begin()))
       At = std::next(Next);
   assemble(Block, At, DebugLoc(), ("call " + Routine).str());
 }

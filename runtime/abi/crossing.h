@@ -33,8 +33,8 @@
 #define MVX_ENTRY_SIZE 16
 
 /* A crossing copies stack arguments, which a 32-bit word describes: their
- * number of 8-byte words times 16, plus log2(alignment / 16). A caller leaves it
- * in the callee's scratch word. A callee's body starts with endbr64 and an
+ * number of 8-byte words times 16, plus log2(alignment / 16). A caller leaves
+ * it in the callee's scratch word. A callee's body starts with endbr64 and an
  * 8-byte no-op that ends with it. */
 #define MVX_ARGUMENTS_SHIFT 4
 #define MVX_ARGUMENTS_IN_BODY 8

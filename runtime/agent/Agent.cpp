@@ -244,8 +244,8 @@ bool Call::runsAhead() {
           isPrivateFile(Registers[0]));
 }
 
-/// Whether the call can overtake held output, since it does not block and nobody
-/// outside can notice it.
+/// Whether the call can overtake held output, since it does not block and
+/// nobody outside can notice it.
 bool Call::isUnseen(Shortcut &Batch) {
   if (Batch.isIdle())
     return false;
@@ -342,8 +342,10 @@ bool Call::lead() {
   long Held = Batch.hold(posted(Number), Calls.bytes(Posted), Posted.InputSize,
                          Data.room());
   bool IsUnseen = Held || (!needsChecks() && isUnseen(Batch));
-  bool IsAhead = IsUnseen || runsAhead() || (!needsChecks() && Batch.readsOwn());
-  bool KeepsTurn = MayKeepTurn && IsUnseen && takesTurns() && Queue(Thread).keep();
+  bool IsAhead =
+      IsUnseen || runsAhead() || (!needsChecks() && Batch.readsOwn());
+  bool KeepsTurn =
+      MayKeepTurn && IsUnseen && takesTurns() && Queue(Thread).keep();
   if (MayKeepTurn && !KeepsTurn)
     leaveTurn();
   Posted.IsAhead = IsAhead;

@@ -99,16 +99,19 @@ public:
         return false;
     return true;
   }
-  static long send(uint32_t Fd, const char *Bytes, uint32_t Size, uint32_t Flags) {
+  static long send(uint32_t Fd, const char *Bytes, uint32_t Size,
+                   uint32_t Flags) {
     return gateCall(CallSend, Fd, Bytes, Size, Flags);
   }
 
 private:
-  unsigned variants() const { return at<mvx_process>(Thread.process)->variants; }
+  unsigned variants() const {
+    return at<mvx_process>(Thread.process)->variants;
+  }
 
   static Party &followerOf(const Parcel &Next, unsigned Index) {
-    return partyOf(*at<mvx_follower_area>(
-        at<mvx_thread>(Next.Writer)->followers[Index]));
+    return partyOf(
+        *at<mvx_follower_area>(at<mvx_thread>(Next.Writer)->followers[Index]));
   }
 
   /// After an alarm, the monitor keeps the lock.

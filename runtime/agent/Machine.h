@@ -29,8 +29,8 @@ inline constexpr long CallFutex = Is64Bit ? 202 : 240,
                       CallReadAt = Is64Bit ? 17 : 180,
                       CallControl = Is64Bit ? 72 : 221,
                       CallOwnName = Is64Bit ? 51 : 367,
- CallPeersName = Is64Bit ? 52 : 368,
- CallSend = Is64Bit ? 44 : 369,
+                      CallPeersName = Is64Bit ? 52 : 368,
+                      CallSend = Is64Bit ? 44 : 369,
                       CallGetOption = Is64Bit ? 55 : 365;
 inline constexpr long Interrupted = -4, TimedOut = -110;
 
@@ -152,7 +152,8 @@ inline constexpr uint32_t ModeOffset = Is64Bit ? 24 : 16, TypeMask = 0170000;
 /// not count.
 inline bool isRegularFile(const char *Status) {
   constexpr uint32_t Regular = 0100000, Size = Is64Bit ? 48 : 44;
-  return (OwnMemory::load(uintptr_t(Status + ModeOffset), 4) & TypeMask) == Regular &&
+  return (OwnMemory::load(uintptr_t(Status + ModeOffset), 4) & TypeMask) ==
+             Regular &&
          OwnMemory::load(uintptr_t(Status + Size), 8);
 }
 
@@ -161,7 +162,8 @@ inline bool isUnchangedByReading(const char *Status) {
   constexpr uint32_t Characters = 0020000, Device = Is64Bit ? 40 : 32;
   constexpr uint64_t Null = 0x103, Zero = 0x105, Random = 0x108,
                      URandom = 0x109;
-  if ((OwnMemory::load(uintptr_t(Status + ModeOffset), 4) & TypeMask) != Characters)
+  if ((OwnMemory::load(uintptr_t(Status + ModeOffset), 4) & TypeMask) !=
+      Characters)
     return isRegularFile(Status);
   uint64_t Which = OwnMemory::load(uintptr_t(Status + Device), 8);
   return Which == Null || Which == Zero || Which == Random || Which == URandom;
@@ -173,7 +175,8 @@ struct Time {
 
 /// The result wraps round.
 inline uint32_t inMicroseconds(Time Given) {
-  return uint32_t(Given.Seconds) * 1'000'000 + uint32_t(Given.Nanoseconds) / 1000;
+  return uint32_t(Given.Seconds) * 1'000'000 +
+         uint32_t(Given.Nanoseconds) / 1000;
 }
 
 inline Time readClock() {
@@ -219,13 +222,15 @@ enum class Patience { Bounded, Endless };
 /// each other to sleep. Sleeping has a further cost: a virtual machine often
 /// wakes a thread on the waker's processor, so that the two then share one. So
 /// a variant that is only a little ahead stays awake for some milliseconds, and
-/// yields to whatever else wants the processor.
+/// yields to whatever else wants the processor. In a busy server it never
+/// spins, since other threads and the peers have work to do.
 [[gnu::noinline]] inline bool keepWaiting(Party &Self, const Party &Other,
                                           uint32_t Goal, Patience Kind,
                                           const uint32_t &Attention) {
   constexpr unsigned Spins = 6000, SpinsPerLook = 16, SpinsPerYield = 128;
   constexpr int YieldBudget = 1024, CostWhenNear = 32;
   bool IsBounded = Kind == Patience::Bounded, IsNear = false;
+  bool IsCrowded = peek(Self.IsBatching) | peek(Other.IsBatching);
   int Budget = YieldBudget;
   for (unsigned Spun = 0, SpinUntil = Spins;;) {
     uint32_t Seen = peek(Other.Progress);
@@ -234,6 +239,12 @@ enum class Patience { Bounded, Endless };
     if (IsBounded && ((Seen & Away) || peek(Attention)))
       return false;
 
+    if (IsCrowded && Budget > 0) {
+      Budget -= IsBounded ? 1 : CostWhenNear;
+      SpinUntil = Spun;
+      agentOwnCall(CallYield, nullptr, 0, 0, nullptr);
+      continue;
+    }
     if (Spun % SpinsPerLook == 0)
       IsNear = peek(Other.Processor) == notePlace(Self);
     if (!IsNear && Spun != SpinUntil) {

@@ -29,7 +29,8 @@ enum class Batching : uint32_t { Busy, Always, Never };
 inline constexpr uint32_t BusyWrites = 32, BusyPeriod = 8000;
 
 /// The kernel's numbers, which Batches.cpp checks.
-inline constexpr uint32_t DontWait = 0x40, NoSignal = 0x4000, MoreToCome = 0x8000;
+inline constexpr uint32_t DontWait = 0x40, NoSignal = 0x4000,
+                          MoreToCome = 0x8000;
 inline constexpr long TryAgain = -11, NoMemory = -12, BrokenPipe = -32,
                       NoBuffers = -105;
 
@@ -91,7 +92,8 @@ struct Outbox {
   /// It is watching, and sends what the program leaves lying. Nothing is held
   /// otherwise.
   uint32_t IsOpen;
-  /// The process's threads no longer have one table of descriptors to themselves.
+  /// The process's threads no longer have one table of descriptors to
+  /// themselves.
   uint32_t IsBarred;
   /// The host's default for TCP_NOTSENT_LOWAT.
   uint32_t MostUnsent;
@@ -132,14 +134,16 @@ struct Outbox {
     if (!Fd || Fd >= MostConnections)
       return;
     Connections[Fd].reset(true);
-    for (uint32_t Seen; (Seen = __atomic_load_n(&HighestFd, __ATOMIC_RELAXED)) < Fd;)
+    for (uint32_t Seen;
+         (Seen = __atomic_load_n(&HighestFd, __ATOMIC_RELAXED)) < Fd;)
       __sync_bool_compare_and_swap(&HighestFd, Seen, Fd);
   }
 
   /// Whether a parcel may be on its way to \p Reader, since the process has
   /// connected to itself.
   bool mayBeFor(const Connection &Reader) {
-    for (uint32_t Next = __atomic_load_n(&Sent, __ATOMIC_RELAXED); Next != Held; ++Next)
+    for (uint32_t Next = __atomic_load_n(&Sent, __ATOMIC_RELAXED); Next != Held;
+         ++Next)
       if (const Connection &Writer = Connections[parcel(Next).Fd];
           Writer.PeersPort == Reader.Port && Writer.Port == Reader.PeersPort)
         return true;
@@ -163,7 +167,8 @@ struct Outbox {
   ///
   /// Host has isAgreed(Parcel), and send(Fd, Bytes, Size, Flags).
   template <typename Host> bool sendAgreed(Host &Own) {
-    for (uint32_t Left = MostParcels; Left && Sent != Held && Own.isAgreed(parcel(Sent)); --Left) {
+    for (uint32_t Left = MostParcels;
+         Left && Sent != Held && Own.isAgreed(parcel(Sent)); --Left) {
       uint32_t Last = Sent, From = Start;
       while (Last + 1 != Held && Last - Sent < MostParcels &&
              parcel(Last + 1).Fd == parcel(Last).Fd &&

@@ -263,8 +263,8 @@ struct Party {
   /// Only the leader's, and set by the monitor: only a follower can check the
   /// buffers of a call, so the leader must not run ahead with any.
   uint32_t NeedsChecks;
-  /// Only the leader's: its outbox was open at its last call. Otherwise its next
-  /// will not keep the turn.
+  /// Only the leader's: its outbox was open at its last call. Otherwise its
+  /// next will not keep the turn.
   uint32_t IsBatching;
 
   // No other variant reads these. Some processors give a line away when another

@@ -16,18 +16,22 @@ class Shortcut {
 public:
   Shortcut(const mvx_thread &Thread, const Rule &Applies,
            const uint64_t *Registers)
-      : Thread(Thread), Applies(Applies), Registers(Registers), Fd(Registers[0]),
+      : Thread(Thread), Applies(Applies), Registers(Registers),
+        Fd(Registers[0]),
         Box(at<Outbox>(at<ThreadState>(Thread.self + ThreadStateOffset)->Box)),
         IsOpen(Box && peek(Box->IsOpen)) {
     // Any other call's first argument is no socket, or is of no interest.
     if (Box && Box->HighestFd && !Box->IsBarred &&
-        (Applies.Use >= Traffic::Receives || Applies.Effect >= FileEffect::Copies))
+        (Applies.Use >= Traffic::Receives ||
+         Applies.Effect >= FileEffect::Copies))
       Peer = Box->find(Fd);
   }
 
   bool isOpen() const { return IsOpen; }
   /// Nothing is held, or about to be.
-  bool isIdle() const { return !IsOpen && (!Box || Box->hasSent(peek(Box->Held))); }
+  bool isIdle() const {
+    return !IsOpen && (!Box || Box->hasSent(peek(Box->Held)));
+  }
   bool mayBeBrief() const { return IsOpen && agent::mayBeBrief(Applies.Use); }
 
   bool needsMonitor() {
@@ -61,9 +65,10 @@ public:
                : 0;
   }
 
-  /// Input is the call's in the ring, and is followed by OutputRoom. Returns the
-  /// call's result if its output is now held, and otherwise 0.
-  long hold(uint32_t Goal, char *Input, uint32_t InputSize, uint32_t OutputRoom) {
+  /// Input is the call's in the ring, and is followed by OutputRoom. Returns
+  /// the call's result if its output is now held, and otherwise 0.
+  long hold(uint32_t Goal, char *Input, uint32_t InputSize,
+            uint32_t OutputRoom) {
     if (!IsOpen || !sendsOwn())
       return 0;
     uint32_t Flags = Applies.Flags ? Registers[Applies.Flags] : 0;
@@ -77,10 +82,9 @@ public:
     return IsHeld ? Data.Size : 0;
   }
 
-  /// Returns false to decline. Sending may have met an error that is this call's.
-  bool drain() {
-    return !Box || (sender().drain() && (!Peer || !Peer->Owed));
-  }
+  /// Returns false to decline. Sending may have met an error that is this
+  /// call's.
+  bool drain() { return !Box || (sender().drain() && (!Peer || !Peer->Owed)); }
 
   /// The call has been made. Returns the result that the program gets.
   long note(long Result) {
@@ -101,7 +105,8 @@ private:
   Dispatcher sender() const { return {*Box, Thread}; }
 
   bool sendsOwn() const {
-    return (Applies.Use == Traffic::Sends || Applies.Use == Traffic::SendsFile) &&
+    return (Applies.Use == Traffic::Sends ||
+            Applies.Use == Traffic::SendsFile) &&
            Peer && Peer->IsOwn;
   }
 
@@ -133,8 +138,8 @@ private:
     if (gateCall(CallStat, uint32_t(Registers[1]), Status) != 0 ||
         !isRegularFile(Status))
       return 0;
-    long Size = gateCall(CallReadAt, uint32_t(Registers[1]), Room, room(), Offset,
-                         Offset >> 32);
+    long Size = gateCall(CallReadAt, uint32_t(Registers[1]), Room, room(),
+                         Offset, Offset >> 32);
     if (Size <= 0 || !sender().hold(Label, {Room, uint32_t(Size), 0}))
       return 0;
     OwnMemory::store(Registers[2], Offset + Size, 8);

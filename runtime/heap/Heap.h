@@ -12,7 +12,8 @@
 // checked when the block is freed, and a free slot's when that is used again.
 // What the allocator knows of a block lies elsewhere.
 //
-// Nothing here makes a call that the monitor compares, or takes an ordered lock.
+// Nothing here makes a call that the monitor compares, or takes an ordered
+// lock.
 //
 //===----------------------------------------------------------------------===//
 
@@ -44,8 +45,9 @@ INLINE uintptr_t alignUp(uintptr_t value, uintptr_t alignment) {
 }
 
 //===----------------------------------------------------------------------===//
-// Classes. They step by a unit, and from FineLimit by eighths of a power of two.
-// The aligned ones are the powers of two from 32, for alignments up to a page.
+// Classes. They step by a unit, and from FineLimit by eighths of a power of
+// two. The aligned ones are the powers of two from 32, for alignments up to a
+// page.
 //===----------------------------------------------------------------------===//
 
 enum {

@@ -13,7 +13,8 @@
 
 static size_t capacityFor(size_t size) {
   unsigned log = 8 * sizeof(long) - 1 - __builtin_clzl(size | LargestSlot);
-  return alignUp(size + 1, size < LargestSlot ? PageSize : (size_t)1 << (log - 3));
+  return alignUp(size + 1,
+                 size < LargestSlot ? PageSize : (size_t)1 << (log - 3));
 }
 
 static void setSize(struct Span *span, size_t size) {

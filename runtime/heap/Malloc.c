@@ -1,9 +1,10 @@
 //===- Malloc.c - malloc and its family, on each thread's own slots -------===//
 //
-// A thread keeps two lists for each class: slots that are ready, of which it uses
-// the newest first, and a queue of slots that wait. An odd variant's freed slots
-// all wait. An even variant's wait only now and then. Otherwise a loop of malloc
-// and free would soon bring one old pointer to the same new block in both.
+// A thread keeps two lists for each class: slots that are ready, of which it
+// uses the newest first, and a queue of slots that wait. An odd variant's freed
+// slots all wait. An even variant's wait only now and then. Otherwise a loop of
+// malloc and free would soon bring one old pointer to the same new block in
+// both.
 //
 //===----------------------------------------------------------------------===//
 
@@ -112,11 +113,14 @@ static void (*const atEnd)(void)
 
 INLINE Bytes filler(void) { return (Bytes){0} + FILLER; }
 
-INLINE bool isZero(Bytes bytes) { return !(((Words)bytes)[0] | ((Words)bytes)[1]); }
+INLINE bool isZero(Bytes bytes) {
+  return !(((Words)bytes)[0] | ((Words)bytes)[1]);
+}
 
 /// Selects, of a block's last unit, the bytes that follow the block.
 INLINE Bytes tailOf(size_t size) {
-  static const Bytes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  static const Bytes places = {0, 1, 2,  3,  4,  5,  6,  7,
+                               8, 9, 10, 11, 12, 13, 14, 15};
   return places >= (uint8_t)(size % Unit);
 }
 
@@ -148,10 +152,10 @@ __attribute__((noinline)) static void *allocateSlowly(unsigned class,
   if (lists && !lists->readyCount)
     lists->readyCount =
         __mvx_heap_take(class, lists->ready, lists->mostReady / 2);
-  void *block = lists && lists->readyCount
-                    ? use(lists->ready[--lists->readyCount], size,
-                          slotSizeOf(class))
-                    : fail();
+  void *block =
+      lists && lists->readyCount
+          ? use(lists->ready[--lists->readyCount], size, slotSizeOf(class))
+          : fail();
   if (isEnding)
     giveUpCache(NULL);
   return block;

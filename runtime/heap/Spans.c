@@ -1,8 +1,9 @@
 //===- Spans.c - Slots that no thread holds -------------------------------===//
 //
 // Spans are cut from arenas, upward or downward as slots are. Small classes all
-// have spans of one size, so an empty one can serve another class. A larger slot
-// has a span to itself. Beyond a reserve, empty spans go back to the kernel.
+// have spans of one size, so an empty one can serve another class. A larger
+// slot has a span to itself. Beyond a reserve, empty spans go back to the
+// kernel.
 //
 //===----------------------------------------------------------------------===//
 
@@ -43,7 +44,8 @@ static struct Span *takeOut(struct Span *span) {
 }
 
 /// Takes \p size bytes from \p room, which is replaced if it has too few.
-static char *cut(struct Room *room, size_t size, size_t roomSize, bool fromTop) {
+static char *cut(struct Room *room, size_t size, size_t roomSize,
+                 bool fromTop) {
   for (; room->size < size; roomSize /= 2) {
     size_t wanted = alignUp(roomSize > size ? roomSize : size, PageSize);
     char *start = __mvx_heap_map(wanted);
@@ -112,7 +114,9 @@ static char *findPages(unsigned class, size_t size) {
 static struct Span *makeSpan(unsigned class) {
   size_t slotSize = slotSizeOf(class);
   // Room for the filler before the first slot.
-  size_t lead = class < FirstAligned ? Unit : slotSize < PageSize ? slotSize : PageSize;
+  size_t lead = class < FirstAligned  ? Unit
+                : slotSize < PageSize ? slotSize
+                                      : PageSize;
   size_t size =
       sizeGroupOf(class) ? alignUp(lead + slotSize, PageSize) : SmallSpanSize;
   unsigned count = (size - lead) / slotSize;

@@ -109,7 +109,8 @@ static uint32_t askAgent(struct mvx_thread *self, long what, uint32_t ticket) {
   return result;
 }
 
-/// For the leader: whether it lacks the turn, or others have waited long enough.
+/// For the leader: whether it lacks the turn, or others have waited long
+/// enough.
 static bool isDue(const struct mvx_thread *self) {
   return self->turn_served && peek((uint32_t *)(uintptr_t)self->turn_served) !=
                                   *(uint32_t *)(uintptr_t)self->turn_held;
@@ -365,7 +366,8 @@ static int endQuickly(void) {
 }
 
 /// These two return the clock if enter() would have nothing to wait for.
-static inline struct Clock *leadQuickly(struct mvx_thread *self, unsigned index) {
+static inline struct Clock *leadQuickly(struct mvx_thread *self,
+                                        unsigned index) {
   struct Writer *writer = writerOf(self);
   if (peek(&leaderArea(self)->attention) || isDue(self) ||
       writer->head == writer->limit ||
@@ -377,10 +379,12 @@ static inline struct Clock *leadQuickly(struct mvx_thread *self, unsigned index)
 
 static inline struct Clock *followQuickly(struct mvx_thread *self) {
   struct Reader *reader = readerOf(self, __mvx_process->variant);
-  if (reader->tail == reader->knownHead || (reader->tail + 1) % ProgressStep == 0)
+  if (reader->tail == reader->knownHead ||
+      (reader->tail + 1) % ProgressStep == 0)
     return 0;
   struct Record record = *recordAt(self, reader->tail);
-  if (record.what >= ClockCount || peek(&clocks[record.what].time) != record.value)
+  if (record.what >= ClockCount ||
+      peek(&clocks[record.what].time) != record.value)
     return 0;
   ++reader->tail;
   return &clocks[record.what];
@@ -392,7 +396,8 @@ __mvx_order_begin(const volatile void *address, size_t size) {
   if (!isOrdering())
     return 0;
   struct mvx_thread *self = thisThread();
-  if (self->busy | self->alone || !peek(&areClocksWiped) || isInSharedMapping(address))
+  if (self->busy | self->alone || !peek(&areClocksWiped) ||
+      isInSharedMapping(address))
     return beginSlowly(address, size);
   setBusy(self, true);
   bool isLeader = leads();

@@ -79,9 +79,9 @@ static inline void publish(uint32_t *word, uint32_t value) {
 }
 
 /// A futex call that is this variant's own affair.
-__attribute__((noinline, unused)) static long ownFutex(const volatile void *word, int operation,
-                            uint32_t value, const void *timeout,
-                            uint32_t bits) {
+__attribute__((noinline, unused)) static long
+ownFutex(const volatile void *word, int operation, uint32_t value,
+         const void *timeout, uint32_t bits) {
   return __mvx_syscall(CallFutex, (long)word, operation, (int)value,
                        (long)timeout, MVX_FUTEX_OWN, (int)bits);
 }
@@ -140,9 +140,9 @@ static inline void append(struct mvx_thread *self, struct Record record) {
 
 /// Returns the head, once it has passed \p tail.
 ///
-/// Each look takes the head's cache line from the leader, so the first comes late,
-/// and finds many records. The leader may miss a sleeper while its own store is
-/// still on the way, so the first sleep is a short one.
+/// Each look takes the head's cache line from the leader, so the first comes
+/// late, and finds many records. The leader may miss a sleeper while its own
+/// store is still on the way, so the first sleep is a short one.
 __attribute__((noinline, unused)) static uint32_t
 awaitRecord(struct Writer *writer, struct Reader *reader, uint32_t tail) {
   enum { Pauses = 40 };

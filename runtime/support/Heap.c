@@ -88,8 +88,8 @@ WRAPPER(void, unmap, "_ZN11__sanitizer10UnmapOrDieEPvmb", uintptr_t Start,
 #ifdef MVX_FOR_MSAN
 #define MSAN(Use, Name, Symbol)                                                \
   IN_ORDER(Use, Name, Symbol)                                                  \
-  HIDDEN long wrap##Name(long, long, long, long, long) __asm__("__wrap_" #Symbol) \
-      __attribute__((alias("stock" #Name)));
+  HIDDEN long wrap##Name(long, long, long, long, long) __asm__(                \
+      "__wrap_" #Symbol) __attribute__((alias("stock" #Name)));
 #include "runtime/support/Heap.def"
 #else
 int __interceptor_pthread_detach(unsigned long Thread);

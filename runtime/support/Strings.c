@@ -41,9 +41,9 @@ static void start(void) {
   if (*(Function *volatile *)&next_##Name == __interceptor_trampoline_##Name)  \
     next_##Name = (Function *)dlsym(RTLD_NEXT, #Name);
 #define COMPARISON(Name)                                                       \
-  givesSign_##Name =                                                           \
-      *(Function *volatile *)&next_##Name == __interceptor_trampoline_##Name && \
-      (int)next_##Name("c", "a", 1, 0) == 1;                                   \
+  givesSign_##Name = *(Function *volatile *)&next_##Name ==                    \
+                         __interceptor_trampoline_##Name &&                    \
+                     (int)next_##Name("c", "a", 1, 0) == 1;                    \
   STRING(Name)
 #include "runtime/abi/strings.def"
 }

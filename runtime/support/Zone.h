@@ -28,7 +28,8 @@ HIDDEN extern const struct mvx_heap_calls *__mvx_heap_calls;
 HIDDEN uintptr_t __mvx_map_in_zone(uintptr_t Size, int Access, int Flags);
 HIDDEN bool __mvx_unmap_in_zone(uintptr_t Start, uintptr_t Size);
 
-/// Defines stock##Name, which calls the runtime's function in the leader's order.
+/// Defines stock##Name, which calls the runtime's function in the leader's
+/// order.
 #define IN_ORDER(Use, Name, Symbol)                                            \
   long real##Name(long, long, long, long, long) INTERNAL("__real_" #Symbol);   \
   __attribute__((noinline)) static long stock##Name(long A, long B, long C,    \

@@ -153,8 +153,8 @@ int REPLACEMENT(sigaltstack)(const stack_t *stack, stack_t *old) {
     else if (wanted.ss_size < LEAST_ALTERNATE_SIZE)
       return fail(ENOMEM);
     __mvx_need_landing();
-    setAlternate((stack_t){wanted.ss_sp, wanted.ss_flags & AUTO_DISARM,
-                           wanted.ss_size});
+    setAlternate(
+        (stack_t){wanted.ss_sp, wanted.ss_flags & AUTO_DISARM, wanted.ss_size});
     __mvx_note_stack(alternateStack());
   }
   if (old) {

@@ -23,8 +23,8 @@ struct Interrupted {
 
 /// Not inlined, because a handler that switches contexts may return on another
 /// thread, whose variables are elsewhere.
-__attribute__((noinline)) static void
-resume(struct SignalFrame *frame, const struct Interrupted *before) {
+__attribute__((noinline)) static void resume(struct SignalFrame *frame,
+                                             const struct Interrupted *before) {
   if (before->home) {
     before->home->outer = before->outer;
     before->home->down = before->down;

@@ -31,9 +31,10 @@ INLINE uintptr_t registerIn(const struct SignalFrame *frame, int number) {
   ({                                                                           \
     extern const char __start_##name[] __attribute__((visibility("hidden")));  \
     extern const char __stop_##name[] __attribute__((visibility("hidden")));   \
-    holds((struct Range){(uintptr_t)__start_##name,                            \
-                         (uintptr_t)__stop_##name - (uintptr_t)__start_##name}, \
-          address);                                                            \
+    holds(                                                                     \
+        (struct Range){(uintptr_t)__start_##name,                              \
+                       (uintptr_t)__stop_##name - (uintptr_t)__start_##name},  \
+        address);                                                              \
   })
 
 #endif // MVX_UPWARD_FRAME_H

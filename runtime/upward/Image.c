@@ -9,8 +9,7 @@
 
 static const uint32_t soThatItExists
     __attribute__((section(MVX_STRING(MVX_WIDE_CALL_SECTION)), used, retain));
-__attribute__((visibility("hidden"))) extern const uint32_t
-    WIDE_CALLS_START[],
+__attribute__((visibility("hidden"))) extern const uint32_t WIDE_CALLS_START[],
     WIDE_CALLS_STOP[];
 __attribute__((weak)) void __mvx_upward_note_wide_calls(const uint32_t *size,
                                                         const uint32_t *end);

@@ -24,8 +24,9 @@
 extern const char __mvx_signal_noted[], __mvx_signal_relocated[];
 #pragma GCC visibility pop
 
-/// The pair on whose upward stack \p frame has interrupted upward code, or null.
-/// SP alone cannot tell: a local array of upward code may serve as a stack.
+/// The pair on whose upward stack \p frame has interrupted upward code, or
+/// null. SP alone cannot tell: a local array of upward code may serve as a
+/// stack.
 static struct Pair *interruptedPair(const struct SignalFrame *frame) {
   uintptr_t sp = registerIn(frame, REG_RSP), pc = registerIn(frame, REG_RIP);
   uintptr_t side = thisThread.side;
@@ -73,7 +74,8 @@ static void copy(uintptr_t to, const void *from, size_t size) {
 }
 
 /// Copies \p frame below \p sp, or onto the alternate stack.
-static struct SignalFrame *place(const struct SignalFrame *frame, uintptr_t sp) {
+static struct SignalFrame *place(const struct SignalFrame *frame,
+                                 uintptr_t sp) {
   struct Range alternate = alternateStack();
   uintptr_t end = sp - DOWNWARD_RED_ZONE_SIZE;
   bool isOnAlternate = holds(alternate, sp);
@@ -137,6 +139,5 @@ struct SignalFrame *__mvx_relocate(struct SignalFrame *frame) {
     suspendHome(sp);
   if (pair)
     sp = pair->down;
-  return holds(thisThread.landing, (uintptr_t)frame) ? place(frame, sp)
-                                                     : frame;
+  return holds(thisThread.landing, (uintptr_t)frame) ? place(frame, sp) : frame;
 }

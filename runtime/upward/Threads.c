@@ -159,9 +159,9 @@ static struct Start *prepare(const pthread_attr_t *attributes, void *function,
   size_t size = 0;
   pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
   pthread_attr_destroy(&defaults);
-  struct Start *start = size > SIZE_MAX / 4
-                            ? NULL
-                            : mapHome(size, __mvx_upward_size(size), GUARD_SIZE);
+  struct Start *start =
+      size > SIZE_MAX / 4 ? NULL
+                          : mapHome(size, __mvx_upward_size(size), GUARD_SIZE);
   if (start) {
     start->function = function;
     start->argument = argument;

@@ -48,7 +48,8 @@ static int connectToSelf(int *Other) {
   struct sockaddr_in Address = addressOf(0);
   socklen_t Size = sizeof Address;
   int Listener = socket(AF_INET, SOCK_STREAM, 0);
-  EXPECT(bind(Listener, (struct sockaddr *)&Address, Size) == 0 && listen(Listener, 1) == 0);
+  EXPECT(bind(Listener, (struct sockaddr *)&Address, Size) == 0 &&
+         listen(Listener, 1) == 0);
   getsockname(Listener, (struct sockaddr *)&Address, &Size);
   int Fd = connectTo(Address);
   *Other = accept(Listener, NULL, NULL);
@@ -152,7 +153,8 @@ static void writeUntilReset(void) {
 static void sendInEveryWay(const char *Path) {
   struct iovec Parts[] = {{"ve", 2}, {"", 0}, {"ctor ", 5}};
   EXPECT(writev(Peer, Parts, 3) == 7);
-  EXPECT(sendmsg(Peer, &(struct msghdr){.msg_iov = Parts, .msg_iovlen = 1}, MSG_MORE) == 2);
+  EXPECT(sendmsg(Peer, &(struct msghdr){.msg_iov = Parts, .msg_iovlen = 1},
+                 MSG_MORE) == 2);
   EXPECT(send(Peer, "ry ", 3, MSG_NOSIGNAL) == 3);
   int File = open(Path, O_RDWR);
   say(File, "a file");

@@ -37,7 +37,8 @@ int main(int Argc, char **Argv) {
   epoll_ctl(Poller, EPOLL_CTL_ADD, Ends[1], &Event);
   for (int Round = 0; Round != 6000; ++Round) {
     char Byte = 0;
-    EXPECT((IsRaw ? syscall(SYS_write, Ends[0], "x", 1) : write(Ends[0], "x", 1)) == 1);
+    EXPECT((IsRaw ? syscall(SYS_write, Ends[0], "x", 1)
+                  : write(Ends[0], "x", 1)) == 1);
     EXPECT(epoll_wait(Poller, &Event, 1, -1) == 1);
     EXPECT(read(Ends[1], &Byte, 1) == 1);
   }

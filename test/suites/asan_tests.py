@@ -19,7 +19,9 @@ TOPICS = re.compile(
 )
 # These test the sanitizer's limits and not a program. debug_stacks prints addresses
 # of code, which is an alarm before its error.
-LEFT_OUT = re.compile(r"rss_limit|oom_test|release_to_os|profile|mmap_limit|debug_stacks")
+LEFT_OUT = re.compile(
+    r"rss_limit|oom_test|release_to_os|profile|mmap_limit|debug_stacks"
+)
 
 # Stands for %run. It notes the kind of error that each run ends with.
 RUNNER = r"""
@@ -63,7 +65,9 @@ def errors_of(source: Path, compiler: Compiler, folder: Path) -> list[str]:
 
 
 def check(context: Context, source: Path, folder: Path) -> None:
-    stock = errors_of(source, context.stock("-fsanitize=address", "-w"), folder / "stock")
+    stock = errors_of(
+        source, context.stock("-fsanitize=address", "-w"), folder / "stock"
+    )
     if not any(stock):
         raise Skip("stock ASan reports no error")
     compiler = context.mvx("mvx-cc", "--distribute=asan", "-w")

@@ -17,7 +17,9 @@ def has_avx() -> bool:
     return "avx" in Path("/proc/cpuinfo").read_text().split()
 
 
-def foreign_compilers(context: Context, flags: Flags, number: int) -> dict[str, Compiler]:
+def foreign_compilers(
+    context: Context, flags: Flags, number: int
+) -> dict[str, Compiler]:
     """The files that another compiler builds. Seven has no factor in twelve."""
     if flags.library == "diet" or number % 7 == 0:
         return {}

@@ -184,7 +184,9 @@ class Compiler:
 
     def for_cxx(self) -> "Compiler":
         name = re.sub(r"clang$", "clang++", self.command[0])
-        return Compiler((name.replace("mvx-cc", "mvx-c++"), *self.command[1:]), self.env)
+        return Compiler(
+            (name.replace("mvx-cc", "mvx-c++"), *self.command[1:]), self.env
+        )
 
     def run(self, arguments: Command, cwd: Path) -> Result:
         return run([*self.command, *arguments], cwd, env=self.env)

@@ -96,7 +96,7 @@ PACKAGES = {
     ),
     "file": Package(
         autoconf("--enable-zlib --disable-libseccomp", "", "zlib1g-dev"),
-        Tests('echo own; echo gzip', FILE_TESTS),
+        Tests("echo own; echo gzip", FILE_TESTS),
     ),
     "libsodium": Package(
         Recipe(

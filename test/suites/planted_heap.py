@@ -45,7 +45,9 @@ def survey(context: Context, flags: list[str], wanted: int) -> dict[str, Counter
         source, kinds = heap_errors.generate(seed, min(wanted, 150))
         (folder / "errors.c").write_text(source)
         context.stock("-O1", "-w").run(["errors.c", "-o", "plain"], folder)
-        context.mvx("mvx-cc", *flags).run(["-O1", "-w", "errors.c", "-o", "diverse"], folder)
+        context.mvx("mvx-cc", *flags).run(
+            ["-O1", "-w", "errors.c", "-o", "diverse"], folder
+        )
         jobs = [partial(judge, folder, number) for number in range(len(kinds))]
         for number, outcome in enumerate(harness.parallel(context.jobs, jobs)):
             if outcome:
@@ -60,7 +62,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     harness.add_options(parser)
     add = parser.add_argument
-    add("--errors", type=harness.positive, help="at least (default: 500; 20 with --quick)")
+    add(
+        "--errors",
+        type=harness.positive,
+        help="at least (default: 500; 20 with --quick)",
+    )
     add("--flags", default="--diversify=heap", help="for mvx-cc (default: %(default)s)")
     options = parser.parse_args()
     context = harness.make_context(options)

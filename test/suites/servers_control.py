@@ -110,8 +110,12 @@ def start_lighttpd(
     return serving([*program, "-D", "-f", "server.conf"], folder, port)
 
 
-def configure_nginx(folder: Path, port: int, root: Path, log: str = "logs/access.log") -> None:
-    (folder / "server.conf").write_text(NGINX_CONFIG.format(root=root, port=port, log=log))
+def configure_nginx(
+    folder: Path, port: int, root: Path, log: str = "logs/access.log"
+) -> None:
+    (folder / "server.conf").write_text(
+        NGINX_CONFIG.format(root=root, port=port, log=log)
+    )
 
 
 def start_nginx(

@@ -26,9 +26,7 @@ static void yield(void) {
 ucontext_t Contexts[Count + 1];
 int Running;
 
-void theirYield(void) {
-  GUARDED(raise(SIGUSR1), yield(), raise(SIGUSR1));
-}
+void theirYield(void) { GUARDED(raise(SIGUSR1), yield(), raise(SIGUSR1)); }
 
 void runOn(char (*Stacks)[Size], Action *Body) {
   for (int I = 0; I < Count; ++I) {

@@ -12,7 +12,9 @@
 struct Counted {
   static inline int Alive;
   Counted() { ++Alive; }
-  ~Counted() { through([] { scribble(), --Alive; }); }
+  ~Counted() {
+    through([] { scribble(), --Alive; });
+  }
 };
 
 // Each bit of Path says on which side the next frame is. Frame Catcher catches.
@@ -34,10 +36,12 @@ int FRAME(unsigned Path, int Depth, int Catcher) {
     return Next(Path >> 1, Depth - 1, Catcher);
   uintptr_t Ours = 0, Theirs = 0;
   for (int Round = 0; Round < 3; ++Round) {
-    GUARDED(try { Next(Path >> 1, Depth - 1, Catcher); } catch (
-        const std::runtime_error &Error) {
-      EXPECT(!strcmp(Error.what(), "bottom"));
-    });
+    GUARDED(
+        try {
+          Next(Path >> 1, Depth - 1, Catcher);
+        } catch (const std::runtime_error &Error) {
+          EXPECT(!strcmp(Error.what(), "bottom"));
+        });
     static uintptr_t Called;
     through([] { Called = deeperFrame(); });
     EXPECT(Round == 0 || (Ours == Called && Theirs == prebuiltDepth()));
@@ -123,8 +127,9 @@ int main() {
 
   std::ostringstream Text;
   try {
-    std::async(std::launch::async, [] { return std::vector<int>().at(1); })
-        .get();
+    std::async(std::launch::async, [] {
+      return std::vector<int>().at(1);
+    }).get();
   } catch (const std::out_of_range &) {
     Text << "caught " << 1.5;
   }

@@ -25,10 +25,12 @@ int main(void) {
   srand(1); // NOLINT
   for (int Round = 0; Round < 100000; ++Round) {
     size_t Size = rand() % 80; // NOLINT
-    size_t From = Room - Size - rand() % 40, To = Room - Size - rand() % 40; // NOLINT
+    size_t From = Room - Size - rand() % 40,
+           To = Room - Size - rand() % 40; // NOLINT
     for (int I = 0; I < Room; ++I)
       A[I] = B[I] = (char)(1 + (I * 7 + Round) % 255);
-    EXPECT(opaque((uintptr_t)memmove(A + To, A + From, Size)) == ADDRESS(A + To));
+    EXPECT(opaque((uintptr_t)memmove(A + To, A + From, Size)) ==
+           ADDRESS(A + To));
     Move(B + To, B + From, Size);
     EXPECT(Compare(A, B, Room) == 0);
 

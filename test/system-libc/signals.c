@@ -36,7 +36,9 @@ void install(int Way, int Signal, sighandler_t Handler) {
 static void ourHandler(int Signal) { scribble(), ++Handled; }
 
 // The signal comes while upward code runs.
-APART static void fault(void) { GUARDED(__asm__ volatile("int3" ::: "memory")); }
+APART static void fault(void) {
+  GUARDED(__asm__ volatile("int3" :: : "memory"));
+}
 
 static sigset_t MaskInHandler;
 static void noteMask(int Signal) { sigprocmask(0, NULL, &MaskInHandler); }
@@ -82,7 +84,7 @@ int main(void) {
 
   // A child of vfork has its own actions.
   signal(SIGTRAP, ourHandler);
-  if (vfork() == 0) { // NOLINT
+  if (vfork() == 0) {         // NOLINT
     signal(SIGTRAP, jumpOut); // NOLINT
     _exit(0);
   }

@@ -81,8 +81,8 @@ std::optional<CallSite> findSite(std::string_view Code, size_t At,
   };
   if (SetsFrequentNumber(Before(5)))
     return Take(5);
-  // Since glibc 2.41, all cancellable calls share two sites. One takes its number
-  // from the stack, and the other is __syscall_cancel_arch.
+  // Since glibc 2.41, all cancellable calls share two sites. One takes its
+  // number from the stack, and the other is __syscall_cancel_arch.
   std::string_view After = Code.substr(At + Syscall.size());
   if ((Before(5) == "\x48\x8b\x44\x24\x10" && After.starts_with("\x5b\xc3")) ||
       (Before(5) == "\x4c\x89\x5c\x24\x08" && After.starts_with("\xc3")))

@@ -22,7 +22,8 @@ void Group::makeFirstAreas(const std::function<void(Variant &)> &Prepare) {
   bool HasOutbox = Run.Agent.batching() != agent::Batching::Never;
   Areas = std::make_shared<ThreadAreas>(Members, HasOutbox, Prepare);
   if (HasOutbox)
-    Owner->Output = std::make_shared<Batches>(*Owner, Areas, Run.Agent.batching());
+    Owner->Output =
+        std::make_shared<Batches>(*Owner, Areas, Run.Agent.batching());
 }
 
 void Group::noteArrival(Variant &V, Request::KindType Kind) {

@@ -290,8 +290,10 @@ Incident describeAlarm(const Variants &Members, Blame Why, Seconds Waited) {
   if (Leader.HasRunAhead)
     What.Notes.emplace_back(
         Leader.Made.Entry->has(syscalls::Sends)
-            ? "variant 0 had run on, but the output of this call was held, and has not been sent"
-            : "variant 0 had already executed this call, which is no output, and perhaps more such calls");
+            ? "variant 0 had run on, but the output of this call was held, and "
+              "has not been sent"
+            : "variant 0 had already executed this call, which is no output, "
+              "and perhaps more such calls");
   return What;
 }
 

@@ -114,7 +114,8 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
     if (!Trace)
       failWithErrno("cannot write " + syscalls::escape(Settings.TraceFile));
   }
-  FastPath Agent(Settings.Mode, Settings.Trace, Source, Settings.Threads, Settings.Batching);
+  FastPath Agent(Settings.Mode, Settings.Trace, Source, Settings.Threads,
+                 Settings.Batching);
   std::optional<int> FreeFd;
   if (Agent.isOn())
     FreeFd = firstFreeAfterExec();

@@ -176,9 +176,10 @@ static Problem apply(Options &Settings, const std::string &Name,
 
 Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
-  const Names Known = {"--addresses", "--allow-exec", "--batching", "--help",    "--lockstep",
-                       "--on-alarm",  "--report",     "--threads", "--timeout",
-                       "--trace",     "--uncompared", "--variant", "--version"};
+  const Names Known = {
+      "--addresses",  "--allow-exec", "--batching", "--help",    "--lockstep",
+      "--on-alarm",   "--report",     "--threads",  "--timeout", "--trace",
+      "--uncompared", "--variant",    "--version"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;

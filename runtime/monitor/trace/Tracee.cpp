@@ -110,8 +110,10 @@ size_t Tracee::write(Remote To, std::string_view Bytes) {
 void Tracee::patch(Remote At, std::string_view Code) {
   // Writing to this is quicker than ptrace, but can be forbidden.
   if (Code.size() > 2 * sizeof(long))
-    if (Descriptor File(open(procPath(Pid, "mem").c_str(), O_WRONLY | O_CLOEXEC));
-        pwrite(File.get(), Code.data(), Code.size(), At.Value) == ssize_t(Code.size()))
+    if (Descriptor File(
+            open(procPath(Pid, "mem").c_str(), O_WRONLY | O_CLOEXEC));
+        pwrite(File.get(), Code.data(), Code.size(), At.Value) ==
+        ssize_t(Code.size()))
       return;
   for (size_t Done = 0; Done < Code.size(); Done += sizeof(long)) {
     long Word = request(PTRACE_PEEKTEXT, Pid, At.Value + Done);

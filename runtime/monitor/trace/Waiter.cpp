@@ -38,7 +38,8 @@ public:
         1, std::chrono::ceil<std::chrono::microseconds>(Due - Clock::now())
                .count());
     // It repeats, in case it first rings just before waitpid.
-    itimerval Value{{0, std::clamp(Delay, 500L, 10'000L)}, {Delay / 1'000'000, Delay % 1'000'000}};
+    itimerval Value{{0, std::clamp(Delay, 500L, 10'000L)},
+                    {Delay / 1'000'000, Delay % 1'000'000}};
     setitimer(ITIMER_REAL, &Value, nullptr);
   }
 

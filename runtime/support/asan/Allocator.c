@@ -18,7 +18,8 @@ enum {
 /// The result for a request that the runtime must serve.
 #define DECLINED (-1L)
 
-uint32_t storeStack(struct Trace) INTERNAL("_ZN11__sanitizer13StackDepotPutENS_10StackTraceE");
+uint32_t storeStack(struct Trace)
+    INTERNAL("_ZN11__sanitizer13StackDepotPutENS_10StackTraceE");
 uint32_t threadNumber(void) INTERNAL("_ZN6__asan22GetCurrentTidOrInvalidEv");
 
 __thread struct Cache __mvx_asan_cache;
@@ -114,7 +115,8 @@ INLINE uintptr_t takeChunk(unsigned Class) {
   // After the quarantine, no cache has a chunk or its shadow.
   enum { Ahead = 4 };
   if (From->Used + Ahead < From->Count) {
-    uintptr_t Later = Region + From->Chunks[From->Used + Ahead] * (size_t)ChunkUnit;
+    uintptr_t Later =
+        Region + From->Chunks[From->Used + Ahead] * (size_t)ChunkUnit;
     __builtin_prefetch((void *)Later, 1);
     __builtin_prefetch((void *)(Later + 64), 1);
     __builtin_prefetch(shadowOf(Later), 1);
@@ -150,8 +152,8 @@ INLINE long makeBlock(size_t Size, size_t Asked, enum Source From,
                         : __mvx_asan_map_large(Size, Alignment);
   if (!Block)
     return DECLINED;
-  *headerOf(Block) =
-      (struct Header){Allocated, kindOf(From, Asked), Size >> 32, Size, Context};
+  *headerOf(Block) = (struct Header){Allocated, kindOf(From, Asked), Size >> 32,
+                                     Size, Context};
   size_t Filled = Size < MostFilled ? Size : MostFilled;
   if (Kept < Filled)
     fill((uint8_t *)Block + Kept, FillByte, Filled - Kept);
@@ -287,7 +289,8 @@ static long reallocateArray(uintptr_t Old, size_t Count, size_t Each,
 }
 
 #define ASAN(Use, Name, Symbol, Ours)                                          \
-  HIDDEN long wrap##Name(long, long, long, long, long) __asm__("__wrap_" #Symbol); \
+  HIDDEN long wrap##Name(long, long, long, long,                               \
+                         long) __asm__("__wrap_" #Symbol);                     \
   long wrap##Name(long A, long B, long C, long D, long E) {                    \
     long Result = LIKELY(__mvx_asan_regions) ? (Ours) : DECLINED;              \
     return LIKELY(Result != DECLINED) ? Result : stock##Name(A, B, C, D, E);   \

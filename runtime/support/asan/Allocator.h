@@ -1,8 +1,8 @@
 //===- Allocator.h - Our allocator for ASan ---------------------*- C -*-===//
 //
-// It finds what the runtime's own finds, in a fraction of the time. It takes the
-// ordinary requests, and declines the others: errors, which the runtime then
-// reports, and blocks of no bytes.
+// It finds what the runtime's own finds, in a fraction of the time. It takes
+// the ordinary requests, and declines the others: errors, which the runtime
+// then reports, and blocks of no bytes.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,8 +1,9 @@
 //===- Chunk.h - A heap block as ASan's runtime knows it --------*- C -*-===//
 //
-// Our blocks have the runtime's own header, red zones and shadow. So its reports
-// describe them, and it judges a wrong free() of one, without knowing that they
-// are ours. Options.c checks the header's layout before the first is made.
+// Our blocks have the runtime's own header, red zones and shadow. So its
+// reports describe them, and it judges a wrong free() of one, without knowing
+// that they are ours. Options.c checks the header's layout before the first is
+// made.
 //
 //     | red zone ... header | the program's bytes ... rest | next red zone
 //     ^ chunk               ^ block
@@ -55,14 +56,14 @@ INLINE uint8_t kindOf(enum Source From, size_t Alignment) {
 }
 
 INLINE size_t redZoneOf(size_t Size) {
-  return Size <= 64 - 16              ? 16
-         : Size <= 128 - 32           ? 32
-         : Size <= 512 - 64           ? 64
-         : Size <= 4096 - 128         ? 128
-         : Size <= (1 << 14) - 256    ? 256
-         : Size <= (1 << 15) - 512    ? 512
-         : Size <= (1 << 16) - 1024   ? 1024
-                                      : 2048;
+  return Size <= 64 - 16            ? 16
+         : Size <= 128 - 32         ? 32
+         : Size <= 512 - 64         ? 64
+         : Size <= 4096 - 128       ? 128
+         : Size <= (1 << 14) - 256  ? 256
+         : Size <= (1 << 15) - 512  ? 512
+         : Size <= (1 << 16) - 1024 ? 1024
+                                    : 2048;
 }
 
 enum { RedZoneMark = 0xfa, FreedMark = 0xfd, Granule = 8, PageSize = 4096 };
@@ -77,7 +78,8 @@ INLINE uintptr_t alignUp(uintptr_t Value, uintptr_t Alignment) {
 
 /// glibc's fortified functions are the plain ones, but are not intercepted.
 void *fillUnchecked(void *, int, size_t, size_t) __asm__("__memset_chk");
-void *copyUnchecked(void *, const void *, size_t, size_t) __asm__("__memmove_chk");
+void *copyUnchecked(void *, const void *, size_t,
+                    size_t) __asm__("__memmove_chk");
 #define NO_LIMIT (SIZE_MAX - 1)
 
 INLINE void fill(uint8_t *To, uint8_t Byte, size_t Count) {

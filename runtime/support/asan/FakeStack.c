@@ -1,8 +1,9 @@
 //===- FakeStack.c - ASan's fake stack, with less work --------------------===//
 //
-// To catch use after return, ASan keeps locals in fake frames. Every variant pays
-// for those, so mvx-cc links these functions in place of two of the runtime's.
-// They hand out, free and poison the same frames at the same moments:
+// To catch use after return, ASan keeps locals in fake frames. Every variant
+// pays for those, so mvx-cc links these functions in place of two of the
+// runtime's. They hand out, free and poison the same frames at the same
+// moments:
 //
 //   - A small frame's shadow is written in line.
 //   - After every longjmp or throw, ASan looks for abandoned frames by testing
@@ -31,8 +32,8 @@ struct FakeStack {
   uintptr_t SizeLog;
   bool NeedsSweep;
 
-  /// Ours, in the unused part of the first page: the first frame, the hints at the last sweep, and
-  /// which groups of flags it left with one set.
+  /// Ours, in the unused part of the first page: the first frame, the hints at
+  /// the last sweep, and which groups of flags it left with one set.
   _Alignas(1024) uintptr_t Frames;
   uintptr_t SweptTo[SizeClasses];
   bool IsBusy[SizeClasses][GroupsInClass];
@@ -91,9 +92,11 @@ INLINE uintptr_t takeFrame(unsigned Class, size_t Size) {
   *Flag = 1;
   ++Stack->Hints[Class];
   size_t Whole = (size_t)1 << (SmallestFrameLog + Class);
-  uintptr_t Frame = Stack->Frames + ((uintptr_t)Class << Stack->SizeLog) + Index * Whole;
+  uintptr_t Frame =
+      Stack->Frames + ((uintptr_t)Class << Stack->SizeLog) + Index * Whole;
   __builtin_prefetch((void *)(Frame + 2 * Whole), 1);
-  ((struct FakeFrame *)Frame)->RealStack = (uintptr_t)__builtin_frame_address(0);
+  ((struct FakeFrame *)Frame)->RealStack =
+      (uintptr_t)__builtin_frame_address(0);
   ((volatile uint8_t **)(Frame + Whole))[-1] = Flag;
   // A frame has more than half of its class's size, or is the smallest.
   uint8_t *Shadow = shadowOf(Frame);
@@ -117,8 +120,9 @@ SMALL_FRAMES(3)
 SMALL_FRAMES(4)
 
 /// Frees the frames of \p Class whose owners lie between the two addresses.
-static void sweepClass(struct FakeStack *Stack, unsigned Class, uintptr_t Frames,
-                       uintptr_t Bottom, uintptr_t RealStack) {
+static void sweepClass(struct FakeStack *Stack, unsigned Class,
+                       uintptr_t Frames, uintptr_t Bottom,
+                       uintptr_t RealStack) {
   size_t Count = framesIn(Stack, Class);
   size_t Size = (size_t)1 << (SmallestFrameLog + Class);
   size_t Group = Count > 64 * GroupsInClass ? Count / GroupsInClass

@@ -14,8 +14,8 @@
 
 /// The block that is in use at \p Address, or 0.
 static uintptr_t liveBlockAt(uintptr_t Address) {
-  uintptr_t Block = __mvx_asan_is_large(Address) ? Address
-                                                 : __mvx_asan_block_at(Address);
+  uintptr_t Block =
+      __mvx_asan_is_large(Address) ? Address : __mvx_asan_block_at(Address);
   return Block && headerOf(Block)->State == Allocated ? Block : 0;
 }
 
@@ -25,7 +25,8 @@ static bool isOurs(uintptr_t Block) {
 }
 
 /// In a red zone, the runtime prefers a block in use, and then the nearer one.
-WRAPPER(struct Header *, findChunk, "_ZN6__asan22FindHeapChunkByAddressEm", uintptr_t Address) {
+WRAPPER(struct Header *, findChunk, "_ZN6__asan22FindHeapChunkByAddressEm",
+        uintptr_t Address) {
   uintptr_t Right = __mvx_asan_block_at(Address), Left = 0;
   if (Right && Address >= Right)
     return headerOf(Right);
@@ -40,11 +41,12 @@ WRAPPER(struct Header *, findChunk, "_ZN6__asan22FindHeapChunkByAddressEm", uint
     return headerOf(Left);
   if (headerOf(Left)->State != headerOf(Right)->State)
     return headerOf(headerOf(Left)->State == Allocated ? Left : Right);
-  return headerOf(Address - Left - sizeOf(Left) < Right - Address ? Left : Right);
+  return headerOf(Address - Left - sizeOf(Left) < Right - Address ? Left
+                                                                  : Right);
 }
 
-WRAPPER(size_t, usableSize, "_ZN6__asan23asan_malloc_usable_sizeEPKvmm", uintptr_t Block, uintptr_t Pc,
-        uintptr_t Frame) {
+WRAPPER(size_t, usableSize, "_ZN6__asan23asan_malloc_usable_sizeEPKvmm",
+        uintptr_t Block, uintptr_t Pc, uintptr_t Frame) {
   return isOurs(Block) ? sizeOf(Block) : usableSizeAsUsual(Block, Pc, Frame);
 }
 

@@ -1,7 +1,7 @@
 //===- Options.c - Chooses between our allocator and the runtime's --------===//
 //
-// Ours has the runtime's default settings built in. Any option that changes them,
-// or that needs to see all blocks, leaves the runtime's own in charge.
+// Ours has the runtime's default settings built in. Any option that changes
+// them, or that needs to see all blocks, leaves the runtime's own in charge.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,10 +17,10 @@ void *__interceptor_memalign(size_t Alignment, size_t Size);
 
 /// Parts of names. These matter whatever their value is.
 static const char *const Settings[] = {
-    "redzone",     "_fill_",          "poison_heap",  "poison_partial",
-    "mismatch",    "realloc_zero",    "rss_limit",    "max_allocation",
-    "mmap_limit",  "local_quarantine", "quarantine_size=", "suppressions",
-    "include",     "heap_profile",    "start_deactivated", "print_stats",
+    "redzone",    "_fill_",           "poison_heap",       "poison_partial",
+    "mismatch",   "realloc_zero",     "rss_limit",         "max_allocation",
+    "mmap_limit", "local_quarantine", "quarantine_size=",  "suppressions",
+    "include",    "heap_profile",     "start_deactivated", "print_stats",
     "atexit"};
 
 /// The end of the last occurrence of \p Word in \p Text, or \p Earlier.
@@ -41,7 +41,8 @@ static const char *Sources[4];
 static const char *valueOf(const char *Word, const char *Default) {
   for (size_t I = 0; I != sizeof Sources / sizeof *Sources; ++I)
     Default = after(Word, Sources[I], Default);
-  return Default && (*Default == '"' || *Default == '\'') ? Default + 1 : Default;
+  return Default && (*Default == '"' || *Default == '\'') ? Default + 1
+                                                          : Default;
 }
 
 static bool isOn(const char *Word, const char *Default) {
@@ -73,9 +74,9 @@ static bool hasKnownLayout(void) {
   const volatile struct Header *Found = headerOf(Block);
   // Bits 2 and 3 are the leak checker's.
   return (uint8_t *)((Block >> Scale) + Offset) == shadowOf(Block) &&
-                 Found->State == Allocated && sizeOf(Block) == Size &&
-                 (Found->Kind & ~0xc) == kindOf(ByMalloc, 32) &&
-                 *shadowOf(Block - 1) == RedZoneMark;
+         Found->State == Allocated && sizeOf(Block) == Size &&
+         (Found->Kind & ~0xc) == kindOf(ByMalloc, 32) &&
+         *shadowOf(Block - 1) == RedZoneMark;
 }
 
 static void start(int Count, char **Arguments, char **Environment) {

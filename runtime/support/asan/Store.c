@@ -47,7 +47,9 @@ static void lock(void) {
         rawCall(SYS_sched_yield, 0, 0, 0, 0);
 }
 
-static void unlock(void) { __atomic_store_n(&IsLocked, false, __ATOMIC_RELEASE); }
+static void unlock(void) {
+  __atomic_store_n(&IsLocked, false, __ATOMIC_RELEASE);
+}
 
 static void enter(enum mvx_heap_use Use) {
   if (__mvx_heap_calls->is_ordered)
@@ -116,10 +118,10 @@ static void append(struct Batch **First, struct Batch **Last,
 static bool grow(unsigned Class, size_t Needed) {
   struct Region *Own = &Regions[Class];
   while (Own->Mapped < Needed) {
-    size_t Step = !Own->Mapped              ? MIB / 16
-                  : Own->Mapped < MIB / 4   ? Own->Mapped
+    size_t Step = !Own->Mapped                    ? MIB / 16
+                  : Own->Mapped < MIB / 4         ? Own->Mapped
                   : Own->Mapped < HUGE_PAGES_FROM ? MIB / 4
-                                            : HUGE_PAGE;
+                                                  : HUGE_PAGE;
     uintptr_t Start = regionOf(Class) + Own->Mapped;
     if ((Own->Mapped + Step) >> RegionLog ||
         rawCall(SYS_mprotect, Start, Step, PROT_READ | PROT_WRITE, 0))
@@ -193,7 +195,8 @@ static struct Large *largeOf(uintptr_t Block) {
 static void clearShadow(uintptr_t Start, size_t Size) {
   uintptr_t Low = (uintptr_t)shadowOf(Start), High = Low + Size / Granule;
   uintptr_t First = alignUp(Low, PageSize), Last = High & -PageSize;
-  if (First >= Last || rawCall(SYS_madvise, First, Last - First, MADV_DONTNEED, 0))
+  if (First >= Last ||
+      rawCall(SYS_madvise, First, Last - First, MADV_DONTNEED, 0))
     First = Last = High;
   fill((uint8_t *)Low, 0, First - Low);
   fill((uint8_t *)Last, 0, High - Last);

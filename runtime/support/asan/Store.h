@@ -1,9 +1,10 @@
 //===- Store.h - The memory of our allocator for ASan -----------*- C -*-===//
 //
-// Chunks move in batches, each of one size class: from fresh memory to a thread,
-// from the thread that frees them to the quarantine, and from there to a thread
-// again. Only those moves take a lock, and the leader's order among threads. A
-// chunk is not touched on its way, and stays poisoned until it is used again.
+// Chunks move in batches, each of one size class: from fresh memory to a
+// thread, from the thread that frees them to the quarantine, and from there to
+// a thread again. Only those moves take a lock, and the leader's order among
+// threads. A chunk is not touched on its way, and stays poisoned until it is
+// used again.
 //
 //===----------------------------------------------------------------------===//
 

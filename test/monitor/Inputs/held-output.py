@@ -78,7 +78,9 @@ class Alike(unittest.TestCase):
             with running("reset") as (program, peer, _):
                 for _ in range(bytes_before):
                     peer.recv(1)
-                peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                peer.setsockopt(
+                    socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                )
                 peer.close()
                 self.assertEqual((program.stderr.read(), program.wait()), (b"", 0))
 
@@ -98,7 +100,9 @@ def report_after_agreed_output(test, how):
 class Overflow(unittest.TestCase):
     def test_it_is_stopped_before_the_reply(self):
         for how in "read", "write":
-            self.assertIn(b"heap-buffer-overflow", report_after_agreed_output(self, how))
+            self.assertIn(
+                b"heap-buffer-overflow", report_after_agreed_output(self, how)
+            )
 
 
 class Different(unittest.TestCase):

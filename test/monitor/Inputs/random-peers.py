@@ -37,7 +37,9 @@ async def peer(rng, port, rounds):
             await loop.sock_connect(end, ("127.0.0.1", port))
             for _ in range(rounds):
                 asked = [request(rng) for _ in range(rng.choice([1, 3, 40]))]
-                await loop.sock_sendall(end, b"".join(struct.pack("3I", *a) for a in asked))
+                await loop.sock_sendall(
+                    end, b"".join(struct.pack("3I", *a) for a in asked)
+                )
                 left = memoryview(b"".join(CONTENTS[at : at + n] for _, at, n in asked))
                 while left:
                     if vanishes and rng.random() < 0.1:
@@ -56,7 +58,9 @@ async def peer(rng, port, rounds):
 async def disturb(rng, server):
     while True:
         await asyncio.sleep(rng.random() / 50)
-        for number in rng.choice([[signal.SIGUSR1]] * 5 + [[signal.SIGSTOP, signal.SIGCONT]]):
+        for number in rng.choice(
+            [[signal.SIGUSR1]] * 5 + [[signal.SIGSTOP, signal.SIGCONT]]
+        ):
             server.send_signal(number)
 
 
@@ -71,7 +75,9 @@ async def drive(rng, server):
     assert all(await crowd(5)), "a connection ended early"
     signals.cancel()
     number = rng.choice([signal.SIGKILL, signal.SIGTERM])
-    asyncio.get_running_loop().call_later(rng.random() / 10, os.killpg, server.pid, number)
+    asyncio.get_running_loop().call_later(
+        rng.random() / 10, os.killpg, server.pid, number
+    )
     await crowd(1000)
     await asyncio.sleep(0.1)
     assert (server.stderr.read(), server.wait()) == (b"", -number)

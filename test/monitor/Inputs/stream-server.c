@@ -27,7 +27,8 @@ static char Contents[FileSize];
 static long sendSome(const struct Client *To) {
   char *Start = Contents + To->Request[Offset];
   size_t Size = To->Request[Left];
-  struct iovec Parts[] = {{Start, Size / 3}, {Start + (Size / 3), Size - (Size / 3)}};
+  struct iovec Parts[] = {{Start, Size / 3},
+                          {Start + (Size / 3), Size - (Size / 3)}};
   off_t At = To->Request[Offset];
   switch (To->Request[Way]) {
   case 0:
@@ -35,7 +36,8 @@ static long sendSome(const struct Client *To) {
   case 1:
     return writev(To->Fd, Parts, 2);
   case 2:
-    return sendmsg(To->Fd, &(struct msghdr){.msg_iov = Parts, .msg_iovlen = 2}, 0);
+    return sendmsg(To->Fd, &(struct msghdr){.msg_iov = Parts, .msg_iovlen = 2},
+                   0);
   case 3:
     return send(To->Fd, Start, Size < 700 ? Size : 700, 0);
   default:
@@ -47,9 +49,10 @@ static long sendSome(const struct Client *To) {
 static int serve(struct Client *Next) {
   for (;;) {
     int IsSending = Next->Received == sizeof Next->Request;
-    long Size = IsSending ? sendSome(Next)
-                          : read(Next->Fd, (char *)Next->Request + Next->Received,
-                                 sizeof Next->Request - Next->Received);
+    long Size = IsSending
+                    ? sendSome(Next)
+                    : read(Next->Fd, (char *)Next->Request + Next->Received,
+                           sizeof Next->Request - Next->Received);
     if (Size <= 0)
       return Size < 0 && errno == EAGAIN;
     if (!IsSending)
@@ -77,7 +80,8 @@ static void *work(void *Unused) {
       Next->Fd = Fd;
       if (Fd % 3 == 0)
         setsockopt(Fd, SOL_SOCKET, SO_SNDBUF, &(int){20000}, sizeof(int));
-      epoll_ctl(Poller, EPOLL_CTL_ADD, Fd, &(struct epoll_event){EPOLLIN | EPOLLOUT | EPOLLET, {Next}});
+      epoll_ctl(Poller, EPOLL_CTL_ADD, Fd,
+                &(struct epoll_event){EPOLLIN | EPOLLOUT | EPOLLET, {Next}});
     }
   return Unused;
 }
@@ -93,7 +97,8 @@ int main(int Argc, char **Argv) {
   struct sockaddr_in Address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
   socklen_t Size = sizeof Address;
   Listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-  EXPECT(bind(Listener, (struct sockaddr *)&Address, Size) == 0 && listen(Listener, 99) == 0);
+  EXPECT(bind(Listener, (struct sockaddr *)&Address, Size) == 0 &&
+         listen(Listener, 99) == 0);
   getsockname(Listener, (struct sockaddr *)&Address, &Size);
   printf("%d\n", ntohs(Address.sin_port));
   fflush(stdout);

@@ -1,8 +1,8 @@
 //===- StaticOnly.cpp - Build systems that expect shared libraries --------===//
 //
-// Other build systems try -shared, and go without it when it is refused. libtool
-// asks the linker instead. CMake asks nothing, but it links a library by its
-// path, so an archive can take the library's place under the same name.
+// Other build systems try -shared, and go without it when it is refused.
+// libtool asks the linker instead. CMake asks nothing, but it links a library
+// by its path, so an archive can take the library's place under the same name.
 //
 //===----------------------------------------------------------------------===//
 

@@ -147,9 +147,9 @@ Error checkBuild(const Request &R, const Manifest &Build) {
              : ""));
   if (const ClangArgument *Found = R.last(OPT_static, OPT_static_pie);
       Found && crossesStacks(Build) && !R.has(OPT_r))
-    return createStringError("'" + Found->Words[0] + "' cannot be used with " +
-                             spellMode(Build) +
-                             ": leave out '--libc=system' for a static program");
+    return createStringError(
+        "'" + Found->Words[0] + "' cannot be used with " + spellMode(Build) +
+        ": leave out '--libc=system' for a static program");
   if (const ClangArgument *Found = R.last(OPT_static, OPT_static_pie);
       Found && !Build.Distribute.empty() && !R.has(OPT_r))
     return createStringError("'" + Found->Words[0] + "' cannot be used with " +
@@ -345,7 +345,8 @@ static std::string heapWrappers(StringRef Sanitizer, FileKind Kind) {
   auto Wrap = [&](StringRef Owner, StringRef Symbol) {
     if (Owner == Sanitizer)
       Flag += (",--wrap=" + Symbol).str();
-    if (Owner == Sanitizer && Kind == FileKind::Program && !Symbol.starts_with("_Z"))
+    if (Owner == Sanitizer && Kind == FileKind::Program &&
+        !Symbol.starts_with("_Z"))
       Flag += (",--export-dynamic-symbol=__wrap_" + Symbol).str();
   };
 #define MAPPING(Symbol) Wrap(Sanitizer, #Symbol);
@@ -369,8 +370,8 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
   // Before any archive that has a malloc.
   if (Kind == FileKind::Program && is_contained(Build.Diversify, "heap"))
     All = {"-Xlinker",
-           Support + "heap-" + (Traits.Libc == "diet" ? Traits.Stack : "system") +
-               ".o",
+           Support + "heap-" +
+               (Traits.Libc == "diet" ? Traits.Stack : "system") + ".o",
            "-Wl,--defsym=" MVX_HEAP_VARIANT_SYMBOL "=" + utostr(Variant)};
   append_range(All, Arguments);
   Command Out = frontEndCommand(R, Traits, All);

@@ -31,7 +31,8 @@ std::string restoreNames(StringRef Text, const Aliases &Names) {
 }
 
 bool missesRuntimeName(StringRef Output) {
-  return Regex("undefined .*__(asan|msan|sanitizer)(::|[0-9])", Regex::Newline).match(Output);
+  return Regex("undefined .*__(asan|msan|sanitizer)(::|[0-9])", Regex::Newline)
+      .match(Output);
 }
 
 /// "2 warnings generated."

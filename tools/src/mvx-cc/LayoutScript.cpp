@@ -147,10 +147,11 @@ ArrayRef<PlacedSymbol>
 ScriptWriter::symbolsIn(const MappedOutput &Output,
                         const MappedSection &Input) const {
   auto From = [&](uint64_t Address) {
-    return partition_point(Trial.Symbols, [&](const PlacedSymbol &Symbol) {
-             return std::tie(Symbol.Section, Symbol.Address) <
-                    std::tie(Output.Name, Address);
-           }) -
+    return partition_point(Trial.Symbols,
+                           [&](const PlacedSymbol &Symbol) {
+                             return std::tie(Symbol.Section, Symbol.Address) <
+                                    std::tie(Output.Name, Address);
+                           }) -
            Trial.Symbols.begin();
   };
   return ArrayRef(Trial.Symbols)
@@ -240,7 +241,8 @@ void ScriptWriter::addSection(const MappedOutput &Output) {
   OS << "  " << Output.Name << " : ALIGN(" << LowByteValues << ") {\n";
   uint64_t End = 0;
   bool IsListing = false;
-  // Every thread pays for each byte of its own, and the loader has few to spare.
+  // Every thread pays for each byte of its own, and the loader has few to
+  // spare.
   for (auto [Which, Offset] : Places.arrange(
            Variant, Blocks, isThreadLocal(Output) ? 0 : MaxLeadingGap)) {
     const Block &B = Blocks[Which];

@@ -119,8 +119,8 @@ static bool bringsCode(const InputFile &File, const Member &M) {
          (!File.isArchive() && namesFiles(M.Bytes));
 }
 
-/// Lists the inputs whose code has no checks, or runs downward. Folders are left off, so that a
-/// build does not depend on where it is made.
+/// Lists the inputs whose code has no checks, or runs downward. Folders are
+/// left off, so that a build does not depend on where it is made.
 static void noteUnchecked(const Request &R, const LinkLine &Line,
                           Manifest &Build) {
   if (Build.Distribute.empty() && !crossesStacks(Build))

@@ -1,8 +1,8 @@
 //===- Padding.cpp - Objects that hold only padding -----------------------===//
 //
-// Each gap is named by its section's own symbol, which lld orders by but does not
-// copy. An assembler cannot name such a symbol. All gaps share their bytes in the
-// file, which are int3.
+// Each gap is named by its section's own symbol, which lld orders by but does
+// not copy. An assembler cannot name such a symbol. All gaps share their bytes
+// in the file, which are int3.
 //
 //===----------------------------------------------------------------------===//
 

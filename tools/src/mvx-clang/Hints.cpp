@@ -1,7 +1,7 @@
 //===- Hints.cpp - Says when a header is missing only from diet libc ------===//
 //
-// A plugin for clang's front end. Clang's own error follows, but cannot tell the
-// user that the header is installed.
+// A plugin for clang's front end. Clang's own error follows, but cannot tell
+// the user that the header is installed.
 //
 //===----------------------------------------------------------------------===//
 

@@ -67,7 +67,8 @@ static std::optional<uint64_t> slotOf(ArrayRef<uint8_t> Entry,
   size_t At = startsWith(Entry, BranchTarget) ? sizeof BranchTarget : 0;
   At += startsWith(Entry.drop_front(At), Bound);
   size_t End = At + sizeof JumpThroughMemory + 4;
-  if (Entry.size() < End || !startsWith(Entry.drop_front(At), JumpThroughMemory))
+  if (Entry.size() < End ||
+      !startsWith(Entry.drop_front(At), JumpThroughMemory))
     return std::nullopt;
   return relative(Address + End, &Entry[End - 4]);
 }
@@ -75,7 +76,8 @@ static std::optional<uint64_t> slotOf(ArrayRef<uint8_t> Entry,
 static void shorten(ArrayRef<Code> Segments, uint64_t Address, Bytes Site) {
   uint8_t Opcode = Site[LeaSize];
   if ((Opcode != Call && Opcode != Jump) ||
-      codeAt(Segments, relative(Address + SiteSize, &Site[LeaSize + 1])).empty())
+      codeAt(Segments, relative(Address + SiteSize, &Site[LeaSize + 1]))
+          .empty())
     return;
   uint64_t Target = relative(Address + LeaSize, &Site[sizeof MarkedLea]);
   ArrayRef<uint8_t> Found = codeAt(Segments, Target);
@@ -111,8 +113,9 @@ static Error checkExports(const ELFObjectFileBase &Program) {
         }))
       return createStringError(
           "with '-mreverse-stack --libc=system' a program must export '" +
-          Wanted + "' and the rest of its runtime; does a version script hide "
-                   "them?");
+          Wanted +
+          "' and the rest of its runtime; does a version script hide "
+          "them?");
   return Error::success();
 }
 

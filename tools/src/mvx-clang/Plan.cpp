@@ -262,8 +262,7 @@ static void addRuntime(Words &Out, const ClangArguments &Arguments,
   }
   append(Out, {"-Xlinker", libPath("upward/library.o")});
   if (!Wanted.IsVariant)
-    append(Out, {"-Xlinker", "-f", "-Xlinker",
-                 libPath("upward/filter.so")});
+    append(Out, {"-Xlinker", "-f", "-Xlinker", libPath("upward/filter.so")});
 }
 
 static Error addDietLibc(Words &Before, Words &After,
@@ -311,7 +310,8 @@ Expected<Words> planClangArguments(const ClangArguments &Arguments) {
   }
 
   for (const ClangArgument &Argument : Arguments) {
-    // Build systems add -pie and -rdynamic unasked; a static link needs neither.
+    // Build systems add -pie and -rdynamic unasked; a static link needs
+    // neither.
     if (isOurs(Argument) ||
         (OwnsLink && Argument.is(OPT_fuse_ld_EQ, OPT_ld_path_EQ)) ||
         (OwnsLink && Wanted->Diet &&

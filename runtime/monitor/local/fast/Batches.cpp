@@ -73,8 +73,9 @@ bool Batches::isAgreed(const Parcel &Next) const {
   const Group *Writer = writerOf(Next);
   return Writer && std::ranges::all_of(Writer->Members, [&](const Variant &V) {
            return V.isLeader() ||
-                  hasReached(std::atomic_ref(Writer->Areas->party(V.Index).Progress),
-                             Next.Goal);
+                  hasReached(
+                      std::atomic_ref(Writer->Areas->party(V.Index).Progress),
+                      Next.Goal);
          });
 }
 
@@ -139,8 +140,8 @@ bool Batches::clearWayFor(Group &Thread) {
     sendAgreed();
     // This thread's followers have come as far as they can.
     const Parcel &Next = Box.parcel(Box.Sent);
-    bool IsClear =
-        Box.hasSent(*Wait.Parcels) || (writerOf(Next) == &Thread && !isAgreed(Next));
+    bool IsClear = Box.hasSent(*Wait.Parcels) ||
+                   (writerOf(Next) == &Thread && !isAgreed(Next));
     Box.unlock();
     if (!IsClear)
       return false;
@@ -157,8 +158,9 @@ bool Batches::clearWayFor(Group &Thread) {
 /// Another thread's write could be held for what the descriptor was before.
 static bool changesDescriptors(const Variant &Leader) {
   const Row *Entry = Leader.Made.Entry;
-  return Entry && (Entry->has(Trait(Replaces | ClosesRange)) ||
-                   Entry->How == Handling::Exec || Entry->How == Handling::Exit);
+  return Entry &&
+         (Entry->has(Trait(Replaces | ClosesRange)) ||
+          Entry->How == Handling::Exec || Entry->How == Handling::Exit);
 }
 
 /// Whether threads would have different descriptors, or processes the same.
@@ -173,12 +175,11 @@ static bool splitsDescriptors(const Call &Made) {
 static bool mayPassDescriptors(const Variant &Leader) {
   const Argument &Arg = Leader.Made.Entry->Args[1];
   MessageHeader Header;
-  return Arg.isInput() &&
-         (Arg.What == Kind::Messages ||
-          (Arg.What == Kind::Message &&
-           Header.read(Leader.Process, Leader.Made.CallAbi,
-                       Leader.Made.pointer(1)) &&
-           Header.Control.Size));
+  return Arg.isInput() && (Arg.What == Kind::Messages ||
+                           (Arg.What == Kind::Message &&
+                            Header.read(Leader.Process, Leader.Made.CallAbi,
+                                        Leader.Made.pointer(1)) &&
+                            Header.Control.Size));
 }
 
 void Batches::forgetAll() {
@@ -203,7 +204,8 @@ void Batches::foresee(const Variant &Leader) {
 }
 
 void Batches::openIfWanted(const Variant &Leader) {
-  if (!Box.IsWanted || !Leader.isAt(Request::Call) || !connectionOf(Leader.Made))
+  if (!Box.IsWanted || !Leader.isAt(Request::Call) ||
+      !connectionOf(Leader.Made))
     return;
   Box.IsWanted = 0;
   if (IsOpen || IsSealed || Policy == Batching::Never ||
@@ -272,7 +274,8 @@ int64_t Batches::amend(Variant &Leader, int64_t Result) {
   if (Entry.has(MakesSocket))
     Box.adopt(Result);
   if (Entry.has(ClosesRange) && !(Made.Args[2] & CLOSE_RANGE_CLOEXEC))
-    for (uint32_t Fd = Made.Args[0]; Fd <= uint32_t(Made.Args[1]) && Box.find(Fd); ++Fd)
+    for (uint32_t Fd = Made.Args[0];
+         Fd <= uint32_t(Made.Args[1]) && Box.find(Fd); ++Fd)
       Box.Connections[Fd].reset(false);
   Connection *Peer = connectionOf(Made);
   if (Connection *Copy = Box.HighestFd ? Box.find(Result) : nullptr;
@@ -283,13 +286,14 @@ int64_t Batches::amend(Variant &Leader, int64_t Result) {
 
   // Whatever else a call does to a socket, such as connecting it, is rare.
   Peer->IsExamined &= Entry.has(Trait(Sends | Input));
-  if (Peer->Owed && Entry.has(Trait(Copies | Replaces)) && Result != int(Made.Args[0])) {
+  if (Peer->Owed && Entry.has(Trait(Copies | Replaces)) &&
+      Result != int(Made.Args[0])) {
     Box.adopt(Result);
     if (Connection *Copy = Box.find(Result))
       Copy->Owed = Peer->Owed;
   }
-  if (Peer->Owed && Entry.Name == "getsockopt"sv && Made.Args[1] == SOL_SOCKET &&
-      Made.Args[2] == SO_ERROR)
+  if (Peer->Owed && Entry.Name == "getsockopt"sv &&
+      Made.Args[1] == SOL_SOCKET && Made.Args[2] == SO_ERROR)
     Leader.Process.storeNumber(Made.pointer(3), -Peer->takeError(), 1);
   return Result == 0 && findSource(Entry) == 0 ? Peer->takeError() : Result;
 }

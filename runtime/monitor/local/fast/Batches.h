@@ -1,8 +1,9 @@
 //===- Batches.h - The monitor's part in held output ------------*- C++ -*-===//
 //
 // runtime/agent/Outbox.h has the idea. The leader's agent sends nearly all that
-// it holds. The monitor sends the rest, through copies of the descriptors: before
-// a meeting has an effect, when the program has left it lying, and at an alarm.
+// it holds. The monitor sends the rest, through copies of the descriptors:
+// before a meeting has an effect, when the program has left it lying, and at an
+// alarm.
 //
 // It cannot see a parcel come, so it looks at an open outbox every half
 // millisecond, and closes one that is no longer busy.
@@ -32,6 +33,7 @@ public:
 
   /// In the leader.
   Remote address() const { return Areas->outboxInLeader(); }
+  bool hasBeenBusy() const { return NextReview != Clock::time_point(); }
   /// A forked child has the same connections.
   void inherit(const Batches &Parent);
 

@@ -68,11 +68,13 @@ const Library &study(const Descriptor &File, Abi Which, const FastPath &Agent) {
 std::string describeMiss(const Variant &Leader) {
   const Space &Home = *Leader.Home;
   const char *Why =
-      !Home.Agent.End    ? "the agent could not be mapped"
-      : !Home.Loader.End ? "the program is statically linked with glibc, or makes them itself"
+      !Home.Agent.End ? "the agent could not be mapped"
+      : !Home.Loader.End
+          ? "the program is statically linked with glibc, or makes them itself"
       : !Home.Libc.contains(Leader.Raw.Ip)
           ? "they are not made by the C library"
-          : "they use syscall(), or code in the C library that mvx does not know";
+          : "they use syscall(), or code in the C library that mvx does not "
+            "know";
   return std::string("calls such as ") + Leader.Made.Entry->Name +
          " miss the fast path, and are many times slower: " + Why + "\n";
 }

@@ -246,8 +246,9 @@ bool Handover::recover(Variant &V) {
 }
 
 void Handover::tellIds(Variant &V) {
-  ThreadState Ids = {uint32_t(Owner.pid()), uint32_t(Leader.Process.pid()),
-                     V.isLeader() && Owner.Output ? Owner.Output->address().Value : 0};
+  ThreadState Ids = {
+      uint32_t(Owner.pid()), uint32_t(Leader.Process.pid()),
+      V.isLeader() && Owner.Output ? Owner.Output->address().Value : 0};
   V.Process.write(Areas->thread(V.Index) + ThreadStateOffset, bytesOf(Ids));
 }
 

@@ -101,7 +101,8 @@ static FileEffect effectOf(const Row &Entry) {
 static Traffic trafficOf(const Row &Entry) {
   auto Has = [&](Kind What) { return Entry.find(What) >= 0; };
   if (Entry.has(Query))
-    return Has(Kind::Fd) || Has(Kind::Path) ? Traffic::Query : Traffic::QuickQuery;
+    return Has(Kind::Fd) || Has(Kind::Path) ? Traffic::Query
+                                            : Traffic::QuickQuery;
   if (Entry.has(Input) && findSource(Entry) == 0)
     return Traffic::Receives;
   if (Entry.has(Sends) && !Has(Kind::SocketAddress))

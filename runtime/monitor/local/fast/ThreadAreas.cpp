@@ -38,7 +38,8 @@ static int64_t check(const Variant &V, int64_t Result) {
 
 ThreadAreas::ThreadAreas(Variants &Members, bool HasOutbox,
                          const std::function<void(Variant &)> &Prepare)
-    : HasOutbox(HasOutbox), Starts(Members.size()), Files(Members.size()), Areas(Members.size()) {
+    : HasOutbox(HasOutbox), Starts(Members.size()), Files(Members.size()),
+      Areas(Members.size()) {
   Variant &Leader = Members.front();
   reserve(Leader);
 

@@ -3,7 +3,8 @@
 //
 // In each variant it is one range, which a child process does not inherit:
 //
-//     mvx_thread | the agent's stack | leader's area [outbox] | follower 1's | ...
+//     mvx_thread | the agent's stack | leader's area [outbox] | follower 1's |
+//     ...
 //
 // Each area is a memfd, sealed once its owner and the monitor have mapped it,
 // so that no other mapping of it can ever be made writable. runtime/abi/agent.h
@@ -26,7 +27,7 @@ public:
   /// Injects calls into all members. The first areas of a program have a way to
   /// Prepare a follower for that, and if possible leave it to give().
   ThreadAreas(Variants &Members, bool HasOutbox,
-                       const std::function<void(Variant &)> &Prepare = {});
+              const std::function<void(Variant &)> &Prepare = {});
   ThreadAreas(const ThreadAreas &) = delete;
   ThreadAreas &operator=(const ThreadAreas &) = delete;
   ~ThreadAreas();

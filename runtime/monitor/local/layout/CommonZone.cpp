@@ -22,8 +22,8 @@ std::optional<CommonZone> CommonZone::choose(const abi::Manifest &Build) {
     return std::nullopt;
   // Executables lie above the end. MSan's shadow lies below its start, and
   // without a limit on the stack, libraries lie below the other.
-  uint64_t Start =
-      Build.Variants[0].Sanitizer == "msan" ? 0x5100'0000'0000 : 0x4000'0000'0000;
+  uint64_t Start = Build.Variants[0].Sanitizer == "msan" ? 0x5100'0000'0000
+                                                         : 0x4000'0000'0000;
   uint64_t End = 0x5500'0000'0000, Part = (End - Start) / 16;
   constexpr uint64_t Gaps = 64;
   return CommonZone{

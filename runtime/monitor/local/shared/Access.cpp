@@ -256,7 +256,8 @@ SharedAccess::Service SharedAccess::serve() {
     // After a truncation, pages beyond the end must fault again.
     Targets Aim(Leader.Made);
     if (Shared->isActive() && Shared->canClose() &&
-        (Name.find("truncate") != Name.npos || Shared->isIdle() ||
+        (Name.find("truncate") != Name.npos ||
+         Shared->isIdle(Owner.Output && Owner.Output->hasBeenBusy()) ||
          Entry.How == Handling::Clone))
       Shared->close(Members);
     land();

@@ -12,7 +12,8 @@ namespace mvx::monitor {
 constexpr size_t ComparisonsPerFault = 16;
 /// Each meeting compares every open page. These many are soon done.
 constexpr size_t FewPages = 256;
-/// After these many without a store, the fast path is worth more.
+/// After these many without a store, the fast path is worth more. A busy
+/// server cannot wait that long.
 constexpr unsigned MaxIdleMeetings = 8;
 
 bool SharedMemory::hasStores(unsigned Variant) const {
@@ -272,7 +273,7 @@ void SharedMemory::refresh() {
       Copies->apply(V, Words);
 }
 
-bool SharedMemory::isIdle() const {
+bool SharedMemory::isIdle(bool IsServing) const {
   size_t Pages = 0;
   for (const auto &Copies : Active)
     Pages += Copies->pageCount();
@@ -280,7 +281,7 @@ bool SharedMemory::isIdle() const {
   size_t Budget = ComparisonsPerFault * Faults;
   return Pages &&
          (Pages > Budget + FewPages || Comparisons > Budget + FewPages ||
-          IdleMeetings > MaxIdleMeetings || IsCutShort);
+          IdleMeetings > (IsServing ? 0 : MaxIdleMeetings) || IsCutShort);
 }
 
 void SharedMemory::pin(const Variant &V, bool On) {

@@ -102,7 +102,7 @@ public:
   void land(Variants &Members, bool IsFinal = false);
   void refresh();
   /// Whether closing all pages is likely to be cheaper than keeping them.
-  bool isIdle() const;
+  bool isIdle(bool IsServing) const;
   /// Notes whether V's latest call has buffers here, which must stay open.
   void pin(const Variant &V, bool On);
   bool isPinned(const Variant &V) const { return Pins.contains(&V); }

@@ -82,10 +82,21 @@ static struct Lists *prepareLists(unsigned class) {
   return lists && lists->ready ? lists : NULL;
 }
 
+// Variants need the lock at different times. So fork must take it only once it
+// has stopped the other threads at one point of the order, which they may need
+// the lock to reach. On glibc, the handler that is registered first runs last.
+#ifdef __dietlibc__
+void __mvx_heap_atfork(int stage) {
+  (stage < 0 ? __mvx_heap_lock : __mvx_heap_unlock)();
+}
+#endif
+
 /// Before any library's constructor can start a thread.
 static void start(void) {
   hasKey = pthread_key_create(&endKey, giveUpCache) == 0;
+#ifndef __dietlibc__
   pthread_atfork(__mvx_heap_lock, __mvx_heap_unlock, __mvx_heap_unlock);
+#endif
 }
 
 /// After the program's destructors, and before stdio is flushed.

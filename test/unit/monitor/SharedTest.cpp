@@ -90,6 +90,15 @@ TEST_F(Shared, NeverMixesTwoValuesOfOneVariable) {
   EXPECT_EQ(std::string(Object->at(0), 2), "\1\2");
 }
 
+TEST_F(Shared, ReplacesAnIntThatAnotherProcessHasDecremented) {
+  std::fill_n(Object->at(0), 8, -1);
+  storeInAll(0, 1);
+  storeInAll(4, -1);
+  land();
+  EXPECT_EQ(std::string(Object->at(0), 8),
+            std::string("\1\0\0\0\xff\xff\xff\xff", 8));
+}
+
 TEST_F(Shared, KeepsAPageWhileAStoreWaits) {
   *Copies.Copies[1].at(PageSize) = 1;
   Copies.drop(Everything, true);

@@ -128,6 +128,32 @@ void Batches::seal() {
   sendAgreed();
 }
 
+/// Another thread's write could be held for what the descriptor was before.
+static bool changesDescriptors(const Variant &Leader) {
+  const Row *Entry = Leader.Made.Entry;
+  return Entry &&
+         (Entry->has(Trait(Replaces | ClosesRange)) ||
+          Entry->How == Handling::Exec || Entry->How == Handling::Exit);
+}
+
+/// Whether the call may overtake what is left of the first Count parcels.
+///
+/// If a write had to come before it, the followers would have passed that on
+/// their way here. So one that is not agreed is no earlier than the call. Its
+/// follower may even need a lock of the C library that the caller holds, as in
+/// fork.
+bool Batches::areConcurrent(const Variant &Leader, uint32_t Count) const {
+  const Connection *Peer = connectionOf(Leader.Made);
+  if (!Leader.isAt(Request::Call) || changesDescriptors(Leader) ||
+      (Peer && Peer->Parcels))
+    return false;
+  for (uint32_t Left = std::min(Count - Box.Sent, Outbox::MostParcels); Left;
+       --Left)
+    if (isAgreed(Box.parcel(Count - Left)))
+      return false;
+  return true;
+}
+
 bool Batches::clearWayFor(Group &Thread) {
   if (!Thread.Delayed)
     foresee(Thread.Leader);
@@ -141,6 +167,7 @@ bool Batches::clearWayFor(Group &Thread) {
     // This thread's followers have come as far as they can.
     const Parcel &Next = Box.parcel(Box.Sent);
     bool IsClear = Box.hasSent(*Wait.Parcels) ||
+                   areConcurrent(Thread.Leader, *Wait.Parcels) ||
                    (writerOf(Next) == &Thread && !isAgreed(Next));
     Box.unlock();
     if (!IsClear)
@@ -154,14 +181,6 @@ bool Batches::clearWayFor(Group &Thread) {
 //===----------------------------------------------------------------------===//
 // Opening and closing.
 //===----------------------------------------------------------------------===//
-
-/// Another thread's write could be held for what the descriptor was before.
-static bool changesDescriptors(const Variant &Leader) {
-  const Row *Entry = Leader.Made.Entry;
-  return Entry &&
-         (Entry->has(Trait(Replaces | ClosesRange)) ||
-          Entry->How == Handling::Exec || Entry->How == Handling::Exit);
-}
 
 /// Whether threads would have different descriptors, or processes the same.
 static bool splitsDescriptors(const Call &Made) {

@@ -60,6 +60,7 @@ public:
 private:
   const Group *writerOf(const agent::Parcel &Next) const;
   agent::Connection *connectionOf(const syscalls::Call &Made) const;
+  bool areConcurrent(const Variant &Leader, uint32_t Count) const;
   void forgetAll();
   void foresee(const Variant &Leader);
   void openIfWanted(const Variant &Leader);

@@ -131,7 +131,7 @@ void executeAtomic(Group &Thread) {
     for (Variant &V : Members)
       V.Process.setRegisters(After[V.Index]);
   }
-  if (Shared.isIdle() && Shared.canClose()) {
+  if (Shared.isIdle(false) && Shared.canClose()) {
     for (Variant &V : Members)
       Shared.detour(V);
     Shared.close(Members);

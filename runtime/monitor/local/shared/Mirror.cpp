@@ -264,7 +264,7 @@ bool Mirror::collect(uint64_t Page, const Snapshots &Before, const Landing &How,
         ByLayer[0].push_back(
             {Page + I * WordSize,
              widen(Page + I * WordSize, wholeBytes(Leaders[I] ^ Old[I])),
-             Leaders[I]});
+             Leaders[I], Old[I]});
     return true;
   }
 
@@ -281,7 +281,7 @@ bool Mirror::collect(uint64_t Page, const Snapshots &Before, const Landing &How,
       IsAll = false;
     }
     for (unsigned Layer = 0; Changed && Layer != Before.size(); ++Layer)
-      ByLayer[Layer].push_back({At, Changed, Now[Layer]});
+      ByLayer[Layer].push_back({At, Changed, Now[Layer], Before[Layer].at(At)});
   }
   return IsAll;
 }
@@ -459,7 +459,8 @@ bool Mirror::commit(Range Operand, const AddressTest &IsAddress) {
     const Snapshots &Before = Pages.at(pageOf(At));
     Verdict Word = judge(At, bitsWithin(At, Operand), Before, IsAddress);
     for (unsigned Layer = 0; Word.Changed && Layer != Before.size(); ++Layer)
-      Found.push_back({{At, Word.Changed, Word.Now[Layer]}, Layer});
+      Found.push_back(
+          {{At, Word.Changed, Word.Now[Layer], Before[Layer].at(At)}, Layer});
   }
   auto SnapshotOf = [&](const Store &Next) -> Snapshot & {
     return Pages.at(pageOf(Next.Offset))[Next.Layer];

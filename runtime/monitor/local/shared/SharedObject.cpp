@@ -99,15 +99,32 @@ SharedObject::Outcome SharedObject::replace(unsigned Layer, uint64_t Offset,
   return Survived ? Result : Failed;
 }
 
+/// Only changed bytes are known, and not the width of the store. If another
+/// process has changed all of an int, and one of its bytes to something else
+/// than the variants have, their store is taken to be of that int. A spin lock
+/// that goes from 0 to -1 there and to 1 here would otherwise become -255.
+static uint64_t merge(uint64_t Seen, const SharedObject::Store &Next) {
+  uint64_t Result = (Seen & ~Next.Mask) | (Next.Value & Next.Mask);
+  for (unsigned Shift : {0, 32}) {
+    uint32_t Foreign = (Seen ^ Next.Old) >> Shift;
+    uint64_t Half = uint64_t(UINT32_MAX) << Shift, Rest = Half & ~Next.Mask;
+    bool HasEqualByte = (Foreign - 0x01010101) & ~Foreign & 0x80808080;
+    if (!HasEqualByte && ((Seen ^ Result) & Half))
+      Result = (Result & ~Rest) | (Next.Old & Rest);
+  }
+  return Result;
+}
+
 bool SharedObject::write(unsigned Layer, std::span<const Store> Stores) const {
   return survives([&] {
-    for (auto [Offset, Mask, Value] : Stores) {
-      std::atomic_ref Word(*reinterpret_cast<uint64_t *>(at(Offset, Layer)));
-      if (Mask == UINT64_MAX)
-        Word.store(Value, std::memory_order_release);
+    for (const Store &Next : Stores) {
+      std::atomic_ref Word(
+          *reinterpret_cast<uint64_t *>(at(Next.Offset, Layer)));
+      if (Next.Mask == UINT64_MAX)
+        Word.store(Next.Value, std::memory_order_release);
       else
-        for (uint64_t Seen = Word; !Word.compare_exchange_weak(
-                 Seen, (Seen & ~Mask) | (Value & Mask));)
+        for (uint64_t Seen = Word;
+             !Word.compare_exchange_weak(Seen, merge(Seen, Next));)
           continue;
     }
   });

@@ -62,9 +62,10 @@ struct SharedObject {
   Outcome replace(unsigned Layer, uint64_t Offset, uint64_t Mask, uint64_t New,
                   uint64_t Checked = 0, uint64_t Old = 0) const;
 
-  /// The bits in Mask of the word at Offset.
+  /// The bits in Mask of the word at Offset, which the variants had seen as
+  /// Old.
   struct Store {
-    uint64_t Offset, Mask, Value;
+    uint64_t Offset, Mask, Value, Old;
   };
   /// Makes them in their order. They lie in one page.
   bool write(unsigned Layer, std::span<const Store> Stores) const;

@@ -78,8 +78,9 @@ void checkInvariantsEarly(Loop &L, DominatorTree &Paths, LoopInfo &Loops) {
           isa<AllocaInst, Constant>(A->Base))
         continue;
       BasicBlock *Before = L.getLoopPreheader();
-      if (!Before && !(Before = InsertPreheaderForLoop(&L, &Paths, &Loops,
-                                                       nullptr, false)))
+      if (!Before)
+        Before = InsertPreheaderForLoop(&L, &Paths, &Loops, nullptr, false);
+      if (!Before)
         return;
       IRBuilder<> B(Before->getTerminator());
       B.SetCurrentDebugLocation(I.getDebugLoc());

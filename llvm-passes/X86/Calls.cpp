@@ -148,7 +148,7 @@ void Calls::reroute(MachineInstr &MI, const Route &Way) const {
   unsigned Opcode = MI.isReturn() ? Jump : Call;
   for (unsigned Left = MI.getDesc().getNumOperands(); Left > 1; --Left)
     MI.removeOperand(1);
-  MI.getOperand(0).ChangeToES(Way.Bridge.data());
+  MI.getOperand(0).ChangeToES(MF.createExternalSymbolName(Way.Bridge));
   MI.setDesc(MF.getSubtarget().getInstrInfo()->get(Opcode));
   MI.dropMemRefs(MF);
 }

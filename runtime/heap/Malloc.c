@@ -62,10 +62,12 @@ static unsigned clamp(size_t value, unsigned least, unsigned most) {
 static struct Lists *prepareLists(unsigned class) {
   bool isNew = !cache;
   __mvx_heap_lock();
-  if (isNew && (cache = spareCaches))
+  if (isNew && spareCaches) {
+    cache = spareCaches;
     spareCaches = cache->nextSpare;
-  else if (isNew)
+  } else if (isNew) {
     cache = __mvx_heap_record(sizeof *cache);
+  }
   cachesInUse += isNew && cache;
   struct Lists *lists = cache ? &cache->classes[class] : NULL;
   if (lists && !lists->ready) {
@@ -317,7 +319,8 @@ void *realloc(void *pointer, size_t size) {
     return pointer;
   }
   if (size) {
-    if (!(block = allocate(size)))
+    block = allocate(size);
+    if (!block)
       return NULL;
     memcpy(block, pointer, size < old.size ? size : old.size);
   }

@@ -68,9 +68,12 @@ static long mapWhole(size_t size) {
 char *__mvx_heap_map(size_t size) {
   long start = mapWhole(size + 2 * PageSize);
   // A limit on the address space must not strike one variant first.
-  for (int i = 0; start == -1 && i < RetiredCount; ++i)
-    replaceOldest((struct Retired){0});
-  if (start == -1 && (start = mapWhole(size + 2 * PageSize)) == -1)
+  if (start == -1) {
+    for (int i = 0; i < RetiredCount; ++i)
+      replaceOldest((struct Retired){0});
+    start = mapWhole(size + 2 * PageSize);
+  }
+  if (start == -1)
     return NULL;
   // These fail only when the process has all the mappings that it may have.
   char *usable = (char *)start + PageSize;

@@ -38,7 +38,10 @@ static void push(struct Span **list, struct Span *span) {
 }
 
 static struct Span *takeOut(struct Span *span) {
-  if (span && (*span->link = span->next))
+  if (!span)
+    return NULL;
+  *span->link = span->next;
+  if (span->next)
     span->next->link = span->link;
   return span;
 }
@@ -68,8 +71,10 @@ void *__mvx_heap_record(size_t size) {
 
 struct Span *__mvx_heap_new_span(unsigned class, unsigned slotCount) {
   struct Span *span = takeOut(unusedRecords[class]);
-  if (!span && (span = __mvx_heap_record(sizeof *span +
-                                         slotCount * sizeof *span->states))) {
+  if (span)
+    return span;
+  span = __mvx_heap_record(sizeof *span + slotCount * sizeof *span->states);
+  if (span) {
     span->class = class;
     span->older = __mvx_heap_newest_span;
     __mvx_heap_newest_span = span;
@@ -86,7 +91,9 @@ bool __mvx_heap_enter(struct Span *span, const char *start, size_t size) {
   for (size_t done = 0; done < size; done += PageSize) {
     uintptr_t page = (uintptr_t)(start + done) / PageSize;
     struct Span ***leaf = &__mvx_heap_leaves[page >> LeafLog];
-    if (!*leaf && !(*leaf = (void *)__mvx_heap_map(sizeof **leaf << LeafLog)))
+    if (!*leaf)
+      *leaf = (struct Span **)__mvx_heap_map(sizeof **leaf << LeafLog);
+    if (!*leaf)
       return false;
     (*leaf)[page % (1 << LeafLog)] = span;
   }

@@ -13,7 +13,7 @@
 #define ALIAS(name, other)
 #include "runtime/upward/Replaced.def"
 
-#define NEXT(name) ((__typeof__(&name))__mvx_next_##name)
+#define NEXT(name) ((__typeof__(&(name)))__mvx_next_##name)
 #define REPLACEMENT(name) __mvx_replace_##name
 
 /// Sets those from \p scope, which is as for dlsym().

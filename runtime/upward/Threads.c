@@ -197,8 +197,9 @@ int REPLACEMENT(thrd_create)(thrd_t *thread, thrd_start_t function,
     return thrd_nomem;
   __typeof__(&thrd_create) create =
       __mvx_shifted_thrd_create ? __mvx_shifted_thrd_create : NEXT(thrd_create);
-  return finish(start,
-                create(thread, (thrd_start_t)(void *)__mvx_run_thread, start));
+  return finish(
+      start,
+      create(thread, (thrd_start_t)(void (*)(void))__mvx_run_thread, start));
 }
 
 /// Such a child would share this thread's state, or find none at all.

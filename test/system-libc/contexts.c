@@ -69,6 +69,7 @@ static void neverReturns(void) {
     yield();
 }
 
+// NOLINTNEXTLINE(bugprone-signal-handler): it only calls back.
 static void handle(int Signal) { through(scribble); }
 
 static char Stacks[Count][Size] __attribute__((aligned(16)));

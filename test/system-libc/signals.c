@@ -45,11 +45,13 @@ static void noteMask(int Signal) { sigprocmask(0, NULL, &MaskInHandler); }
 
 static sigjmp_buf Target;
 static stack_t Reported;
+// NOLINTBEGIN(bugprone-signal-handler): the signal is the test's own.
 static void jumpOut(int Signal) {
   sigaltstack(NULL, &Reported);
   EXPECT(sigaltstack(&Reported, NULL) == -1 && errno == EPERM);
   siglongjmp(Target, 1);
 }
+// NOLINTEND(bugprone-signal-handler)
 
 static void jumpFromAlternateStack(void) {
   struct sigaction Wanted = {.sa_handler = jumpOut, .sa_flags = SA_ONSTACK};

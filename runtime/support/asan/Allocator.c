@@ -108,8 +108,9 @@ INLINE void keepNothingIfEnding(void) {
 
 INLINE uintptr_t takeChunk(unsigned Class) {
   struct Batch **Slot = &__mvx_asan_cache.Classes[Class].Unused, *From = *Slot;
-  if (!LIKELY(From && From->Used != From->Count) &&
-      !(From = *Slot = __mvx_asan_refill(Class, From)))
+  if (!LIKELY(From && From->Used != From->Count))
+    From = *Slot = __mvx_asan_refill(Class, From);
+  if (!From)
     return 0;
   uintptr_t Region = regionOf(Class);
   // After the quarantine, no cache has a chunk or its shadow.
@@ -202,7 +203,8 @@ static long allocateInto(long Result, size_t Asked, size_t Size, long Stack) {
 INLINE void putChunk(uintptr_t Block, unsigned Class, size_t Size) {
   struct Batch **Slot = &__mvx_asan_cache.Classes[Class].Freed, *To = *Slot;
   if (!LIKELY(To && To->Count != BatchSize && To->Bytes < FreedBatchBytes)) {
-    if (!(To = *Slot = __mvx_asan_quarantine(To, true)))
+    To = *Slot = __mvx_asan_quarantine(To, true);
+    if (!To)
       return;
     To->Class = Class;
   }
@@ -271,7 +273,9 @@ static long reallocate(uintptr_t Old, size_t Size, long Stack) {
   long Block = 0;
   if (Size || !Old) {
     Block = makeBlock(Size, Granule, ByMalloc, (void *)Stack, Kept);
-    if (Block == DECLINED && !(Block = stockMalloc(Size, Stack, 0, 0, 0)))
+    if (Block == DECLINED)
+      Block = stockMalloc(Size, Stack, 0, 0, 0);
+    if (!Block)
       return 0;
     copyUnchecked((void *)Block, (void *)Old, Kept, NO_LIMIT);
   }

@@ -31,10 +31,11 @@ WRAPPER(struct Header *, findChunk, "_ZN6__asan22FindHeapChunkByAddressEm",
   if (Right && Address >= Right)
     return headerOf(Right);
   for (size_t Back = 1; Back < PageSize && classAt(Address) < ClassCount;
-       Back += ChunkUnit)
-    if ((Left = __mvx_asan_block_at(Address - Back)) != Right || !Right)
-      if (Left || Right)
-        break;
+       Back += ChunkUnit) {
+    Left = __mvx_asan_block_at(Address - Back);
+    if (Left != Right)
+      break;
+  }
   if (!Left || Left == Right)
     return Right ? headerOf(Right) : findChunkAsUsual(Address);
   if (!Right)

@@ -55,9 +55,13 @@ static int serve(struct Client *Next) {
                            sizeof Next->Request - Next->Received);
     if (Size <= 0)
       return Size < 0 && errno == EAGAIN;
-    if (!IsSending)
+    if (!IsSending) {
       Next->Received += Size;
-    else if (Next->Request[Offset] += Size, !(Next->Request[Left] -= Size))
+      continue;
+    }
+    Next->Request[Offset] += Size;
+    Next->Request[Left] -= Size;
+    if (!Next->Request[Left])
       Next->Received = 0;
   }
 }

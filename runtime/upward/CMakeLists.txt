@@ -39,7 +39,7 @@ foreach(target mvx-upward-program mvx-upward-library mvx-upward)
     -mbranches-within-32B-boundaries)
 endforeach()
 
-configure_file(macros.h "${folder}/" COPYONLY)
+configure_file(macros.h "${folder}/macros.h" COPYONLY)
 
 mvx_add_support_object(partner-up Partner.c x86_64 -m64 -D_GNU_SOURCE)
 mvx_add_support_object(partner-down Partner.c x86_64 -m64 -D_GNU_SOURCE -DMVX_FOR_DOWNWARD)

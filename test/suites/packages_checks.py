@@ -230,7 +230,9 @@ def nginx(trial: Trial) -> None:
         make_certificate(public)
         root = control.write_page(public / "root")
         listener = f"{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem"
-        settings = control.NGINX_CONFIG.format(root=root, port=listener)
+        settings = control.NGINX_CONFIG.format(
+            root=root, port=listener, log="logs/access.log"
+        )
         (public / "server.conf").write_text(settings)
         command: list[str | Path] = [trial.build / "objs/nginx", "-p", public]
         command += ["-c", "server.conf", "-e", "stderr"]

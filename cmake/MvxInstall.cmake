@@ -63,5 +63,6 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "binutils, clang-${MVX_LLVM_MAJOR}, \
 libclang-rt-${MVX_LLVM_MAJOR}-dev, linux-libc-dev, lld-${MVX_LLVM_MAJOR}")
 # llvm-symbolizer puts names into the sanitizers' reports; multilib is for -m32.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "llvm-${MVX_LLVM_MAJOR}")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS g++-multilib)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+  "g++-multilib, libstdc++-12-dev-arm64-cross, qemu-user")
 include(CPack)

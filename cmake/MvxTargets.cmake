@@ -16,6 +16,11 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -ffunction-sections -fdata-sections)
 add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--as-needed)
 
+# The flags for code that runs on AArch64. Its atomic operations must need no
+# library, and its segments no padding.
+set(MVX_AARCH64 --target=aarch64-linux-gnu -mno-outline-atomics
+  -Wl,-z,max-page-size=4096 -Wno-unused-command-line-argument)
+
 # Our headers are included by their path from the top of the repository.
 include_directories("${PROJECT_SOURCE_DIR}")
 

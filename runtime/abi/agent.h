@@ -4,8 +4,8 @@
  * thread before its own:
  *
  *   auxiliary vector, MVX_AT_PROCESS -> struct mvx_process   private
- *   %gs (x86-64), %fs (i386)         -> struct mvx_thread    private
- *                                         |-> struct mvx_leader_area
+ *   %gs (x86-64), %fs (i386), or the -> struct mvx_thread    private
+ *   word at TPIDR_EL0 + 8 (AArch64)       |-> struct mvx_leader_area
  *                                         `-> struct mvx_follower_area
  *
  * Each area is shared memory that only its owner can write. The leader maps
@@ -44,8 +44,11 @@
  * the same call, without the mark. Allow lists lack that. */
 #define MVX_MEET_CALL_X86_64 121
 #define MVX_MEET_CALL_I386 132
-#ifdef __i386__
+#define MVX_MEET_CALL_AARCH64 155
+#if defined __i386__
 #define MVX_MEET_CALL MVX_MEET_CALL_I386
+#elif defined __aarch64__
+#define MVX_MEET_CALL MVX_MEET_CALL_AARCH64
 #else
 #define MVX_MEET_CALL MVX_MEET_CALL_X86_64
 #endif
@@ -72,6 +75,8 @@
 /* A library has put random bytes at the address. Afterwards they are the same
  * in all variants. Returns 0. */
 #define MVX_MEET_RANDOM 32
+/* The leader's agent makes this alone, to have its news sent to other hosts. */
+#define MVX_MEET_KNOCK 96
 
 /* As futex's fifth argument, which waiting and waking ignore: all variants make
  * this call, and only the leader executes it. Any other futex call is the
@@ -124,7 +129,8 @@ struct mvx_process {
   /* The agent's entry, or 0. It takes a system call in the kernel's registers,
    * and its return address in %r11 or, on i386, in mvx_thread.resume. It uses
    * none of the caller's stack. It comes back with the carry flag clear and the
-   * result in place, or with it set and the call still to be made. */
+   * result in place, or with it set and the call still to be made.
+   * runtime/agent/AArch64.S has that architecture's convention. */
   uint64_t fast_call;
   /* The shared mappings that the monitor keeps. An entry may be empty, with its
    * end below its start. */

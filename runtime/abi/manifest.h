@@ -45,6 +45,8 @@ struct VariantInfo {
   std::string Stack = "down";
   /// "system" or "diet".
   std::string Libc = "system";
+  /// "aarch64", or empty for that of the manifest.
+  std::string Architecture = {};
 
   bool operator==(const VariantInfo &) const = default;
 };
@@ -69,6 +71,12 @@ struct Manifest {
 
   bool operator==(const Manifest &) const = default;
 };
+
+inline const std::string &architectureOf(const Manifest &Build,
+                                         unsigned Variant) {
+  const std::string &Own = Build.Variants[Variant].Architecture;
+  return Own.empty() ? Build.Architecture : Own;
+}
 
 } // namespace mvx::abi
 

@@ -372,6 +372,7 @@ bool Call::lead() {
                         ? Queue(Thread).draw()
                         : 0;
   }
+  Posted.Size = Size;
   Leader.Head = nextLine(Start + Size);
   if ((announce(done(Number)) ||
        (Number % CallsPerTime == 0 && followersHave(done(Number - 1)))) &&
@@ -379,6 +380,8 @@ bool Call::lead() {
     noteTime();
   if (Result != NotMade)
     noteDescriptors(Posted);
+  if (Leader.WantsKnock)
+    knock(Distance::FarFollower);
   return finish(Posted);
 }
 
@@ -408,7 +411,7 @@ bool Call::follow() {
   if (Applies.How == Pace::RunAhead && !needsChecks())
     awaitLeader(Self, done(Number), Patience::Bounded);
   Entry &Posted = Calls.entry(Number);
-  if (Posted.RuleNumber != RuleNumber ||
+  if (Posted.RuleNumber != Applies.Leaders ||
       Posted.Start % DataSize + Data.size() + Data.room() > DataSize ||
       !Data.matches(Posted, Calls.bytes(Posted)))
     return false;
@@ -469,7 +472,7 @@ extern "C" bool agentCall(unsigned long *Words, mvx_thread *Thread) {
   unsigned RuleNumber = AgentRules.find(Words[0], Registers);
   Pace How = AgentRules[RuleNumber].How;
   auto &State = *at<ProcessState>(Thread->process + ProcessStateOffset);
-  bool Leads = at<mvx_process>(Thread->process)->variant == 0;
+  bool Leads = CanLead && at<mvx_process>(Thread->process)->variant == 0;
   auto Decline = [&] {
     if (Leads)
       partyOf(*at<mvx_leader_area>(Thread->leader)).HasDeclined = true;

@@ -1,4 +1,4 @@
-/* The agent's ways in and out: see mvx_process.fast_call in runtime/abi/agent.h,
+/* The agent's ways in and out on x86: see mvx_process.fast_call in runtime/abi/agent.h,
  * and Landmarks in Protocol.h. The program's registers wait at the end of the
  * agent's stack, where `recovery` finds them after a fault. */
 #include "runtime/abi/agent.h"

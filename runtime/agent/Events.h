@@ -19,15 +19,19 @@
 
 namespace mvx::agent {
 
-/// struct epoll_event is packed.
+/// On x86, where struct epoll_event is packed.
 inline constexpr unsigned EventSize = 12, EventDataOffset = 4;
 
-constexpr uint32_t bucketCount(unsigned WordSize) {
-  return WordSize == 4 ? 1 << 17 : 1 << 20;
+/// A table is small if any variant has 32-bit words. The lowest bit of its
+/// address says so.
+inline constexpr uint64_t SmallTable = 1;
+constexpr uint32_t bucketCount(bool IsSmall) {
+  return IsSmall ? 1 << 17 : 1 << 20;
 }
 inline constexpr uint32_t BucketSize = 64;
 
-/// Memory has wordSize(), load(Address, Size) and store(Address, Value, Size).
+/// Memory has eventDataOffset(), load(Address, Size) and store(Address, Value,
+/// Size).
 template <typename Memory> class EventTable {
 public:
   EventTable(Memory &Own, uint64_t Start) : Own(Own), Start(Start) {}
@@ -64,8 +68,8 @@ public:
 
   /// Replaces the keys in an array of events.
   void translate(uint64_t Events, int64_t Count) {
-    for (uint64_t At = Events + EventDataOffset; Start && Count-- > 0;
-         At += EventSize)
+    for (uint64_t At = Events + Own.eventDataOffset(); Start && Count-- > 0;
+         At += Own.eventDataOffset() + 8)
       if (uint64_t Data = Own.load(At, 8); isKey(Data))
         Own.store(At, Own.load(place(Data), 8), 8);
   }
@@ -76,9 +80,10 @@ private:
   /// A bucket is its pair, its latest age, and a value for each age.
   static constexpr uint32_t Ages = 6, Stride = 8;
 
-  uint32_t count() const { return bucketCount(Own.wordSize()); }
+  uint32_t count() const { return bucketCount(Start & SmallTable); }
   uint64_t bucket(uint64_t Key) const {
-    return Start + uint32_t(Key) / Stride % count() * BucketSize;
+    return (Start & ~SmallTable) +
+           uint32_t(Key) / Stride % count() * BucketSize;
   }
   uint64_t place(uint64_t Key) const {
     return bucket(Key) + 16 + uint32_t(Key) % Stride % Ages * 8;

@@ -3,6 +3,7 @@
 #ifndef MVX_AGENT_MACHINE_H
 #define MVX_AGENT_MACHINE_H
 
+#include "runtime/agent/Events.h"
 #include "runtime/agent/Protocol.h"
 #include "runtime/agent/Shadow.h"
 
@@ -21,17 +22,27 @@ long agentOwnCall(long Number, const void *A, long B, long C, const void *D);
 namespace mvx::agent {
 
 inline constexpr bool Is64Bit = sizeof(long) == 8;
-inline constexpr long CallFutex = Is64Bit ? 202 : 240,
-                      CallYield = Is64Bit ? 24 : 158,
-                      CallClock = Is64Bit ? 228 : 265,
-                      CallStat = Is64Bit ? 5 : 197,
-                      CallStatAt = Is64Bit ? 262 : 300,
-                      CallReadAt = Is64Bit ? 17 : 180,
-                      CallControl = Is64Bit ? 72 : 221,
-                      CallOwnName = Is64Bit ? 51 : 367,
-                      CallPeersName = Is64Bit ? 52 : 368,
-                      CallSend = Is64Bit ? 44 : 369,
-                      CallGetOption = Is64Bit ? 55 : 365;
+#ifdef __aarch64__
+/// Such a variant is always a follower.
+inline constexpr bool CanLead = false;
+inline void relax() { __builtin_arm_yield(); }
+#else
+inline constexpr bool CanLead = true;
+inline void relax() { __builtin_ia32_pause(); }
+#endif
+
+constexpr long byAbi(long X86_64, long I386, long AArch64 = -1) {
+  return !CanLead ? AArch64 : Is64Bit ? X86_64 : I386;
+}
+inline constexpr long CallFutex = byAbi(202, 240, 98),
+                      CallYield = byAbi(24, 158, 124),
+                      CallClock = byAbi(228, 265, 113),
+                      CallWrite = byAbi(1, 4, 64), CallStat = byAbi(5, 197),
+                      CallStatAt = byAbi(262, 300), CallReadAt = byAbi(17, 180),
+                      CallControl = byAbi(72, 221),
+                      CallOwnName = byAbi(51, 367),
+                      CallPeersName = byAbi(52, 368), CallSend = byAbi(44, 369),
+                      CallGetOption = byAbi(55, 365);
 inline constexpr long Interrupted = -4, TimedOut = -110;
 
 template <typename T> T *at(uint64_t Address) {
@@ -56,6 +67,8 @@ public:
   explicit OwnMemory(const mvx_process &Process) : Process(Process) {}
 
   static constexpr unsigned wordSize() { return sizeof(long); }
+  /// An agent on AArch64 declines the calls of epoll.
+  static constexpr unsigned eventDataOffset() { return EventDataOffset; }
 
   static uint64_t load(uint64_t Address, unsigned Size) {
     uint64_t Value = 0;
@@ -118,7 +131,9 @@ private:
 /// Returns the processor's number, which Linux keeps in the limit of a segment.
 inline uint32_t notePlace(Party &Self) {
   uint32_t Limit = 0;
+#ifndef __aarch64__
   __asm__ volatile("lsl %1, %0" : "+r"(Limit) : "r"(0x7b) : "cc");
+#endif
   // Others read this line, so it is written only when it changes.
   if (Self.Processor != Limit)
     Self.Processor = Limit;
@@ -196,20 +211,30 @@ inline void wake(const uint32_t &Word) {
 ///
 /// The other side may have just missed IsAsleep, with its new value still on
 /// the way. So the word is watched for far longer than a store takes, and even
-/// an endless sleep starts with a limited one.
+/// an endless sleep starts with a limited one. Whoever writes a copy of the
+/// word always wakes, so that needs no Looks.
 inline bool sleep(Party &Self, const uint32_t &Word, uint32_t Seen,
-                  bool IsLimit) {
-  constexpr unsigned Looks = 200;
+                  bool IsLimit, unsigned Looks = 200) {
   constexpr long Tenth[] = {0, 100'000'000}, Wait = 0;
   __atomic_fetch_add(&Self.IsAsleep, 1, __ATOMIC_SEQ_CST);
   for (unsigned I = 0; I != Looks && peek(Word) == Seen; ++I)
-    __builtin_ia32_pause();
+    relax();
   long Result = agentOwnCall(CallFutex, &Word, Wait, int(Seen), Tenth);
   if (Result == TimedOut && !IsLimit)
     Result = agentOwnCall(CallFutex, &Word, Wait, int(Seen), nullptr);
   __atomic_fetch_sub(&Self.IsAsleep, 1, __ATOMIC_RELAXED);
   notePlace(Self);
   return Result != TimedOut;
+}
+
+/// Has this party's news sent to one that is Apart from it: by the monitor, or
+/// else by the deputy that holds the other end of descriptor 0.
+inline void knock(Distance Apart) {
+  if (Apart == Distance::FarFollower)
+    agentOwnCall(MVX_MEET_CALL, at<void>(MVX_MEET_MARK + MVX_MEET_KNOCK), 0, 0,
+                 nullptr);
+  else
+    agentOwnCall(CallWrite, nullptr, long(&Apart), 1, at<void>(MVX_MEET_KNOCK));
 }
 
 enum class Patience { Bounded, Endless };
@@ -239,6 +264,13 @@ enum class Patience { Bounded, Endless };
     if (IsBounded && ((Seen & Away) || peek(Attention)))
       return false;
 
+    if (Other.Apart != Distance::Near) {
+      if (peek(Self.Told) != peek(Self.Progress))
+        knock(Other.Apart);
+      if (!sleep(Self, Other.Progress, Seen, IsBounded, 0))
+        return hasReached(peek(Other.Progress), Goal);
+      continue;
+    }
     if (IsCrowded && Budget > 0) {
       Budget -= IsBounded ? 1 : CostWhenNear;
       SpinUntil = Spun;
@@ -249,7 +281,7 @@ enum class Patience { Bounded, Endless };
       IsNear = peek(Other.Processor) == notePlace(Self);
     if (!IsNear && Spun != SpinUntil) {
       ++Spun;
-      __builtin_ia32_pause();
+      relax();
     } else if ((IsNear || IsBounded) && Budget > 0) {
       Budget -= IsNear ? CostWhenNear : 1;
       SpinUntil += IsNear ? 0 : SpinsPerYield;

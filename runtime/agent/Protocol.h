@@ -13,8 +13,8 @@
 // long wait) it *declines*: the variant makes its call in the ordinary way, and
 // the monitor takes over. The monitor can play a follower's part in the ring.
 //
-// The agent is part of the monitor that maps it, so nothing here has a version.
-// All of it has one layout for both word sizes.
+// The agent is part of the monitor that maps it, so nothing here has a version
+// but that of monitor/link/Messages.h. All of it has one layout for every ABI.
 //
 //===----------------------------------------------------------------------===//
 
@@ -122,6 +122,8 @@ struct Rule {
   uint16_t Row;
   /// The next rule for this number, or 0.
   uint16_t Next;
+  /// The leader's rule for the same row, which may be another ABI's.
+  uint16_t Leaders;
   Pace How;
   /// It has had its effect even if it fails with EINTR.
   bool IsFinal;
@@ -237,6 +239,8 @@ struct alignas(64) Entry {
   uint32_t Ticket;
   /// For epoll_ctl: the leader's data, and the key for each variant's.
   uint64_t EventData, EventKey;
+  /// That of its input and its output.
+  uint32_t Size;
 };
 
 inline constexpr uint32_t EntryCount = 256, DataSize = 512 << 10;
@@ -252,6 +256,11 @@ struct Ring {
 };
 static_assert(sizeof(Ring) == MVX_CALL_RING_SIZE);
 
+/// A party that a link separates from the reader of its area, which is then a
+/// copy. It hears of the reader's progress only when that is sent, so whoever
+/// is about to wait for it first *knocks*, which has it sent at once.
+enum class Distance : uint32_t { Near, FarFollower, FarLeader };
+
 /// The start of the `calls` in each area.
 struct Party {
   alignas(64) uint32_t Progress;
@@ -266,6 +275,12 @@ struct Party {
   /// Only the leader's: its outbox was open at its last call. Otherwise its
   /// next will not keep the turn.
   uint32_t IsBatching;
+  Distance Apart;
+  /// The latest of its progress that has been sent over a link.
+  uint32_t Told;
+  /// Only the leader's, and set by the monitor, which no longer looks for news
+  /// by itself.
+  uint32_t WantsKnock;
 
   // No other variant reads these. Some processors give a line away when another
   // reads it, so an agent never reads back what it has announced.

@@ -1,53 +1,46 @@
-//===- Arch.cpp - Looking up architectures and numbers --------------------===//
+//===- Arch.cpp - What all architectures share ----------------------------===//
 
 #include "runtime/arch/Arch.h"
-#include "runtime/abi/agent.h"
-
-#include <charconv>
 
 namespace mvx::arch {
-namespace {
-
-/// A hash table that allocates nothing, since every program's start fills it.
-struct Numbers {
-  std::array<std::pair<std::string_view, int>, 1024> Buckets;
-
-  auto &find(std::string_view Name) {
-    for (size_t At = std::hash<std::string_view>()(Name);; ++At)
-      if (auto &Next = Buckets[At % Buckets.size()];
-          Next.first.empty() || Next.first == Name)
-        return Next;
-  }
-
-  void fill(std::string_view Calls) {
-    find("mvx_meet") = {"mvx_meet", MVX_SYS_MEET};
-    for (int Number = 0; !Calls.empty();) {
-      std::string_view Word = Calls.substr(1, Calls.find(' ', 1) - 1);
-      Calls.remove_prefix(1 + Word.size());
-      if (std::from_chars(Word.begin(), Word.end(), Number).ec != std::errc())
-        find(Word) = {Word, Number++};
-    }
-  }
-};
-
-} // namespace
 
 Abi findAbi(uint32_t Arch::*Field, uint32_t Value) {
-  for (Abi Which : Abis)
+  for (Abi Which : AllAbis)
     if (archOf(Which).*Field == Value)
       return Which;
   return Native;
 }
 
-int numberOf(Abi Which, std::string_view Call) {
-  static Numbers All[Abis.size()];
-  [[maybe_unused]] static const bool IsFilled = [] {
-    for (Abi Next : Abis)
-      All[unsigned(Next)].fill(archOf(Next).Calls);
-    return true;
-  }();
-  auto [Name, Number] = All[unsigned(Which)].find(Call);
-  return Name.empty() ? NoNumber : Number;
+bool loadRegisters(const Memory &Source, uint64_t From, unsigned Word,
+                   std::span<const Register> Listed, Registers &At) {
+  std::string Words = Source.fetch({From}, Listed.size() * Word);
+  if (Words.size() != Listed.size() * Word)
+    return false;
+  for (size_t I = 0; I != Listed.size(); ++I)
+    At.*Listed[I] = loadUnsigned(Words, I * Word, Word);
+  return true;
+}
+
+/// On x86, a return leaves its target below SP, and a call its origin at SP.
+bool hasReturnedHere(const Arch &Machine, const Memory &Source, Registers At) {
+  if (Machine.Link)
+    return At.*Machine.Link == At.ip();
+  unsigned Word = Machine.WordSize;
+  bool IsNullCall =
+      !At.ip() &&
+      !Source.fetch({Source.fetchNumber({At.sp()}, Word)}, 1).empty();
+  return !IsNullCall && Source.fetchNumber({At.sp() - Word}, Word) == At.ip();
+}
+
+uint64_t translateFlags(uint64_t Flags, Abi From, Abi To) {
+  const auto &Old = archOf(From).OpenFlags, &New = archOf(To).OpenFlags;
+  uint64_t Removed = 0, Added = 0;
+  for (size_t I = 0; I != Old.size(); ++I)
+    if (Flags & Old[I]) {
+      Removed |= Old[I];
+      Added |= New[I];
+    }
+  return (Flags & ~Removed) | Added;
 }
 
 } // namespace mvx::arch

@@ -8,6 +8,7 @@
 #ifndef MVX_ARCH_ARCH_H
 #define MVX_ARCH_ARCH_H
 
+#include "runtime/arch/Abi.h"
 #include "runtime/arch/x86/X86.h"
 
 #include <functional>
@@ -15,10 +16,7 @@
 
 namespace mvx::arch {
 
-enum class Abi : uint8_t { X86_64, I386 };
-inline constexpr std::array Abis = {Abi::X86_64, Abi::I386};
-/// The monitor's own, and the C library that most of its programs load.
-inline constexpr Abi Native = Abi::X86_64;
+/// The C library that most of the monitor's programs load.
 inline constexpr const char *UsualLibc = "/lib/x86_64-linux-gnu/libc.so.6";
 
 /// What a row of the table of calls may depend on.
@@ -49,12 +47,21 @@ struct Arch {
   /// How seccomp and ptrace name it, and its value of Registers::mode().
   uint32_t Audit, Mode;
 
-  /// Names, each with the number after that of the one before. A number among
-  /// them is that of the next name.
-  std::string_view Calls;
   /// Names and Shapes of the structures that the word size does not determine.
   std::array<std::pair<std::string_view, std::string_view>, 4> Structures;
+  /// O_DIRECT, O_LARGEFILE, O_DIRECTORY and O_NOFOLLOW. No other constant that
+  /// a call takes differs between the ABIs.
+  std::array<uint32_t, 4> OpenFlags = {040000, 0100000, 0200000, 0400000};
+  /// Where its C library expects its own files, and where Debian's packages for
+  /// cross-compiling put that library.
+  std::string_view LibraryFolder, CrossFolder = {};
+
   std::array<Register, MaxArguments> ArgumentRegisters;
+  Register Ip = &Registers::rip, Result = &Registers::rax,
+           Number = &Registers::orig_rax;
+  /// Has the return address of a function that has just begun. Null if that is
+  /// on the stack.
+  Register Link = nullptr;
   /// The mmap that has its arguments in registers, and its offset's unit.
   const char *MapCall;
   uint64_t MapUnit;
@@ -65,30 +72,34 @@ struct Arch {
   /// The offsets of shm_nattch, and of the kind of a glibc mutex.
   unsigned AttachCountOffset, MutexKindOffset;
   /// The words of the stack that may be the return address of glibc's wrapper.
-  unsigned FirstReturnWord, LastReturnWord;
+  unsigned FirstReturnWord = 0, LastReturnWord = 0;
   /// What turns an address into that of its shadow in MSan, by exclusive or.
   uint64_t MsanShadowMask = 0;
 
   std::string_view CallInstruction;
   /// Makes a call, exchanges its result with the stack pointer, and repeats.
-  std::string_view CallLoop;
+  /// Empty if that would gain nothing.
+  std::string_view CallLoop = {};
   /// Calls rt_sigreturn, in the bytes that unwinders know.
   std::string_view SignalReturn;
   /// unsigned Value; getrandom(&Value, 4, 0); return Value;
   std::string_view RandomFunction;
-  std::string (*Jump)(uint64_t From, uint64_t To);
 
+  // These four are null for an ABI that ptrace never sees.
+  std::string (*Jump)(uint64_t From, uint64_t To) = nullptr;
   /// Makes a call in the monitor's own process, and returns its error or 0.
-  int (*Attempt)(long Number, const Arguments &Values);
+  int (*Attempt)(long Number, const Arguments &Values) = nullptr;
+  /// Passes Values to a signal handler. Returns the words of a frame that leads
+  /// back to At, from after its return address.
+  std::vector<uint64_t> (*EnterHandler)(Registers &At,
+                                        const Arguments &Values) = nullptr;
+  /// Makes the segment by which a thread's agent finds its data start at Base.
+  bool (*SetAgentSegment)(pid_t Thread, Registers &At, uint64_t Base) = nullptr;
+
   /// The call that one such as socketcall stands for, or null. Puts Values in
   /// its order. Null if there are no such calls.
   const char *(*Unpack)(uint64_t Number, const Memory &Source,
                         Arguments &Values) = nullptr;
-  /// Passes Values to a signal handler. Returns the words of a frame that leads
-  /// back to At, from after its return address.
-  std::vector<uint64_t> (*EnterHandler)(Registers &At, const Arguments &Values);
-  /// Makes the segment by which a thread's agent finds its data start at Base.
-  bool (*SetAgentSegment)(pid_t Thread, Registers &At, uint64_t Base);
   /// For a call in the loader, the code that has chosen to make it. Null unless
   /// glibc makes its calls through the loader.
   uint64_t (*SiteBehindLoader)(const Memory &Source, uint64_t Ip,
@@ -117,18 +128,26 @@ struct Arch {
   bool (*LeaveHandler)(const Memory &Source, Registers &At);
 };
 
-extern const Arch ForX86_64, ForI386;
+extern const Arch ForX86_64, ForI386, ForAArch64;
 
 inline const Arch &archOf(Abi Which) {
-  return Which == Abi::I386 ? ForI386 : ForX86_64;
+  return *std::array{&ForX86_64, &ForI386, &ForAArch64}[unsigned(Which)];
 }
 inline unsigned wordSize(Abi Which) { return archOf(Which).WordSize; }
 
 /// The ABI that has this Value in a Field, or else the native one.
 Abi findAbi(uint32_t Arch::*Field, uint32_t Value);
 
-inline constexpr int NoNumber = -1;
-int numberOf(Abi Which, std::string_view Call);
+/// Sets the Listed registers from the words at From. False if those cannot be
+/// read.
+bool loadRegisters(const Memory &Source, uint64_t From, unsigned Word,
+                   std::span<const Register> Listed, Registers &At);
+
+/// Whether a thread has come to the invalid address At by a return.
+bool hasReturnedHere(const Arch &Machine, const Memory &Source, Registers At);
+
+/// The flags of open, as another ABI spells them.
+uint64_t translateFlags(uint64_t Flags, Abi From, Abi To);
 
 } // namespace mvx::arch
 

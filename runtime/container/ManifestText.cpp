@@ -12,6 +12,8 @@ using namespace mvx::abi;
 namespace mvx::container {
 namespace {
 
+constexpr char ArchitectureKey[] = "variant.architecture";
+
 /// A file name may hold any byte, but a value ends at a line feed.
 std::string escape(std::string_view Value) {
   std::string Text;
@@ -60,6 +62,8 @@ bool applyVariantLine(std::string_view Key, const std::string &Value,
     Variant.Stack = Value;
   else if (Key == "variant.libc")
     Variant.Libc = Value;
+  else if (Key == ArchitectureKey)
+    Variant.Architecture = Value;
   return true;
 }
 
@@ -123,6 +127,8 @@ std::string printManifest(const Manifest &M) {
     Line("requires", "layout");
     Line("layout", std::to_string(LayoutVersion));
   }
+  if (std::ranges::count(M.Diversify, "arch"))
+    Line("requires", ArchitectureKey);
   Line("seed", M.Seed ? std::to_string(*M.Seed) : "");
   Line("granularity", M.Granularity);
   Line("training", M.Training ? "1" : "");
@@ -136,6 +142,7 @@ std::string printManifest(const Manifest &M) {
     Line("variant.shares", std::to_string(Variant.Shares));
     Line("variant.stack", Variant.Stack);
     Line("variant.libc", Variant.Libc);
+    Line(ArchitectureKey, Variant.Architecture);
   }
   return Text;
 }
@@ -155,7 +162,7 @@ Result<Manifest> parseManifest(std::string_view Text) {
     std::string Value = unescape(Text.substr(Equals + 1, End - Equals - 1));
     Text.remove_prefix(End + 1);
 
-    if ((Key == "requires" && Value != "layout") ||
+    if ((Key == "requires" && Value != "layout" && Value != ArchitectureKey) ||
         (Key == "layout" && Value != std::to_string(LayoutVersion)) ||
         (Key == "manifest" && Value != std::to_string(ManifestVersion)))
       return Failure{"needs a later release of mvx: its manifest says '" +

@@ -2,7 +2,11 @@
 # kind is `system`, or on diet libc `down` or `up`.
 
 set(sources Faults.c Huge.c Malloc.c Pages.c Spans.c)
-set(flags -D_GNU_SOURCE -msse2 -fno-stack-protector)
+set(flags -D_GNU_SOURCE -fno-stack-protector)
+if(MVX_HAVE_AARCH64_HEADERS)
+  mvx_add_support_object(heap-system "${sources}" aarch64 ${MVX_AARCH64} ${flags})
+endif()
+list(APPEND flags -msse2)
 mvx_add_support_object(heap-system "${sources}" x86_64 -m64 ${flags})
 if(MVX_HAVE_I386_HEADERS)
   mvx_add_support_object(heap-system "${sources}" i386 -m32 ${flags})

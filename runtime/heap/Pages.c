@@ -35,7 +35,11 @@ void __mvx_heap_lock(void) {
   while (__atomic_exchange_n(&isLocked, true, __ATOMIC_ACQUIRE))
     for (int spins = 0; __atomic_load_n(&isLocked, __ATOMIC_RELAXED); ++spins)
       if (spins < 100)
+#ifdef __aarch64__
+        __builtin_arm_yield();
+#else
         __builtin_ia32_pause();
+#endif
       else
         call(SYS_sched_yield, 0, 0, 0, 0, 0);
 }

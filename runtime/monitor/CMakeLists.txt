@@ -1,7 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/Launcher.cpp$")
+list(REMOVE_ITEM sources ${MVX_SOURCES_IN_DEPUTY})
 add_library(mvx-monitor STATIC ${sources})
-target_link_libraries(mvx-monitor PUBLIC mvx-syscalls mvx-container)
+target_link_libraries(mvx-monitor PUBLIC mvx-deputy mvx-syscalls mvx-container)
 target_link_libraries(mvx-monitor PRIVATE mvx-order-embedded)
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
@@ -10,7 +11,12 @@ set(agent "${CMAKE_CURRENT_BINARY_DIR}/../agent")
 add_dependencies(mvx-monitor mvx-agent)
 set_source_files_properties(local/fast/FastPath.cpp PROPERTIES
   COMPILE_DEFINITIONS MVX_AGENT_FOLDER="${agent}"
-  OBJECT_DEPENDS "${agent}/agent-64.bin;${agent}/agent-32.bin")
+  OBJECT_DEPENDS "${agent}/agent-64.bin;${agent}/agent-32.bin;${agent}/agent-arm.bin")
+
+set(stub "${CMAKE_CURRENT_BINARY_DIR}/../deputy/mvx-stub")
+add_dependencies(mvx-monitor mvx-stub)
+set_source_files_properties(local/far/FarStart.cpp PROPERTIES
+  COMPILE_DEFINITIONS MVX_STUB_FILE="${stub}" OBJECT_DEPENDS "${stub}")
 
 # Every program that mvx-cc links carries a copy, so it is small and needs
 # nothing from the machine that it runs on.

@@ -1,5 +1,5 @@
-# The library that the monitor preloads into programs on glibc, for each word
-# size, and mvx-order-embedded, which holds copies of them. The C library of
+# The library that the monitor preloads into programs on glibc, for each ABI,
+# and mvx-order-embedded, which holds copies of them. The C library of
 # libc-port compiles Order.c for itself.
 
 # Each file of glibc/ uses only those before it. Calls.S is the assembly part of
@@ -14,10 +14,11 @@ set(versions "${CMAKE_CURRENT_SOURCE_DIR}/glibc/versions.map")
 
 add_library(mvx-order-embedded STATIC Embedded.cpp)
 
-function(mvx_add_order_library bits)
+# mvx_add_order_library(<name> <the flag for its ABI>)
+function(mvx_add_order_library bits machine)
   set(target mvx-order-${bits})
   add_library(${target} MODULE Order.c ${sources})
-  if(bits EQUAL 64) # Only there can variants have equal addresses.
+  if(bits STREQUAL 64) # Only there can variants have equal addresses.
     target_sources(${target} PRIVATE glibc/Mappings.c glibc/Malloc.c)
     # The library's own calls must still reach a sanitizer's allocator.
     foreach(name malloc calloc realloc free)
@@ -27,12 +28,12 @@ function(mvx_add_order_library bits)
   endif()
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
   # Without -fno-builtin, loops become calls that the sanitizers intercept.
-  target_compile_options(${target} PRIVATE -m${bits} -O2 -g0 -fno-builtin
+  target_compile_options(${target} PRIVATE ${machine} -O2 -g0 -fno-builtin
     -fno-lto -fno-sanitize=all -fno-strict-aliasing -fvisibility=hidden
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE
     -U_TIME_BITS)
   # Each segment costs every program a system call.
-  target_link_options(${target} PRIVATE -m${bits} -s -nostartfiles
+  target_link_options(${target} PRIVATE ${machine} -s -nostartfiles
     "LINKER:-z,initfirst,-z,now,-z,defs,-Bsymbolic-functions,--no-rosegment"
     "LINKER:--version-script=${versions}")
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${versions}")
@@ -48,7 +49,10 @@ function(mvx_add_order_library bits)
   target_compile_options(mvx-order-embedded PRIVATE "-include${library}.h")
 endfunction()
 
-mvx_add_order_library(64)
+mvx_add_order_library(64 -m64)
 if(MVX_HAVE_I386_HEADERS)
-  mvx_add_order_library(32)
+  mvx_add_order_library(32 -m32)
+endif()
+if(MVX_HAVE_AARCH64_HEADERS)
+  mvx_add_order_library(ARM "${MVX_AARCH64}")
 endif()

@@ -14,10 +14,17 @@ EMBED(OrderLibrary32, ".incbin \"" MVX_ORDER_LIBRARY_32 "\"");
 #else
 EMBED(OrderLibrary32, "");
 #endif
+#ifdef MVX_ORDER_LIBRARY_ARM
+EMBED(OrderLibraryArm, ".incbin \"" MVX_ORDER_LIBRARY_ARM "\"");
+#else
+EMBED(OrderLibraryArm, "");
+#endif
 // NOLINTEND(bugprone-macro-parentheses)
 
-std::string_view mvx::order::embeddedLibrary(unsigned WordSize) {
-  if (WordSize == 8)
+std::string_view mvx::order::embeddedLibrary(arch::Abi Which) {
+  if (Which == arch::Abi::AArch64)
+    return {OrderLibraryArm, OrderLibraryArmEnd};
+  if (Which == arch::Abi::X86_64)
     return {OrderLibrary64, OrderLibrary64End};
   return {OrderLibrary32, OrderLibrary32End};
 }

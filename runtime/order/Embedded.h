@@ -3,13 +3,13 @@
 #ifndef MVX_ORDER_EMBEDDED_H
 #define MVX_ORDER_EMBEDDED_H
 
-#include <string_view>
+#include "runtime/arch/Abi.h"
 
 namespace mvx::order {
 
 /// The shared library for programs on glibc. It is empty if mvx was built
-/// without glibc's headers for that word size.
-std::string_view embeddedLibrary(unsigned WordSize);
+/// without glibc's headers for that ABI.
+std::string_view embeddedLibrary(arch::Abi Which);
 
 } // namespace mvx::order
 

@@ -94,6 +94,14 @@ static uint32_t askAgent(struct mvx_thread *self, long what, uint32_t ticket) {
                    : "+a"(result), "+c"(entry)
                    : "D"(what), "S"(ticket)
                    : "r11", "memory");
+#elif defined __aarch64__
+  register uintptr_t first __asm__("x0") = what, second __asm__("x1") = ticket;
+  register uintptr_t number __asm__("x8") = result;
+  __asm__ volatile("stp x16, x30, [sp, #-16]!; blr %3; ldp x16, x30, [sp], #16"
+                   : "+r"(first)
+                   : "r"(second), "r"(number), "r"(entry)
+                   : "memory");
+  result = first;
 #else
 #ifdef __PIC__
 #define SET_RESUME "call 0f; 0: popl %%fs:%c4; addl $1f - 0b, %%fs:%c4"

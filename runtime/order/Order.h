@@ -18,6 +18,8 @@
 
 #ifdef __x86_64__
 enum { CallYield = 24, CallMadvise = 28, CallFutex = 202, CallFutex64 = 202 };
+#elif defined __aarch64__
+enum { CallYield = 124, CallMadvise = 233, CallFutex = 98, CallFutex64 = 98 };
 #else
 enum { CallYield = 158, CallMadvise = 219, CallFutex = 240, CallFutex64 = 422 };
 #endif

@@ -46,6 +46,8 @@ static inline struct mvx_thread *thisThread(void) {
   struct mvx_thread *self;
 #ifdef __x86_64__
   __asm__("mov %%gs:0, %0" : "=r"(self));
+#elif defined __aarch64__
+  self = ((struct mvx_thread **)__builtin_thread_pointer())[1];
 #else
   __asm__("mov %%fs:0, %0" : "=r"(self));
 #endif
@@ -86,6 +88,14 @@ ownFutex(const volatile void *word, int operation, uint32_t value,
                        (long)timeout, MVX_FUTEX_OWN, (int)bits);
 }
 
+static inline void relax(void) {
+#ifdef __aarch64__
+  __builtin_arm_yield();
+#else
+  __builtin_ia32_pause();
+#endif
+}
+
 /// One step of a wait: first spinning, then giving way to whoever is waited
 /// for, in case it has no core. Returns false once it is time to sleep.
 static inline bool linger(unsigned *steps) {
@@ -96,7 +106,7 @@ static inline bool linger(unsigned *steps) {
     __mvx_syscall(CallYield, 0, 0, 0, 0, 0, 0);
   else
     for (int i = 0; i < PausesPerSpin; ++i)
-      __builtin_ia32_pause();
+      relax();
   return true;
 }
 
@@ -148,7 +158,7 @@ awaitRecord(struct Writer *writer, struct Reader *reader, uint32_t tail) {
   enum { Pauses = 40 };
   static const long brief[] = {0, 2000000};
   for (int i = 0; i < Pauses; ++i)
-    __builtin_ia32_pause();
+    relax();
   uint32_t head = 0;
   for (unsigned steps = 0, sleeps = 0; (head = peek(&writer->head)) == tail;)
     if (!linger(&steps)) {

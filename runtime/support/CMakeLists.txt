@@ -5,6 +5,9 @@ set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 set(CMAKE_REQUIRED_FLAGS -m32)
 check_c_source_compiles("#include <errno.h>\n#include <stdlib.h>\n"
   MVX_HAVE_I386_HEADERS)
+list(GET MVX_AARCH64 0 CMAKE_REQUIRED_FLAGS)
+check_c_source_compiles("#include <errno.h>\n#include <stdlib.h>\n"
+  MVX_HAVE_AARCH64_HEADERS)
 
 add_custom_target(mvx-support-objects ALL)
 
@@ -33,6 +36,10 @@ mvx_add_support_object(msan-output Output.c x86_64 -m64 -DMVX_FOR_MSAN)
 mvx_add_support_object(proc-files ProcFiles.c x86_64 -m64)
 mvx_add_support_object(profile Profile.c x86_64 -m64)
 mvx_add_support_object(shift Shift.c x86_64 -m64 -fPIC -ffunction-sections)
+if(MVX_HAVE_AARCH64_HEADERS)
+  mvx_add_support_object(shift Shift.c aarch64 ${MVX_AARCH64} -fPIC
+    -ffunction-sections)
+endif()
 if(MVX_HAVE_I386_HEADERS)
   mvx_add_support_object(asan "Defaults.c;Strings.c" i386 -m32)
   mvx_add_support_object(asan-output Output.c i386 -m32)

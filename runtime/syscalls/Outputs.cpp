@@ -313,7 +313,7 @@ bool Writer::write() {
 } // namespace
 
 Reply gatherReply(const Call &Executed, const Memory &Source, int64_t Result) {
-  Reply Answer{Result};
+  Reply Answer{Result, {}, Executed.Entry};
   Gatherer Worker(Executed, Source, Answer);
   for (unsigned I = 0; I != MaxArguments; ++I)
     Worker.addArgument(I);

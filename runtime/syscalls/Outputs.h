@@ -59,6 +59,8 @@ struct Output {
 struct Reply {
   int64_t Result;
   std::vector<Output> Outputs = {};
+  /// The row whose arguments the outputs name.
+  const Row *Entry = nullptr;
 };
 
 /// The reply's payloads are read from Source when they are delivered, so the

@@ -30,9 +30,10 @@ uint64_t trueValue(Kind What, uint64_t Value, Abi Which) {
   case Kind::DirFd:
     return int32_t(Value);
   case Kind::Flags:
-  case Kind::OpenFlags:
   case Kind::OpenMode:
     return uint32_t(Value);
+  case Kind::OpenFlags:
+    return translateFlags(uint32_t(Value), Which, arch::Native);
   case Kind::Long:
     return wordSize(Which) == 4 ? int32_t(Value) : Value;
   default:
@@ -407,6 +408,9 @@ Call decode(Abi Which, uint64_t Number, const Arguments &Registers,
     if (What == Kind::Wide && Machine.WordSize == 4)
       Made.Args[I] |= Values[Next++] << 32;
   }
+  if (int Flags = Made.Entry->find(Kind::OpenFlags);
+      Flags >= 0 && Made.Args[Flags] != uint32_t(Values[Flags]))
+    Made.Entry = findRow(Which, Number, Made.Args);
   if (Made.Entry->How == Handling::Meet)
     Made.Args[0] &= MVX_MEET_REASONS;
   return Made;

@@ -37,6 +37,8 @@ public:
     char Code;
     unsigned Offset;
     unsigned Size;
+
+    bool operator==(const Field &) const = default;
   };
 
   Shape(std::string_view Text, Abi Which);
@@ -45,6 +47,7 @@ public:
   static const Shape &get(const char *Text, Abi Which);
 
   unsigned size() const { return Size; }
+  bool operator==(const Shape &) const = default;
 
   /// Whether every byte counts, and none is wider than a byte.
   bool isPlainBytes() const { return PlainBytes; }

@@ -16,6 +16,7 @@
 #include <linux/random.h>
 #include <linux/sockios.h>
 #include <linux/vt.h>
+#include <memory>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sched.h>
@@ -118,10 +119,11 @@ constexpr Argument FdSet = array(Kind::Bits, Direction::InOut, 0),
 // The kernel's structures. With 32-bit words, half of Time64's tv_nsec is
 // padding.
 constexpr const char *Time = "ll", *Time64 = "qq|qiI", *Timer = "llll",
-                     *Timer64 = "qiIqiI", *Stat = "@stat", *Stat64 = "24i",
-                     *Statx = "32q", *StatFs = "7lii7l", *StatFs64 = "21i",
-                     *Usage = "18l", *Limit = "ll", *Limit64 = "qq",
-                     *SignalSet = "8b", *SignalInfo = "3i4x2ic24i|5ic24i8x",
+                     *Timer64 = "qi4xqi4x", *Stat = "@stat",
+                     *Stat64 = "q4x5iq4xqiq6iq", *Statx = "32q",
+                     *StatFs = "7lii7l", *StatFs64 = "ii5q9i", *Usage = "18l",
+                     *Limit = "ll", *Limit64 = "qq", *SignalSet = "8b",
+                     *SignalInfo = "3i4x2ic24i|5ic24i8x",
                      *QueuedInfo = "iiiIiic|iiiiic", *PollFd = "ihH",
                      *Event = "@epoll_event", *OldId = "@old_uid",
                      *Lock = "hhllI", *Lock64 = "hhqqI", *Termios = "4i20b",
@@ -229,17 +231,17 @@ std::span<const Row> allRows() { return Rows; }
 
 std::span<const Row *const> rowsOf(Abi Which, uint64_t Number) {
   using Index = std::array<std::vector<const Row *>, NumberLimit>;
-  static const auto Indexes = [] {
-    std::array<Index, arch::Abis.size()> All;
-    for (Abi Next : arch::Abis)
-      for (const Row &Entry : Rows)
-        if (int Own = Entry.number(Next); Own != NoNumber)
-          All[unsigned(Next)].at(Own).push_back(&Entry);
-    return All;
-  }();
+  static std::array<std::unique_ptr<Index>, arch::AllAbis.size()> Indexes;
+  std::unique_ptr<Index> &Known = Indexes[unsigned(Which)];
+  if (!Known) {
+    Known = std::make_unique<Index>();
+    for (const Row &Entry : Rows)
+      if (int Own = Entry.number(Which); Own != NoNumber)
+        Known->at(Own).push_back(&Entry);
+  }
   if (Number >= NumberLimit)
     return {};
-  return Indexes[unsigned(Which)][Number];
+  return (*Known)[Number];
 }
 
 const Row *findRow(Abi Which, uint64_t Number, const Arguments &Values) {

@@ -133,6 +133,7 @@ enum class Kind : uint8_t {
   Fd,
   /// A descriptor or AT_FDCWD.
   DirFd,
+  /// A Call has them as the native ABI spells them.
   OpenFlags,
   /// A mode that counts only if the OpenFlags before it create a file.
   OpenMode,

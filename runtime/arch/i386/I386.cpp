@@ -170,10 +170,6 @@ uint64_t siteBehindLoader(const Memory &Source, uint64_t Ip, uint64_t Sp) {
              : Site;
 }
 
-constexpr char Calls[] =
-#include "runtime/arch/i386/Calls.def"
-    ;
-
 } // namespace
 
 constexpr Arch ForI386 = {
@@ -182,11 +178,11 @@ constexpr Arch ForI386 = {
     .AddressLimit = uint64_t(1) << 32,
     .Audit = AUDIT_ARCH_I386,
     .Mode = 0x23,
-    .Calls = Calls,
     .Structures = {{{"@stat", "iihhhh10i8x"},
                     {"@semid64_ds", "5ih2xh2xLLqqlLL"},
                     {"@epoll_event", "ik"},
                     {"@old_uid", "h"}}},
+    .LibraryFolder = "/usr/lib32",
     .ArgumentRegisters = {&Registers::rbx, &Registers::rcx, &Registers::rdx,
                           &Registers::rsi, &Registers::rdi, &Registers::rbp},
     .MapCall = "mmap2",
@@ -208,9 +204,9 @@ constexpr Arch ForI386 = {
                       "\xcd\x80\x58\x5b\xc3"sv, // int $0x80; pop both; ret
     .Jump = jump,
     .Attempt = attempt,
-    .Unpack = unpack,
     .EnterHandler = enterHandler,
     .SetAgentSegment = setAgentSegment,
+    .Unpack = unpack,
     .SiteBehindLoader = siteBehindLoader,
     .FindSites = findSites,
     .Redirect = redirect,

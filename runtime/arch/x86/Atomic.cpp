@@ -29,7 +29,7 @@ bool isCandidate(const ZydisDecodedInstruction &Found) {
 template <typename Word>
 void assign(Registers &Values, int Number, unsigned Shift, Word Value) {
   uint64_t Kept = sizeof(Word) >= 4 ? 0 : ~(uint64_t(Word(-1)) << Shift);
-  unsigned long long &Whole = Values.*General[Number];
+  uint64_t &Whole = Values.*General[Number];
   Whole = (Whole & Kept) | uint64_t(Value) << Shift;
 }
 

@@ -185,10 +185,6 @@ bool endsBareWrapper(const Memory &Source, uint64_t Ip) {
          Code.ends_with(ReturnInstruction);
 }
 
-constexpr char Calls[] =
-#include "runtime/arch/x86_64/Calls.def"
-    ;
-
 } // namespace
 
 constexpr Arch ForX86_64 = {
@@ -197,11 +193,11 @@ constexpr Arch ForX86_64 = {
     .AddressLimit = uint64_t(1) << 47,
     .Audit = AUDIT_ARCH_X86_64,
     .Mode = 0x33,
-    .Calls = Calls,
     .Structures = {{{"@stat", "qqqi~ii4x10q24x"},
                     {"@semid64_ds", "5ih2xh2xLLq8xq8xlLL"},
                     {"@epoll_event", "ik"},
                     {"@old_uid", "i"}}},
+    .LibraryFolder = "/usr/lib/x86_64-linux-gnu",
     .ArgumentRegisters = {&Registers::rdi, &Registers::rsi, &Registers::rdx,
                           &Registers::r10, &Registers::r8, &Registers::r9},
     .MapCall = "mmap",
@@ -210,8 +206,6 @@ constexpr Arch ForX86_64 = {
     .MaskInFrame = offsetof(ucontext_t, uc_sigmask),
     .AttachCountOffset = 88,
     .MutexKindOffset = 16,
-    .FirstReturnWord = 0,
-    .LastReturnWord = 0,
     .MsanShadowMask = 0x5000'0000'0000,
     .CallInstruction = Syscall,
     .CallLoop = "\x0f\x05\x48\x94\xeb\xfa", // syscall; xchg %rax, %rsp; jmp

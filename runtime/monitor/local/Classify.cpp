@@ -6,6 +6,7 @@
 #include "runtime/monitor/local/Hooks.h"
 #include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/Turns.h"
+#include "runtime/monitor/local/far/FarCalls.h"
 #include "runtime/monitor/local/layout/HeapOrder.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/local/shared/Access.h"
@@ -96,7 +97,8 @@ static bool passesAlone(Group &Thread, Variant &V) {
   if (Entry.has(Sleeps))
     return !Turns(Thread).claimWait(V);
   if (Entry.How == Handling::Private) {
-    V.Home->Faults.performAction(V);
+    if (!V.Far || !answerQuery(V))
+      V.Home->Faults.performAction(V);
   } else if (Entry.How == Handling::Absent) {
     V.Process.skip(-ENOSYS);
   } else if (Entry.How != Handling::Identity) {
@@ -104,6 +106,8 @@ static bool passesAlone(Group &Thread, Variant &V) {
                          V.Raw.Registers[5] == MVX_PRIVATE_CALL_MARK &&
                          Entry.How == Handling::Once &&
                          Entry.Args[5].What == Kind::None;
+    if (WritesProfile && V.Far)
+      refuse("a variant on another host cannot write a profile");
     return WritesProfile || passesForRuntime(Thread, V);
   } else if (Entry.Args[0].What == Kind::None) {
     V.Process.skip(Entry.Name == "getpid"sv ? Thread.Owner->pid() : Id);

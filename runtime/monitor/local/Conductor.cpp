@@ -6,6 +6,7 @@
 #include "runtime/monitor/local/Standstill.h"
 #include "runtime/monitor/local/Turns.h"
 #include "runtime/monitor/local/Unsupported.h"
+#include "runtime/monitor/local/far/FarCalls.h"
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Startup.h"
 #include "runtime/monitor/local/shared/Access.h"
@@ -62,7 +63,18 @@ void Conductor::onStop(Variant &V, Stop Why) {
   }
 }
 
+static bool isKnock(const RawCall &Made) {
+  return Made.Number == meetingCall(Made.CallAbi) &&
+         uint32_t(Made.Registers[0]) == MVX_MEET_MARK + MVX_MEET_KNOCK;
+}
+
 void Conductor::onCall(Variant &V) {
+  // The call itself fails, and has no effect.
+  if (Hosts &Deputies = Thread.Run.Deputies;
+      !Deputies.isEmpty() && V.isLeader() && isKnock(V.Process.call())) {
+    Deputies.wake();
+    return V.Process.resume();
+  }
   if (V.isLeader() && Thread.Phase == Group::Interrupted) {
     // No handler ran, so the kernel restarts the call that all agreed on.
     uint64_t Number = V.Process.call().Number;
@@ -151,6 +163,8 @@ bool Conductor::catchUp() {
 void Conductor::sendOn(Variant &V) {
   if (V.Asked.Need == Request::Uncompared && !V.isLeader())
     V.Process.skip(sizeOfData(V));
+  else if (V.Far)
+    answerQuery(V);
   Thread.proceed(V);
 }
 
@@ -178,7 +192,7 @@ void Conductor::meet() {
     return;
   case Verdict::Rename:
     for (unsigned Index : Reached.Who)
-      if (!Thread.Members[Index].adoptName(Leader.Asked.Reduced))
+      if (!Thread.Members[Index].adoptName(Leader))
         Thread.raiseAlarm();
     return meet();
   case Verdict::End:

@@ -9,11 +9,11 @@ static Crash::KindType kindOf(const Tracee &Process, const Fault &Fatal) {
   if (Fatal.Signal != SIGSEGV && Fatal.Signal != SIGBUS)
     return Crash::Access;
   if (Fatal.Address == Fatal.Ip)
-    return hasReturnedTo(Process, Fatal.Ip, Process.sp(),
-                         Process.arch().WordSize)
+    return hasReturnedHere(Process.arch(), Process, Process.registers())
                ? Crash::Return
                : Crash::Jump;
-  if (Process.fetch({Fatal.Ip}, 1) == arch::ReturnInstruction)
+  if (!Process.arch().Link &&
+      Process.fetch({Fatal.Ip}, 1) == arch::ReturnInstruction)
     return Crash::Return;
   // The kernel gives no address for one that is not canonical.
   bool HasAddress = Process.signalInfo().si_code != SI_KERNEL;
@@ -24,6 +24,9 @@ static Crash::KindType kindOf(const Tracee &Process, const Fault &Fatal) {
 Crash examineCrash(const Variant &V, const Fault &Fatal) {
   constexpr uint64_t NearStack = 1 << 20;
   Crash Found{Fatal.Signal, kindOf(V.Process, Fatal)};
+  // There __builtin_trap raises the one, and on x86 the other.
+  if (Found.Signal == SIGTRAP && V.Process.abi() == Abi::AArch64)
+    Found.Signal = SIGILL;
   MappedFile File;
   // A bad return is an ordinary crash only in copies of one executable. A wild
   // access must be in the same function, but a stack can run out in any.

@@ -231,7 +231,7 @@ void Execution::answer(int64_t Value) {
   SharedAccess(Thread).refresh();
   uint32_t Ticket = Turns(Thread).draw();
   for (Variant &V : Thread.Members) {
-    V.Process.skip(Value);
+    V.Process.skip(V.resultFor(Value));
     Turns(Thread).queue(V, Ticket);
   }
   Thread.setOut();
@@ -244,7 +244,7 @@ void Execution::visit(int64_t Value) {
     Thread.Run.Inner.restore(Thread.Members, Value);
     SharedAccess(Thread).refresh();
     for (Variant &V : Thread.Members)
-      V.Process.skip(Value);
+      V.Process.skip(V.resultFor(Value));
     return Thread.setOutOrDeliver();
   }
   if (std::exchange(Thread.MayHaveTrap, false) &&

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/Guard.h"
 #include "runtime/monitor/local/Snapshots.h"
 #include "runtime/monitor/local/Views.h"
+#include "runtime/monitor/local/far/FarCalls.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/local/load/Preload.h"
 #include "runtime/syscalls/Outputs.h"
@@ -22,6 +23,11 @@ using namespace syscalls;
 
 int giveMemoryFile(Variant &V, const std::string &Path,
                    std::string_view Bytes) {
+  if (V.Far) {
+    V.Far->Files.offerCode(
+        *(V.Home->Images[Path] = V.Far->Files.hold(Path, Bytes)));
+    return int(V.takeOffer());
+  }
   int64_t Fd = V.Process.makeMemoryFile(
       V.stage(Path.substr(0, MaxMemoryFileName)), false);
   Descriptor File = isError(Fd) ? Descriptor() : V.Process.borrow(Fd);
@@ -53,6 +59,8 @@ static bool openOwnFile(Variant &V, Origin From, pid_t Leader) {
   uint64_t Flags = V.Made.Args[Entry.find(Kind::OpenFlags)];
   if (!Path || (Flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY)
     return false;
+  if (V.Far)
+    return answerFileCall(V, From, nullptr);
 
   // Even opening a pipe or a device can be seen outside. A name may mean
   // something else to the variant, so what it opened is checked too.
@@ -143,6 +151,8 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
 
   if (Entry.has(Opens))
     return openOwnFile(V, From, Leader);
+  if (V.Far && answerFileCall(V, From, File))
+    return true;
   if (Entry.has(Signals)) {
     foreseeSignalMask(V);
   } else if (Entry.has(Closes)) {
@@ -158,7 +168,7 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
   } else if (File && Entry.has(Copies)) {
     // The copy of a file with a stand-in is a copy of the stand-in.
     if (int64_t Fd = callOn(V, FdIndex, File->Contents); !isError(Fd))
-      V.Home->OwnFiles[Fd] = {int(Fd), File->Path, File->IsPipe};
+      V.Home->OwnFiles[Fd] = {int(Fd), File->Path, File->IsPipe, File->Near};
   } else if (File && Entry.How == Handling::Map && From == Origin::Loader &&
              (V.Made.Args[2] & PROT_EXEC) && isKnownLibrary(*File)) {
     mapKnownCode(V, FdIndex, *File);

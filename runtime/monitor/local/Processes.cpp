@@ -96,10 +96,12 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
 
   Variants Young;
   for (Variant &V : Parent.Members) {
-    Variant &Child = Young.emplace_back(
-        V.Index, Tracee(Children[V.Index], Kin->Pids[V.Index], V.Process.abi()),
-        IsThread ? V.Home : std::make_shared<Space>(*V.Home), *Kin,
-        Parent.Run.Followers, Parent.Run.Agent);
+    Variant &Child =
+        Young.emplace_back(V.Index,
+                           Tracee(Children[V.Index], Kin->Pids[V.Index],
+                                  V.Process.abi(), V.Process.platform()),
+                           IsThread ? V.Home : std::make_shared<Space>(*V.Home),
+                           *Kin, Parent.Run.Followers, Parent.Run.Agent);
     if (const auto &Places = V.Process.Places)
       Child.Process.Places = SharesMemory ? Places : Places->copy();
     Child.Process.wait();

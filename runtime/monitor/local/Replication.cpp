@@ -4,8 +4,10 @@
 #include "runtime/monitor/local/BufferCheck.h"
 #include "runtime/monitor/local/Remainder.h"
 #include "runtime/monitor/local/Views.h"
+#include "runtime/monitor/local/far/FarCalls.h"
 #include "runtime/monitor/local/fast/DescriptorHints.h"
 #include "runtime/monitor/local/fast/EventKeys.h"
+#include "runtime/monitor/local/shared/SharedMemory.h"
 #include "runtime/syscalls/Print.h"
 #include "runtime/syscalls/Shape.h"
 
@@ -29,13 +31,16 @@ static std::optional<Shape::Field> signalValueIn(const Call &Made,
   return Cookie && Cookie->Code == 'c' ? Cookie : std::nullopt;
 }
 
-/// What each variant has at Offset in the structure behind an argument.
-std::vector<uint64_t> Replication::valuesOf(unsigned Index, unsigned Offset,
-                                            unsigned Size) const {
+/// Each variant's value for a signal, in the structure behind an argument. That
+/// of a notification comes first.
+std::vector<uint64_t> Replication::valuesOf(unsigned Index) const {
   std::vector<uint64_t> Found;
-  for (const Variant &V : Thread.Members)
-    Found.push_back(
-        V.Process.fetchNumber(V.Made.pointer(Index) + Offset, Size));
+  for (const Variant &V : Thread.Members) {
+    std::optional<Shape::Field> Value = signalValueIn(V.Made, Index);
+    Found.push_back(V.Process.fetchNumber(V.Made.pointer(Index) +
+                                              (Value ? Value->Offset : 0),
+                                          wordSize(V.Made.CallAbi)));
+  }
   return Found;
 }
 
@@ -43,10 +48,10 @@ std::vector<uint64_t> Replication::valuesOf(unsigned Index, unsigned Offset,
 void Replication::prepare() {
   if (Entry.Args[0].What == Kind::Fd &&
       Entry.Args[1].What == Kind::Notification && Made.Args[1])
-    Values.rememberQueued(valuesOf(1, 0, wordSize(Made.CallAbi)));
+    Values.rememberQueued(valuesOf(1));
   for (unsigned I = 0; I != MaxArguments; ++I)
-    if (auto Value = signalValueIn(Made, I); Value && Entry.Args[I].isInput())
-      Values.rememberQueued(valuesOf(I, Value->Offset, Value->Size));
+    if (signalValueIn(Made, I) && Entry.Args[I].isInput())
+      Values.rememberQueued(valuesOf(I));
   // Likewise, another thread may get the number before close returns.
   if (Entry.has(Closes))
     for (Variant &V : Thread.Members)
@@ -81,7 +86,7 @@ void Replication::noteEffects(int64_t Result) {
   if (int Index = Entry.find(Kind::Notification);
       Index >= 0 && Made.Args[Index] && Entry.Args[Index + 1].isPointer())
     Values.rememberTimer(Leader.Process.fetchNumber(Made.pointer(Index + 1), 4),
-                         valuesOf(Index, 0, wordSize(Made.CallAbi)));
+                         valuesOf(Index));
   hintAtNewDescriptors(Leader);
   Thread.Run.Inner.noteResult(Leader, Result);
   Thread.Run.Uncompared.noteResult(Leader, Result);
@@ -147,11 +152,13 @@ int64_t Replication::mapInFollower(Variant &V) {
   Descriptor File = (Args[3] & MAP_TYPE) == MAP_PRIVATE
                         ? Leader.Process.borrowFor(Args[FdIndex], O_RDONLY)
                         : Leader.Process.borrow(Args[FdIndex]);
-  int64_t Mapped = File ? V.receive(File) : -errno;
+  if (V.Made.Entry->has(Packed))
+    Args[OffsetIndex] /= PageSize;
+  uint64_t Start = Args[OffsetIndex] * V.Process.arch().MapUnit;
+  int64_t Mapped =
+      File ? V.receive(File, {Start, Start + roundToPages(Args[1])}) : -errno;
   if (!isError(Mapped)) {
     Args[FdIndex] = Mapped;
-    if (Entry.has(Packed))
-      Args[OffsetIndex] /= PageSize;
     Mapped = V.Process.map(Args);
     V.Process.inject("close", {Args[FdIndex]});
   }
@@ -189,6 +196,9 @@ static void shareFolder(const Variant &Leader, Variant &V) {
 void Replication::finishCall(Variant &V, int64_t Result) {
   Tracee &Process = V.Process;
   bool Succeeded = !isError(Result);
+  if (Succeeded && V.Far && Entry.How == Handling::Each &&
+      finishLikeLeader(V, Leader, Result))
+    return;
   if (Succeeded && Entry.Args[1].Length == Count::Capabilities &&
       Entry.How == Handling::Each) {
     // The header may name the caller, by the leader's ID.
@@ -202,7 +212,7 @@ void Replication::finishCall(Variant &V, int64_t Result) {
     foreseeSignalMask(V);
   } else if (Succeeded && Entry.How == Handling::Map) {
     // It has been through repeatMapping.
-  } else if (Succeeded && Entry.has(ChangesFolder)) {
+  } else if (Succeeded && Entry.has(ChangesFolder) && !V.Far) {
     shareFolder(Leader, V);
     Process.finish(Result);
   } else if (Succeeded && V.Asked.Need == Request::Uncompared) {
@@ -216,7 +226,7 @@ void Replication::finishCall(Variant &V, int64_t Result) {
       Process.inject("getpid", {});
     Process.finish(Result);
   } else {
-    Process.skip(Result);
+    Process.skip(V.resultFor(Result));
   }
 }
 

@@ -25,8 +25,7 @@ public:
   void finishCall(Variant &V, int64_t Result);
 
 private:
-  std::vector<uint64_t> valuesOf(unsigned Index, unsigned Offset,
-                                 unsigned Size) const;
+  std::vector<uint64_t> valuesOf(unsigned Index) const;
   void noteEffects(int64_t Result);
   void forgetClosedFiles(int64_t Result);
   void translateSignalValue(Variant &V);

@@ -24,6 +24,8 @@ struct OwnFile {
   int Contents = -1;
   std::string Path = {};
   bool IsPipe = false;
+  /// For a far variant: the file of this host that it has a copy of.
+  std::shared_ptr<Descriptor> Near = {};
 };
 
 struct Space {

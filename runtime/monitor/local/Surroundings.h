@@ -14,9 +14,9 @@ class Group;
 class Surroundings {
 public:
   Surroundings(const FastPath &Agent, bool IsTracing,
-               std::optional<Seconds> Timeout)
-      : Agent(Agent), Followers(Agent), IsTracing(IsTracing), Timeout(Timeout) {
-  }
+               std::optional<Seconds> Timeout, const RemoteSettings &Remote)
+      : Agent(Agent), Deputies(Remote, Timeout), Followers(Agent, Deputies),
+        IsTracing(IsTracing), Timeout(Timeout) {}
   virtual ~Surroundings() = default;
 
   /// Ends all processes before they do anything more, says why, and makes the
@@ -50,6 +50,7 @@ public:
                       const Family::Heritage *Before) = 0;
 
   const FastPath &Agent;
+  Hosts Deputies;
   Spawner Followers;
   Channels Inner{*this};
   Logs Uncompared;

@@ -5,22 +5,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <climits>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace mvx::monitor {
 
 using namespace agent;
 using namespace syscalls;
+using link::TurnStep;
 using namespace std::chrono_literals;
 
 constexpr unsigned MarkIndex = 4;
-
-static void wake(uint32_t &Bell) {
-  syscall(SYS_futex, &Bell, FUTEX_WAKE, INT_MAX);
-}
 
 static bool isOwnWait(const Variant &V) {
   return V.Asked.Need == Request::Incidental &&
@@ -38,12 +31,10 @@ static bool isAtSleep(const Variant &V) {
   return isAtOwnWait(V) && markOf(V) != MVX_FUTEX_YIELD;
 }
 
-TurnState &Turns::stateOf(unsigned Index) const {
-  return Owner.TurnAreas->party(Index).Turns;
-}
+TurnState &Turns::leaders() const { return Owner.TurnAreas->party(0).Turns; }
 
-Seat &Turns::seatOf(const Variant &V) const {
-  return Thread.Areas->party(V.Index).Place;
+void Turns::step(const Variant &V, TurnStep Next) const {
+  Thread.Areas->step(V.Index, *Owner.TurnAreas, Next);
 }
 
 void Turns::begin() {
@@ -58,13 +49,10 @@ void Turns::begin() {
     return;
   Owner.TurnAreas = Thread.Areas;
   for (Variant &V : Thread.Members) {
-    TurnState &State = stateOf(V.Index);
-    State.Served = FirstTicket;
-    State.Next = FirstTicket + TicketStep;
     V.Process.storeNumber(V.Home->Block + offsetof(mvx_process, has_turns), 1,
                           sizeof(uint32_t));
     seat(V);
-    seatOf(V).take(State, FirstTicket, Thread.Areas->thread(V.Index).Value);
+    step(V, {TurnStep::Begin, 0, Thread.Areas->thread(V.Index).Value});
   }
 }
 
@@ -75,8 +63,7 @@ void Turns::seat(Variant &V) {
     return Owner.TurnAreas->partyIn(V.Index, Area).Value +
            offsetof(Party, Turns);
   };
-  seatOf(V).RealId = V.Process.pid();
-  seatOf(V).Leaders = StateAt(0);
+  step(V, {TurnStep::Sit, uint32_t(ownId(V.Process.pid())), StateAt(0)});
   const uint64_t Addresses[] = {StateAt(V.Index),
                                 Thread.Areas->partyIn(V.Index, V.Index).Value +
                                     offsetof(Party, Place)};
@@ -88,7 +75,7 @@ void Turns::seat(Variant &V) {
 void Turns::unseat(Variant &V) {
   if (!Owner.TurnAreas)
     return;
-  seatOf(V).leave(stateOf(V.Index), wake);
+  step(V, {TurnStep::Leave});
   V.Process.storeNumber(Thread.Areas->thread(V.Index) +
                             offsetof(mvx_thread, turn_served),
                         0, sizeof(uint64_t));
@@ -108,31 +95,27 @@ void Turns::leave(Variant &V) {
     return;
   if (isPoint(V) && (V.Asked.Need == Request::Needed ||
                      V.Asked.Need == Request::Uncompared || isOwnWait(V)))
-    seatOf(V).leave(stateOf(V.Index), wake);
+    step(V, {TurnStep::Leave});
   else
     noteStop(V);
 }
 
 void Turns::noteStop(const Variant &V) {
-  if (!areTaken())
-    return;
-  TurnState &State = stateOf(V.Index);
-  if (seatOf(V).Held == (std::atomic_ref(State.Served) & ~Wanted))
-    ++std::atomic_ref(State.Stops);
+  if (areTaken())
+    step(V, {TurnStep::NoteStop});
 }
 
 /// A handler would run before the wait, and queue behind its own thread.
 uint32_t Turns::draw() {
   return areTaken() && isPoint(Thread.Leader) && Thread.Signals.noneExpects()
-             ? stateOf(0).draw()
+             ? leaders().draw()
              : 0;
 }
 
 void Turns::queue(Variant &V, uint32_t Ticket) {
   if (!Ticket || !areTaken())
     return;
-  seatOf(V).Given = Ticket;
-  seatOf(V).Resume = V.Process.ip();
+  step(V, {TurnStep::Queue, Ticket, V.Process.ip()});
   V.Process.jump(V.Home->Agent.Start +
                  V.Agent.landmarks(V.Process.abi()).TurnReturn);
 }
@@ -150,7 +133,7 @@ bool Turns::claimWait(Variant &V) {
   if (!areTaken())
     return false;
   if (V.IsReporting || isSystemsWait(V) || Thread.Areas->isOrdering(V)) {
-    seatOf(V).forfeit(stateOf(V.Index), Thread.Areas->countOperations(V), wake);
+    step(V, {TurnStep::Forfeit, uint32_t(Thread.Areas->countOperations(V))});
     return false;
   }
   // Such a library has atomic operations that only turns can order.
@@ -173,11 +156,8 @@ void Turns::end() {
   Owner.AreTurnsOver = true;
   if (Thread.Run.IsTracing)
     Thread.Run.trace("--- threads no longer take turns ---");
-  for (const Variant &V : Thread.Members) {
-    std::atomic_ref(stateOf(V.Index).AreOver) = 1;
-    for (uint32_t &Bell : stateOf(V.Index).Bells)
-      TurnState::ring(Bell, wake);
-  }
+  for (const Variant &V : Thread.Members)
+    step(V, {TurnStep::EndAll});
   for (Group *Next : Owner.Threads)
     if (Next->Phase == Group::Gathering)
       Turns(*Next).sendOnWaiters();
@@ -191,7 +171,7 @@ bool Turns::separate() {
       Thread.Meetings.anyHasFailed() || Thread.Meetings.anyIsReporting() ||
       std::ranges::all_of(Thread.Members, [&](const Variant &V) {
         return isAtOwnWait(V) &&
-               !compare(Leader.Asked.Reduced, V.Asked.Reduced);
+               !compare(Leader.Asked.compared(), V.Asked.compared());
       }))
     return false;
   if (std::ranges::any_of(Thread.Members, isAtSleep))
@@ -204,12 +184,9 @@ bool Turns::separate() {
 /// A follower's thread may need a lock of the C library to come to its turn,
 /// and that lock's owner may be behind it in the queue.
 void Turns::skipAbsent() {
-  for (const Variant &V : Thread.Members) {
-    TurnState &State = stateOf(V.Index);
-    uint32_t Served = std::atomic_ref(State.Served) & ~Wanted;
-    if (!V.hasArrived() && Served != std::atomic_ref(stateOf(0).Next))
-      State.end(Served, wake);
-  }
+  for (const Variant &V : Thread.Members)
+    if (!V.hasArrived())
+      step(V, {TurnStep::Skip, std::atomic_ref(leaders().Next)});
 }
 
 void Turns::review() {

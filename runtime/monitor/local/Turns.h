@@ -52,8 +52,8 @@ public:
 private:
   bool areTaken() const { return Owner.TurnAreas && !Owner.AreTurnsOver; }
   bool isPoint(const Variant &V) const;
-  agent::TurnState &stateOf(unsigned Index) const;
-  agent::Seat &seatOf(const Variant &V) const;
+  agent::TurnState &leaders() const;
+  void step(const Variant &V, link::TurnStep Next) const;
   void sendOnWaiters();
   void skipAbsent();
   void end();

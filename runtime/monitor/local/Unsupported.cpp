@@ -51,7 +51,7 @@ void screenCall(Group &Thread) {
     V.Made.Entry = Denial;
     // The record of an unknown call keeps its number, which is compared.
     if (Before)
-      V.Asked.Reduced = reduce(V.Made, V.Process);
+      V.reduceCall(V.Process);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "runtime/monitor/local/Variant.h"
 #include "runtime/agent/Protocol.h"
-#include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Meaning.h"
 #include "runtime/syscalls/Shape.h"
 
 #include <algorithm>
@@ -21,7 +21,9 @@ Variant::Variant(unsigned Index, Tracee Process, std::shared_ptr<Space> Home,
                  const Family &Owner, const Spawner &Lender,
                  const FastPath &Agent)
     : Member(Index), Source(*Owner.Common.Source), Agent(Agent),
-      Process(std::move(Process)), Home(std::move(Home)), Lender(Lender) {
+      Process(std::move(Process)), ProcessId(Owner.pid()),
+      Far(Lender.Deputies.find(this->Process.pid())), Home(std::move(Home)),
+      Lender(Lender) {
   this->Process.IsFollower = !isLeader();
 }
 
@@ -41,9 +43,10 @@ int64_t Variant::mapPrivate(uint64_t Size, int Access) {
 }
 
 std::string_view Variant::executable(MappedFile &Keeper) const {
-  if (Source.Busy)
+  if (Source.Busy || (Far && Source.Manifest))
     return Source.Members[Index].Image;
-  Keeper = MappedFile(openToRead(procPath(Process.pid(), "exe")));
+  Keeper = MappedFile(openToRead(Far ? Source.Members[Index].Path
+                                     : procPath(Process.pid(), "exe")));
   return Keeper.bytes();
 }
 
@@ -80,7 +83,8 @@ void Variant::readCall(pid_t Leader) {
                                         FD_SETSIZE, Made.Args[0]);
   if (discardsData(Made, Leader))
     Made.DataLimit = 0;
-  Asked = {Asked.Kind, reduce(Made, Process)};
+  Asked = {Asked.Kind};
+  reduceCall(Process);
   Asked.IsForeign = Made.CallAbi != Process.abi();
   if (!Made.Entry || Asked.IsForeign)
     return;
@@ -94,7 +98,21 @@ void Variant::markFutex() {
   Arguments Marked = Raw.Registers;
   Marked[4] = MVX_FUTEX_IN_STEP;
   Made = decode(Raw.CallAbi, Raw.Number, Marked, Process);
-  Asked.Reduced = reduce(Made, Process);
+  reduceCall(Process);
+}
+
+void Variant::reduceCall(const Memory &Contents) {
+  Asked.Reduced = reduce(Made, Contents);
+  if (Source.isMixed())
+    Asked.Meaning = meaningOf(Asked.Reduced, Made.CallAbi);
+}
+
+std::optional<unsigned> Variant::accept(const Reply &Answer) {
+  if (!Source.isMixed() && Answer.Entry == Made.Entry)
+    return deliver(Answer, Made, Process);
+  Reply Own = translate(Answer, Made);
+  OwnResult = Own.Result;
+  return deliver(Own, Made, Process);
 }
 
 std::vector<int> Variant::descriptorsOfCall() const {
@@ -106,12 +124,14 @@ std::vector<int> Variant::descriptorsOfCall() const {
   return Found;
 }
 
-bool Variant::adoptName(const Record &Other) {
+bool Variant::adoptName(const Variant &Other) {
+  const std::string &Name =
+      *Other.Asked.Reduced.text(Other.Made.Entry->find(Kind::Path));
   int Path = Made.Entry->find(Kind::Path);
-  Process.write(Made.pointer(Path), *Other.text(Path));
-  Asked.Reduced = reduce(Made, Process);
+  Process.write(Made.pointer(Path), Name);
+  reduceCall(Process);
   const std::string *Own = Asked.Reduced.text(Path);
-  return !isPresent() || (Own && *Own == *Other.text(Path));
+  return !isPresent() || (Own && *Own == Name);
 }
 
 Origin Variant::originOf(uint64_t Address) const {
@@ -177,20 +197,35 @@ uint64_t Variant::stage(std::string_view Text) {
   return Home->Scratch.Value;
 }
 
-int64_t Variant::receive(const Descriptor &File) {
-  constexpr size_t ControlSize = CMSG_SPACE(sizeof(int));
-  if (!Lender.offer(File))
-    return -errno;
+Descriptor Variant::borrow(const OwnFile &File) const {
+  return Far ? reopenToRead(*File.Near) : Process.borrow(File.Contents);
+}
 
+int64_t Variant::receive(const Descriptor &File, Range Wanted) {
+  if (Far)
+    Far->Files.offerData(File, Wanted);
+  else if (!Lender.Door.offer(File))
+    return -errno;
+  return takeOffer();
+}
+
+int64_t Variant::takeOffer() {
+  constexpr size_t ControlSize = CMSG_SPACE(sizeof(int));
   // A msghdr in the variant's word size, followed by its control data.
   unsigned Word = wordSize(Process.abi());
   Remote TheirControl = Home->Scratch + MessageHeader::Words * Word;
   Remote TheirSize = Home->Scratch + MessageHeader::ControlSizeField * Word;
-  Process.write(Home->Scratch, std::string(sizeof(msghdr) + ControlSize, '\0'));
-  Process.storeNumber({TheirSize.Value - Word}, TheirControl.Value, Word);
-  Process.storeNumber(TheirSize, ControlSize, Word);
+  // qemu receives nothing without a vector, so the zeros after all that are
+  // one.
+  constexpr size_t Used = sizeof(msghdr) + ControlSize;
+  std::string Header(2 * Word, '\0');
+  for (uint64_t Field : {Home->Scratch.Value + Used, uint64_t(1),
+                         TheirControl.Value, ControlSize})
+    Header += arch::encode(Field, Word);
+  Header.resize(Used + sizeof(iovec));
+  Process.write(Home->Scratch, Header);
   int64_t Result =
-      Process.inject("recvmsg", {ChannelFd, Home->Scratch.Value, MSG_DONTWAIT});
+      Process.inject("recvmsg", {HatchFd, Home->Scratch.Value, MSG_DONTWAIT});
   if (isError(Result))
     return Result;
   if (!Process.fetchNumber(TheirSize, Word))

@@ -56,8 +56,10 @@ struct Variant final : Member {
   syscalls::Reply reply(int64_t Result) const {
     return gatherReply(Made, Process, Result);
   }
-  std::optional<unsigned> accept(const syscalls::Reply &Answer) override {
-    return syscalls::deliver(Answer, Made, Process);
+  std::optional<unsigned> accept(const syscalls::Reply &Answer) override;
+  /// What its own call returns, if the one whose reply it took returned this.
+  int64_t resultFor(int64_t Leaders) const {
+    return OwnResult.value_or(Leaders);
   }
 
   bool isRunning() const { return State == Running && !hasArrived(); }
@@ -65,6 +67,7 @@ struct Variant final : Member {
   void enter(StateKind Next) {
     State = Next;
     Asked.Kind = Request::None;
+    OwnResult.reset();
   }
   /// Such as "variant 1 (asan)".
   std::string name() const { return Source.nameOf(Index); }
@@ -73,12 +76,14 @@ struct Variant final : Member {
   std::string_view executable(MappedFile &Keeper) const;
 
   void readCall(pid_t Leader);
+  /// Brings its request up to date with Made, whose data is in Contents.
+  void reduceCall(const syscalls::Memory &Contents);
   /// Reads its futex call again, as if that were marked as being in step.
   void markFutex();
   /// Those among the arguments of its latest call.
   std::vector<int> descriptorsOfCall() const;
   /// Takes the file name of another's call. Returns false if it cannot.
-  bool adoptName(const syscalls::Record &Other);
+  bool adoptName(const Variant &Other);
   Origin originOf(uint64_t Address) const;
   Origin originOfCall() const;
 
@@ -88,8 +93,13 @@ struct Variant final : Member {
   uint64_t stage(std::string_view Text);
   /// Injects a call for private memory.
   int64_t mapPrivate(uint64_t Size, int Access);
-  /// Injects calls that give a follower File, and returns its number there.
-  int64_t receive(const Descriptor &File);
+  /// Injects calls that give a follower File, and returns its number there. A
+  /// far one gets a copy of the range that is Wanted.
+  int64_t receive(const Descriptor &File, Range Wanted = {});
+  /// The same for the file that its deputy has been told to offer.
+  int64_t takeOffer();
+  /// A descriptor of the monitor's for a file that its loader has open.
+  Descriptor borrow(const OwnFile &File) const;
 
   /// Whether the call's path is a name for the process's own executable, which
   /// is a memfd, whereas the program expects the file that the user started.
@@ -100,6 +110,10 @@ struct Variant final : Member {
   const Program &Source;
   const FastPath &Agent;
   Tracee Process;
+  /// That of its process's leader.
+  const pid_t ProcessId;
+  /// Null unless a deputy holds it.
+  Host *const Far;
   std::shared_ptr<Space> Home;
   StateKind State = Running;
 
@@ -132,6 +146,7 @@ private:
   bool isAllocatorsClock() const;
 
   const Spawner &Lender;
+  std::optional<int64_t> OwnResult;
 };
 
 using Variants = std::deque<Variant>;

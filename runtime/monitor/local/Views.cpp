@@ -66,6 +66,8 @@ static void openViews(Group &Thread, int Fd) {
     // The kernel's copy of the vector lacks the monitor's changes.
     if (Name == "auxv" && IsOwn)
       File = holding(V.Home->AuxiliaryVector);
+    else if (Name != "smaps" && isFar(Pids[V.Index]))
+      File = holding(readProcFile(Pids[V.Index], Name.c_str()));
     else if (Name != "smaps")
       File = openToRead(procPath(Pids[V.Index], Name));
     else if (V.isLeader())

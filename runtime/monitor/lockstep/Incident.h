@@ -107,7 +107,7 @@ struct Incident {
 
   /// Something that makes a correct program raise such an alarm.
   struct Cause {
-    enum KindType { Address, Instruction, Race, Uninitialized };
+    enum KindType { Address, Architecture, Instruction, Race, Uninitialized };
 
     KindType Kind;
     /// Otherwise the evidence only allows it.

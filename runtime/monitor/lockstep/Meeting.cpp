@@ -25,18 +25,18 @@ static bool areEqual(const Request &A, const Request &B) {
     return areAlike(A.Fatal, B.Fatal);
   return A.Kind != Request::Call ||
          (A.Need == Request::Uncompared && B.Need == Request::Uncompared) ||
-         (A.IsForeign == B.IsForeign && !compare(A.Reduced, B.Reduced));
+         (A.IsForeign == B.IsForeign && !compare(A.compared(), B.compared()));
 }
 
 /// Whether two new names differ in just one run of letters and digits, which
 /// was "XXXXXX".
 static bool differInInvention(const Request &A, const Request &B) {
   if (A.Kind != Request::Call || B.Kind != Request::Call || !A.MakesName ||
-      A.Reduced.Entry != B.Reduced.Entry)
+      A.compared().Entry != B.compared().Entry)
     return false;
-  int Index = A.Reduced.Entry->find(Kind::Path);
-  const std::string *Ours = A.Reduced.text(Index);
-  const std::string *Theirs = B.Reduced.text(Index);
+  int Index = A.compared().Entry->find(Kind::Path);
+  const std::string *Ours = A.compared().text(Index);
+  const std::string *Theirs = B.compared().text(Index);
   if (!Ours || !Theirs || Ours->size() != Theirs->size() || *Ours == *Theirs)
     return false;
   size_t At = std::ranges::mismatch(*Ours, *Theirs).in1 - Ours->begin();

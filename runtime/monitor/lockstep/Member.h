@@ -61,6 +61,12 @@ struct Request {
   /// It creates a file or folder that must not exist yet.
   bool MakesName = false;
   Crash Fatal = {};
+  /// Set if the members have different ABIs: see syscalls/Meaning.h.
+  std::optional<syscalls::Record> Meaning = {};
+
+  const syscalls::Record &compared() const {
+    return Meaning ? *Meaning : Reduced;
+  }
 };
 
 class Member {

@@ -40,6 +40,14 @@ template <typename T> std::string_view bytesOf(const T &Value) {
   return {reinterpret_cast<const char *>(&Value), sizeof(Value)};
 }
 
+/// All bits of each byte in which Bits has one.
+constexpr uint64_t wholeBytes(uint64_t Bits) {
+  Bits |= Bits >> 4 & 0x0f0f0f0f0f0f0f0f;
+  Bits |= Bits >> 2 & 0x0303030303030303;
+  Bits |= Bits >> 1;
+  return (Bits & 0x0101010101010101) * 0xff;
+}
+
 struct Range {
   uint64_t Start = 0, End = 0;
 

@@ -1,7 +1,6 @@
 //===- Files.cpp - Descriptors and files ----------------------------------===//
 
 #include "runtime/monitor/os/Files.h"
-#include "runtime/monitor/os/Host.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -16,6 +15,28 @@
 #include <unistd.h>
 
 namespace mvx::monitor {
+
+namespace {
+/// A message of one byte and one descriptor.
+struct Parcel {
+  explicit Parcel(int Fd) : Fd(Fd) {
+    Control->cmsg_len = CMSG_LEN(sizeof(Fd));
+    Control->cmsg_level = SOL_SOCKET;
+    Control->cmsg_type = SCM_RIGHTS;
+    Whole.msg_iov = &Data;
+    Whole.msg_iovlen = 1;
+    Whole.msg_control = Control;
+    Whole.msg_controllen = CMSG_SPACE(sizeof(Fd));
+  }
+
+  alignas(cmsghdr) char Header[sizeof(cmsghdr)] = {};
+  int Fd;
+  char Byte = 0;
+  cmsghdr *Control = reinterpret_cast<cmsghdr *>(Header);
+  iovec Data{&Byte, 1};
+  msghdr Whole = {};
+};
+} // namespace
 
 static bool ToleratesShortage = false;
 
@@ -33,6 +54,10 @@ Descriptor::~Descriptor() {
 
 Descriptor openToRead(const std::string &Path) {
   return Descriptor(open(Path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+Descriptor reopenToRead(const Descriptor &File) {
+  return openToRead("/proc/self/fd/" + std::to_string(File.get()));
 }
 
 Descriptor aboveStandard(Descriptor File) {
@@ -58,22 +83,23 @@ bool awaitPost(const Descriptor &Channel) {
   return TEMP_FAILURE_RETRY(read(Channel.get(), &Byte, 1)) == 1;
 }
 
-void closeAllBut(std::vector<int> Kept) {
-  std::ranges::sort(Kept);
-  unsigned First = STDERR_FILENO + 1;
-  auto CloseUpTo = [&](unsigned Last) {
-    if (First > Last ||
-        (hostAllows("close_range") && close_range(First, Last, 0) == 0))
-      return;
-    for (unsigned Limit = getdtablesize(); First <= Last && First < Limit;)
-      close(First++);
-  };
-  for (int Fd : Kept)
-    if (Fd > STDERR_FILENO) {
-      CloseUpTo(Fd - 1);
-      First = Fd + 1;
-    }
-  CloseUpTo(~0U);
+bool sendDescriptor(const Descriptor &Channel, const Descriptor &File) {
+  Parcel Message(File.get());
+  return sendmsg(Channel.get(), &Message.Whole, MSG_NOSIGNAL) >= 0;
+}
+
+Descriptor receiveDescriptor(const Descriptor &Channel) {
+  Parcel Message(-1);
+  if (recvmsg(Channel.get(), &Message.Whole, MSG_CMSG_CLOEXEC) <= 0)
+    return Descriptor();
+  return Descriptor(Message.Fd);
+}
+
+bool Hatch::offer(const Descriptor &File) const {
+  // A variant may have died before it took the last one.
+  for (char Byte; recv(Theirs.get(), &Byte, 1, MSG_DONTWAIT) > 0;)
+    continue;
+  return sendDescriptor(Ours, File);
 }
 
 std::optional<FileIdentity> identify(const Descriptor &File) {

@@ -41,6 +41,9 @@ void tolerateShortage();
 
 Descriptor openToRead(const std::string &Path);
 
+/// The same file again, with an offset of its own.
+Descriptor reopenToRead(const Descriptor &File);
+
 /// Moves a descriptor out of the way of a standard one that the user closed.
 Descriptor aboveStandard(Descriptor File);
 
@@ -50,8 +53,19 @@ void post(const Descriptor &Channel);
 /// Returns false if the other end is closed instead.
 bool awaitPost(const Descriptor &Channel);
 
-/// Closes every descriptor above the standard ones, except Kept.
-void closeAllBut(std::vector<int> Kept);
+bool sendDescriptor(const Descriptor &Channel, const Descriptor &File);
+Descriptor receiveDescriptor(const Descriptor &Channel);
+
+/// A channel of which all followers have one end, as HatchFd.
+struct Hatch {
+  Hatch() { std::tie(Ours, Theirs) = makeChannel(); }
+
+  /// Puts a file where any follower can receive it. False if that fails.
+  bool offer(const Descriptor &File) const;
+
+  Descriptor Ours, Theirs;
+};
+inline constexpr int HatchFd = 0;
 
 using FileIdentity = std::pair<dev_t, ino_t>;
 std::optional<FileIdentity> identify(const Descriptor &File);

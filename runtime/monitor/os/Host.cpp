@@ -267,4 +267,22 @@ void requireOfHost(Purpose Which) {
          "one's to be mounted there");
 }
 
+void closeAllBut(std::vector<int> Kept) {
+  std::ranges::sort(Kept);
+  unsigned First = STDERR_FILENO + 1;
+  auto CloseUpTo = [&](unsigned Last) {
+    if (First > Last ||
+        (hostAllows("close_range") && close_range(First, Last, 0) == 0))
+      return;
+    for (unsigned Limit = getdtablesize(); First <= Last && First < Limit;)
+      close(First++);
+  };
+  for (int Fd : Kept)
+    if (Fd > STDERR_FILENO) {
+      CloseUpTo(Fd - 1);
+      First = Fd + 1;
+    }
+  CloseUpTo(~0U);
+}
+
 } // namespace mvx::monitor

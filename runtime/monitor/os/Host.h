@@ -12,6 +12,7 @@
 #define MVX_MONITOR_OS_HOST_H
 
 #include <string_view>
+#include <vector>
 
 namespace mvx::monitor {
 
@@ -24,6 +25,9 @@ void requireOfHost(Purpose Which);
 bool hostAllows(std::string_view Call);
 
 bool hasOuterFilter();
+
+/// Closes every descriptor above the standard ones, except Kept.
+void closeAllBut(std::vector<int> Kept);
 
 } // namespace mvx::monitor
 

@@ -13,11 +13,20 @@
 
 namespace mvx::monitor {
 
+static std::function<std::string(pid_t, const std::string &)> FarReader;
+
+void setFarReader(
+    std::function<std::string(pid_t Id, const std::string &Name)> Describe) {
+  FarReader = std::move(Describe);
+}
+
 std::string procPath(pid_t Pid, const std::string &Name) {
   return "/proc/" + std::to_string(Pid) + '/' + Name;
 }
 
 std::string readProcFile(pid_t Pid, const char *Name) {
+  if (isFar(Pid))
+    return FarReader(Pid, Name);
   Descriptor File = openToRead(procPath(Pid, Name));
   // A process that has been killed and reaped has nothing more to say.
   if (!File && kill(Pid, 0) == 0)
@@ -26,21 +35,29 @@ std::string readProcFile(pid_t Pid, const char *Name) {
 }
 
 std::vector<Mapping> readMappings(pid_t Pid) {
+  return parseMappings(readProcFile(Pid, "maps"));
+}
+
+std::vector<Mapping> parseMappings(std::string Text) {
   // START-END rwxp OFFSET MAJOR:MINOR INODE   PATH
-  std::string Text = readProcFile(Pid, "maps");
   std::vector<Mapping> Mappings;
   for (char *At = Text.data(); char *End = std::strchr(At, '\n');
        At = End + 1) {
-    Mapping &Next = Mappings.emplace_back();
+    *End = '\0';
+    Mapping Next;
     Next.Start = std::strtoull(At, &At, 16);
-    Next.End = std::strtoull(At + 1, &At, 16);
+    Next.End = std::strtoull(At + (*At == '-'), &At, 16);
+    if (End - At < 6)
+      continue;
     Next.Accessible = std::strncmp(At + 1, "---", 3) != 0;
     Next.Executable = At[3] == 'x';
     Next.Shared = At[4] == 's';
     Next.Offset = std::strtoull(At + 5, &At, 16);
-    Next.Device.assign(At + 1, std::strchr(At + 1, ' '));
-    Next.Inode = std::strtoull(At + 1 + Next.Device.size(), &At, 10);
+    At += *At == ' ';
+    Next.Device.assign(At, std::strcspn(At, " "));
+    Next.Inode = std::strtoull(At + Next.Device.size(), &At, 10);
     Next.Path.assign(At + std::strspn(At, " "), End);
+    Mappings.push_back(std::move(Next));
   }
   return Mappings;
 }
@@ -94,7 +111,14 @@ static std::optional<int> readStatField(pid_t Pid, unsigned Number) {
 }
 
 std::vector<pid_t> readThreads(pid_t Process) {
-  return numbersInFolder(procPath(Process, "task"));
+  if (!isFar(Process))
+    return numbersInFolder(procPath(Process, "task"));
+  std::vector<pid_t> Threads;
+  std::string Text = FarReader(Process, "task");
+  for (char *At = Text.data(); std::isdigit(*At); At += *At == ' ')
+    Threads.push_back(
+        farId(variantOf(Process), ownId(pid_t(std::strtol(At, &At, 10)))));
+  return Threads;
 }
 
 std::vector<pid_t> readChildren(pid_t Process, pid_t Thread) {
@@ -121,10 +145,21 @@ std::optional<int> readExitSignal(pid_t Process) {
 
 RunTimes readRunTimes(pid_t Pid) {
   // TIME-RUN TIME-WAITED TIMES-RUN
-  std::string Text = readAll(openToRead(procPath(Pid, "schedstat")).get());
+  std::string Text =
+      isFar(Pid) ? FarReader(Pid, "schedstat")
+                 : readAll(openToRead(procPath(Pid, "schedstat")).get());
   using std::chrono::nanoseconds;
   return {nanoseconds(std::strtoull(Text.c_str(), nullptr, 10)),
           nanoseconds(findField(Text, " ", 10))};
+}
+
+Seconds readProcessorTime(pid_t Process) {
+  clockid_t Own;
+  timespec Used = {};
+  if (clock_getcpuclockid(Process, &Own) == 0)
+    clock_gettime(Own, &Used);
+  return std::chrono::seconds(Used.tv_sec) +
+         std::chrono::nanoseconds(Used.tv_nsec);
 }
 
 bool isSleeping(pid_t Pid) {

@@ -12,6 +12,21 @@
 
 namespace mvx::monitor {
 
+/// A thread that a deputy holds is known by a *far* ID, which no thread of this
+/// host can have: the ID that the deputy gives it, and its variant's index.
+inline constexpr unsigned BitsOfOwnId = 23;
+constexpr pid_t farId(unsigned Variant, pid_t Own) {
+  return Own ? pid_t(Variant << BitsOfOwnId) | Own : 0;
+}
+constexpr unsigned variantOf(pid_t Id) { return Id >> BitsOfOwnId; }
+constexpr bool isFar(pid_t Id) { return Id > 0 && variantOf(Id); }
+constexpr pid_t ownId(pid_t Id) { return Id & ((1 << BitsOfOwnId) - 1); }
+
+/// For a far ID, the functions here that take a thread's ask Describe instead
+/// of /proc: see Platform::describe.
+void setFarReader(
+    std::function<std::string(pid_t Id, const std::string &Name)> Describe);
+
 /// "/proc/PID/" followed by Name.
 std::string procPath(pid_t Pid, const std::string &Name);
 
@@ -25,6 +40,8 @@ struct Mapping : Range {
 };
 
 std::vector<Mapping> readMappings(pid_t Pid);
+/// From the text of /proc/PID/maps. A line that is not one is left out.
+std::vector<Mapping> parseMappings(std::string Text);
 
 constexpr uint64_t signalBit(int Signal) { return uint64_t(1) << (Signal - 1); }
 
@@ -68,6 +85,8 @@ struct RunTimes {
   Seconds Run, Delay;
 };
 RunTimes readRunTimes(pid_t Pid);
+
+Seconds readProcessorTime(pid_t Process);
 
 } // namespace mvx::monitor
 

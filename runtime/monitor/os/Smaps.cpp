@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/os/Smaps.h"
 
+#include <algorithm>
 #include <cinttypes>
 #include <cstdio>
 #include <map>
@@ -15,6 +16,8 @@ struct Block {
   /// Its size, permissions and file, which do not depend on its address.
   std::string Likeness;
   std::vector<std::string> Lines;
+  /// Its own permissions, and those of the mappings before and after it.
+  std::string Permissions = {}, Neighbours = {};
 };
 using Usage = std::map<std::string, uint64_t>;
 } // namespace
@@ -32,7 +35,13 @@ static std::vector<Block> parse(const std::string &Text) {
       uint64_t Size = std::strtoull(Dash + 1, nullptr, 16) - Start;
       Blocks.push_back({std::to_string(Size) + Line.substr(Space, 5) +
                             Line.substr(Line.rfind(' ')),
-                        {}});
+                        {},
+                        Line.substr(Space, 5)});
+      if (Blocks.size() > 1) {
+        Block &Before = Blocks[Blocks.size() - 2];
+        Before.Neighbours += Blocks.back().Permissions;
+        Blocks.back().Neighbours = Before.Permissions;
+      }
     }
     if (!Blocks.empty())
       Blocks.back().Lines.push_back(std::move(Line));
@@ -59,13 +68,22 @@ std::string withUsageOf(const std::string &Model, const std::string &Own) {
   std::multimap<std::string, Block> Unused;
   for (const Block &Next : parse(Model))
     Unused.emplace(Next.Likeness, Next);
-  std::string Text;
   std::vector<Block> Blocks = parse(Own);
+  std::map<const Block *, Usage> Given;
+  // Those that are alike even in their neighbours find each other first.
+  for (bool IsFirstPass : {true, false})
+    for (const Block &Next : Blocks) {
+      auto [First, End] = Unused.equal_range(Next.Likeness);
+      auto Like = std::find_if(First, End, [&](const auto &Other) {
+        return !IsFirstPass || Other.second.Neighbours == Next.Neighbours;
+      });
+      if (Like != End && !Given.contains(&Next))
+        addUp(Given[&Next], Unused.extract(Like).mapped());
+    }
+
+  std::string Text;
   for (const Block &Next : Blocks) {
-    Usage Counts;
-    if (auto Like = Unused.lower_bound(Next.Likeness);
-        Like != Unused.end() && Like->first == Next.Likeness)
-      addUp(Counts, Unused.extract(Like).mapped());
+    Usage &Counts = Given[&Next];
     if (&Next == &Blocks.back())
       for (const Block &Left : std::views::values(Unused))
         addUp(Counts, Left);

@@ -358,7 +358,10 @@ UnwindTable::Outcome UnwindTable::step(uint64_t Address,
   if (Return.Kind == Rule::Undefined)
     return Outermost;
   std::optional<uint64_t> Base = Rules->Base.apply(Frame, std::nullopt);
-  std::optional<uint64_t> Caller = Return.apply(Frame, Base);
+  std::optional<uint64_t> Caller =
+      Return.Kind == Rule::Same && Frame.Machine.Link
+          ? Frame.Values.*Frame.Machine.Link
+          : Return.apply(Frame, Base);
   if (!Base || !Caller)
     return Lost;
 

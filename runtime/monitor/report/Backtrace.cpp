@@ -13,6 +13,10 @@ using syscalls::escape;
 
 /// As if the function had returned, which has nothing on the stack.
 static bool popReturnAddress(FrameState &Frame) {
+  if (arch::Register Link = Frame.Machine.Link) {
+    Frame.Values.ip() = Frame.Values.*Link;
+    return true;
+  }
   std::optional<uint64_t> Caller = Frame.load(Frame.Values.sp());
   Frame.Values.ip() = Caller.value_or(0);
   Frame.Values.sp() += Frame.Machine.WordSize;
@@ -75,8 +79,7 @@ CallStack::CallStack(const Variant &V, const arch::Registers &Values,
         break;
       Levels.push_back({At.ip(), {}});
       // A call through a bad pointer has left its return address.
-      if (IsAfterCall ||
-          hasReturnedTo(V.Process, At.ip(), At.sp(), Frame.Machine.WordSize) ||
+      if (IsAfterCall || hasReturnedHere(Frame.Machine, V.Process, At) ||
           !popReturnAddress(Frame) || !Files.isCode(V, At.ip()))
         break;
       IsAfterCall = true;
@@ -84,7 +87,7 @@ CallStack::CallStack(const Variant &V, const arch::Registers &Values,
     }
     uint64_t Address = At.ip() - IsAfterCall;
     auto [File, Offset] = Files.locate(V, Address);
-    if (!File && IsAfterCall && leaveWrapper(Frame))
+    if (!File && IsAfterCall && !Frame.Machine.Link && leaveWrapper(Frame))
       continue;
     Levels.push_back({Address, {File, Offset}});
     if (!File)

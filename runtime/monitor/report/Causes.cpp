@@ -9,6 +9,7 @@
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
+#include <set>
 
 namespace mvx::monitor {
 
@@ -151,6 +152,8 @@ static const char *findInstruction(const Variant &V, uint64_t Address,
 static std::optional<Cause> blameInstruction(const Variant &V, bool IsOwn,
                                              CodeFiles &Files) {
   constexpr uint64_t ChunkSize = 1 << 20, Overlap = 2;
+  if (V.Process.abi() == Abi::AArch64)
+    return std::nullopt;
   MappedFile Keeper;
   std::string_view Image = V.executable(Keeper);
   for (const Mapping &Next : Files.mappingsOf(V)) {
@@ -176,6 +179,39 @@ static std::optional<Cause> blameInstruction(const Variant &V, bool IsOwn,
   return std::nullopt;
 }
 
+static std::set<std::string> librariesOf(const Variant &V, CodeFiles &Files) {
+  std::set<std::string> Names;
+  for (const Mapping &Next : Files.mappingsOf(V))
+    if (std::string Name = baseName(Next.Path);
+        Next.Executable && Name.starts_with("lib") &&
+        !Next.Path.starts_with("/memfd:"))
+      Names.insert(Name.substr(0, Name.find(".so")));
+  return Names;
+}
+
+static std::optional<Cause> blameArchitecture(const Group &Thread,
+                                              CodeFiles &Files) {
+  if (!Thread.Leader.Source.isMixed())
+    return std::nullopt;
+  for (const Variant &V : Thread.Members) {
+    std::set<std::string> Own = librariesOf(V, Files);
+    for (const std::string &Name : librariesOf(Thread.Leader, Files))
+      if (!Own.empty() && !Own.contains(Name))
+        return Cause{Cause::Architecture,
+                     true,
+                     V.name() + " has not loaded " + escape(Name) +
+                         ", which the leader has",
+                     {"install that library for " +
+                      std::string(nameOf(V.Process.abi()))}};
+  }
+  return Cause{Cause::Architecture,
+               false,
+               "the variants are for different architectures, on which some "
+               "code, sizes and roundings differ",
+               {"look for #if around the calls above, and for output of a size "
+                "or a long double"}};
+}
+
 std::vector<Cause> findCauses(const Group &Thread, const Incident &What,
                               CodeFiles &Files) {
   std::vector<Cause> Found;
@@ -193,6 +229,8 @@ std::vector<Cause> findCauses(const Group &Thread, const Incident &What,
   std::optional<AddressForm> Form = findAddress(All);
   if (Form)
     Add(blameAddress(*Form, Thread.Leader.Source, What));
+  if (!IsExplained())
+    Add(blameArchitecture(Thread, Files));
   if (!IsExplained())
     Add(blameRace(Thread, What));
   if (!IsExplained() && !Add(blameInstruction(Thread.Leader, true, Files)))

@@ -98,7 +98,9 @@ Descriptor openImage(const Variant &V, const std::string &Path) {
     return makeMemoryFile(Path, Whole ? std::string_view(*Whole) : Own);
   }
   Descriptor File = openToRead(
-      Path.starts_with('/') ? Path : procPath(V.Process.pid(), "cwd/" + Path));
+      Path.starts_with('/')
+          ? Path
+          : procPath(V.Far ? V.ProcessId : V.Process.pid(), "cwd/" + Path));
   auto Image = V.Home->Images.find(Path);
   if (Image == V.Home->Images.end())
     return File;

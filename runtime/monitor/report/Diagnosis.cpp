@@ -55,7 +55,7 @@ static std::string describeFault(const Variant &V) {
 
 static std::string describeCall(const Variant &V) {
   if (!V.Made.Entry || V.Made.Entry->How != Handling::Meet)
-    return "calls " + printCall(V.Asked.Reduced);
+    return "calls " + printCall(V.Asked.compared());
   return V.Made.Args[0] == MVX_MEET_RANDOM
              ? "has taken " + std::to_string(V.Made.Args[2]) +
                    " random bytes from a library"
@@ -102,7 +102,7 @@ Incident::Standing describeMember(const Variant &V) {
           V.name(),
           nameOfState(V),
           describeState(V),
-          V.isAt(Request::Call) ? callName(V.Asked.Reduced) : "",
+          V.isAt(Request::Call) ? callName(V.Asked.compared()) : "",
           V.HasRunAhead};
 }
 
@@ -120,11 +120,12 @@ static Incident::Sample takeSample(const Variant &V, const Item &Part,
 }
 
 static void noteDifference(Incident &What, const Variant &A, const Variant &B) {
-  std::optional<Difference> Found = compare(A.Asked.Reduced, B.Asked.Reduced);
+  std::optional<Difference> Found =
+      compare(A.Asked.compared(), B.Asked.compared());
   if (!Found || !Found->ItemIndex)
     return;
-  const Item &InA = A.Asked.Reduced.Items[*Found->ItemIndex];
-  const Item &InB = B.Asked.Reduced.Items[*Found->ItemIndex];
+  const Item &InA = A.Asked.compared().Items[*Found->ItemIndex];
+  const Item &InB = B.Asked.compared().Items[*Found->ItemIndex];
   bool AreBytes = InA.Form == InB.Form &&
                   (InA.Form == Item::Data || InA.Form == Item::Text);
 
@@ -133,7 +134,7 @@ static void noteDifference(Incident &What, const Variant &A, const Variant &B) {
     Result.Offset = Found->Offset;
   for (auto [V, Part] : {std::pair(&A, &InA), std::pair(&B, &InB)}) {
     Result.Values.push_back(
-        {V->Index, printItem(V->Asked.Reduced, *Part, Found->Offset)});
+        {V->Index, printItem(V->Asked.compared(), *Part, Found->Offset)});
     What.Samples.push_back(takeSample(*V, *Part, Found->Offset));
   }
   What.Found = Result;
@@ -282,8 +283,8 @@ Incident describeAlarm(const Variants &Members, Blame Why, Seconds Waited) {
                     " seconds (see --timeout)";
   } else if (Why.Who && Leader.isAt(Request::Call) &&
              Culprit.isAt(Request::Call)) {
-    if (std::string Name = callName(Leader.Asked.Reduced);
-        Name == callName(Culprit.Asked.Reduced))
+    if (std::string Name = callName(Leader.Asked.compared());
+        Name == callName(Culprit.Asked.compared()))
       What.Headline = "the variants disagree on " + Name;
     noteDifference(What, Leader, Culprit);
   }

@@ -165,8 +165,8 @@ static std::string targetJson(const Incident::Target &Aim) {
 }
 
 static std::string causeJson(const Incident::Cause &Found) {
-  static constexpr const char *KindNames[] = {"address", "rdrand", "race",
-                                              "uninitialized"};
+  static constexpr const char *KindNames[] = {
+      "address", "architecture", "rdrand", "race", "uninitialized"};
   static_assert(std::size(KindNames) == Incident::Cause::Uninitialized + 1);
   return object({{"kind", jsonString(KindNames[Found.Kind])},
                  {"likely", boolean(Found.IsLikely)},

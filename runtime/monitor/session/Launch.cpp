@@ -85,6 +85,7 @@ void letGo() {
   Tracee Root(Given.Leader, Given.Leader, arch::Native);
   Root.FreeFd = FreeFd;
   Session Run(Root, Settings, Agent, std::move(Trace));
+  Run.Deputies.connect(Root.pid());
   // Until now, a failure lets the leader exit with the right status by itself.
   Tracee::seize(Root.pid());
   setFailureHandler([&](const std::string &Message, bool IsRefusal) {
@@ -100,10 +101,24 @@ void letGo() {
   Run.serve();
 }
 
+/// A server that waits for a deputy at each write may never come to look busy.
+agent::Batching batchingFor(const Program &Source, const Options &Settings) {
+  bool HasDeputy =
+      !Settings.Remote.Commands.empty() || Source.has(Abi::AArch64);
+  return HasDeputy && Settings.Batching == agent::Batching::Busy
+             ? agent::Batching::Always
+             : Settings.Batching;
+}
+
 } // namespace
 
 void launch(const Program &Source, const Options &Settings, char **Argv) {
-  if (hasOuterFilter() && Source.is32Bit())
+  if (const auto &Commands = Settings.Remote.Commands;
+      !Commands.empty() && Commands.rbegin()->first >= Source.Members.size())
+    fail("--remote names variant " + std::to_string(Commands.rbegin()->first) +
+         ", but the program's last is " +
+         std::to_string(Source.Members.size() - 1));
+  if (hasOuterFilter() && Source.has(Abi::I386))
     requireOfHost(Purpose::Running32Bit);
   limitStackAsMSanWould(getpid(), Source);
   Descriptor Trace;
@@ -115,7 +130,7 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
       failWithErrno("cannot write " + syscalls::escape(Settings.TraceFile));
   }
   FastPath Agent(Settings.Mode, Settings.Trace, Source, Settings.Threads,
-                 Settings.Batching);
+                 batchingFor(Source, Settings));
   std::optional<int> FreeFd;
   if (Agent.isOn())
     FreeFd = firstFreeAfterExec();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <charconv>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
@@ -138,6 +139,36 @@ static Problem addLog(Options &Settings, const std::string &Value) {
   return std::nullopt;
 }
 
+static Problem addHost(Options &Settings, const std::string &Value) {
+  unsigned Variant = 0;
+  auto [Rest, Error] =
+      std::from_chars(Value.data(), Value.data() + Value.size(), Variant);
+  if (Error != std::errc() || *Rest != '=')
+    return "--remote takes a variant's number and a command, as in "
+           "--remote 1='ssh host', not " +
+           quote(Value);
+  if (Variant == 0)
+    return "--remote cannot move variant 0, which makes the program's calls";
+  auto Command = splitWords(Rest + 1);
+  if (!Command || Command->empty() || Variant >= MVX_MAX_VARIANTS)
+    return "--remote " + quote(Value) + ": " +
+           (!Command           ? Command.message()
+            : Command->empty() ? "the command is missing"
+                               : "no program has that many variants");
+  Settings.Remote.Commands[Variant] = *Command;
+  return std::nullopt;
+}
+
+static Problem addCommonFiles(Options &Settings, const std::string &Value) {
+  std::error_code Error;
+  Settings.Remote.CommonPaths.push_back(
+      std::filesystem::absolute(Value, Error));
+  if (Error || !identify(Value))
+    return "--common-files: " + syscalls::escape(Value) + ": " +
+           std::strerror(errno);
+  return std::nullopt;
+}
+
 static Problem apply(Options &Settings, const std::string &Name,
                      const std::string &Value) {
   if (Name == "--lockstep")
@@ -155,6 +186,10 @@ static Problem apply(Options &Settings, const std::string &Name,
     return allowProgram(Settings, Value);
   if (Name == "--uncompared")
     return addLog(Settings, Value);
+  if (Name == "--remote")
+    return addHost(Settings, Value);
+  if (Name == "--common-files")
+    return addCommonFiles(Settings, Value);
   if (Name == "--report")
     return setReportFile(Settings, Value);
   if (Name == "--timeout") {
@@ -176,10 +211,11 @@ static Problem apply(Options &Settings, const std::string &Name,
 
 Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
-  const Names Known = {
-      "--addresses",  "--allow-exec", "--batching", "--help",    "--lockstep",
-      "--on-alarm",   "--report",     "--threads",  "--timeout", "--trace",
-      "--uncompared", "--variant",    "--version"};
+  const Names Known = {"--addresses",    "--allow-exec", "--batching",
+                       "--help",         "--lockstep",   "--on-alarm",
+                       "--report",       "--threads",    "--timeout",
+                       "--trace",        "--uncompared", "--remote",
+                       "--common-files", "--variant",    "--version"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;

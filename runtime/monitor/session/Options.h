@@ -35,6 +35,7 @@ struct Options {
   /// The absolute path of the JSON report, if one is wanted.
   std::string ReportFile;
   std::vector<LogFile> Uncompared;
+  RemoteSettings Remote;
   std::vector<std::string> Variants;
   /// The words after the options.
   std::vector<std::string> Rest;

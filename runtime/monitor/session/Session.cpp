@@ -16,8 +16,8 @@ namespace mvx::monitor {
 
 Session::Session(const Tracee &Root, const Options &Settings,
                  const FastPath &Agent, Descriptor Trace)
-    : Surroundings(Agent, Settings.Trace, Settings.Timeout), Settings(Settings),
-      RootPid(Root.pid()), Output(std::move(Trace)) {
+    : Surroundings(Agent, Settings.Trace, Settings.Timeout, Settings.Remote),
+      Settings(Settings), RootPid(Root.pid()), Output(std::move(Trace)) {
   Uncompared = Logs(Settings.Uncompared);
   Lone.emplace(RootPid, Root);
   detainKilled([this](pid_t Pid) { return ByThread.contains(Pid); });
@@ -28,10 +28,12 @@ std::optional<Clock::time_point> Session::survey() {
   if (Conductors.remove_if(
           [](const Conductor &Next) { return Next.Thread.IsRetired; }))
     reviewConsole();
-  // Such a thread's parent was killed as it made it.
-  if (Conductors.empty() && Lone.empty() && Ending.empty())
+  if (Conductors.empty() && Lone.empty() && Ending.empty()) {
+    // Such a thread's parent was killed as it made it.
     for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
       kill(Pid, SIGKILL);
+    Deputies.close();
+  }
 
   std::optional<Clock::time_point> Due;
   for (Conductor &Next : Conductors)
@@ -302,6 +304,7 @@ void Session::stop(const std::function<Incident()> &Describe) {
   for (Group &Next : groups())
     if (!Next.IsRetired)
       killFollowers(Next);
+  Deputies.close();
   // Reporting takes two descriptors, and the monitor has no use for these.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);

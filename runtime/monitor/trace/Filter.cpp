@@ -17,7 +17,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/trace/Filter.h"
-#include "runtime/monitor/os/Basics.h"
+#include "runtime/abi/agent.h"
+#include "runtime/monitor/os/Files.h"
 #include "runtime/monitor/os/Host.h"
 #include "runtime/monitor/trace/Ptrace.h"
 #include "runtime/syscalls/Table.h"
@@ -27,6 +28,7 @@
 #include <cstddef>
 #include <linux/seccomp.h>
 #include <ranges>
+#include <span>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -223,9 +225,11 @@ static Code ifAtGate(Abi Which, const Gates *Agent, Function Body) {
   return Result;
 }
 
-template <typename Function> static Code compileAbis(Function BodyOf) {
+template <typename Function>
+static Code compileAbis(Function BodyOf,
+                        std::span<const Abi> All = arch::Abis) {
   Code Result = {load(offsetof(seccomp_data, arch))};
-  for (Abi Which : arch::Abis)
+  for (Abi Which : All)
     append(Result, ifEqual(archOf(Which).Audit, BodyOf(Which)));
   Result.push_back(answer(SECCOMP_RET_KILL_PROCESS));
   return Result;
@@ -249,6 +253,28 @@ Code buildFilter(const Gates *Agent, std::optional<int> FreeFd) {
            }));
     return Result;
   });
+}
+
+/// Another host's kernel knows nothing of the leader's limits.
+static uint32_t actionWhenFar(const Row &Entry) {
+  return Entry.has(Fills) ? SECCOMP_RET_TRACE : actionOf(Entry);
+}
+
+Code buildFarFilter(Abi Own) {
+  constexpr Condition IsKnock[] = {{0, UINT32_MAX, HatchFd},
+                                   {4, UINT32_MAX, MVX_FUTEX_OWN},
+                                   {3, UINT32_MAX, MVX_MEET_KNOCK}};
+  auto BodyOf = [&](Abi Which) {
+    return compileNumbers(Which, SECCOMP_RET_TRACE, [&](auto Rows) {
+      if (Rows.empty() || Rows[0]->Name != std::string_view("write"))
+        return compileNumber(Rows, Which, actionWhenFar);
+      Code Body = compileTests(IsKnock, Which, SECCOMP_RET_ALLOW);
+      Body.push_back(answer(SECCOMP_RET_TRACE));
+      return Body;
+    });
+  };
+  return Own == Abi::AArch64 ? compileAbis(BodyOf, {&Own, 1})
+                             : compileAbis(BodyOf);
 }
 
 Code buildReadingFilter(const Gates *Agent, int FreeFd) {
@@ -285,8 +311,8 @@ static Code ifInLane(Range Lane, Code Body) {
   Require(offsetof(seccomp_data, nr), JumpIfEqual,
           numberOf(arch::Native, "sched_yield"), false);
   // The monitor stops a process by this one when it injects calls.
-  Require(offsetof(seccomp_data, nr), JumpIfEqual,
-          tracing::meetingCall(arch::Native), false);
+  Require(offsetof(seccomp_data, nr), JumpIfEqual, meetingCall(arch::Native),
+          false);
   return Body;
 }
 

@@ -25,6 +25,9 @@ std::vector<sock_filter> buildFilter(const Gates *Agent,
 /// The filter that takes the latter back.
 std::vector<sock_filter> buildReadingFilter(const Gates *Agent, int FreeFd);
 
+/// That of a follower which a deputy holds. Its agent can write to the hatch.
+std::vector<sock_filter> buildFarFilter(arch::Abi Own);
+
 /// Both let a leader's Filter allow the calls from Lane, if that is not empty:
 /// see Lane.h. The first filter still stops those that Lone.cpp looks at.
 std::vector<sock_filter> firstWithLane(std::vector<sock_filter> Filter,

@@ -2,8 +2,9 @@
 
 #include "runtime/monitor/trace/Filter.h"
 #include "runtime/monitor/trace/Lane.h"
-#include "runtime/monitor/trace/Ptrace.h"
+#include "runtime/monitor/trace/Tracee.h"
 #include "runtime/syscalls/Outputs.h"
+#include "runtime/syscalls/Print.h"
 
 #include <linux/seccomp.h>
 #include <sys/mman.h>
@@ -11,7 +12,7 @@
 
 namespace mvx::monitor {
 
-using namespace tracing;
+using arch::NoCall, arch::Registers;
 
 /// Deals with a stop that comes between the monitor and the one it waits for,
 /// and returns the signal to resume with.
@@ -44,7 +45,7 @@ int64_t Tracee::runToResult() {
 uint64_t Tracee::callSite() const {
   if (DetourSite)
     return DetourSite;
-  return SavedRegisters->ip() - (SavedCode ? 0 : CallInstructionSize);
+  return SavedRegisters->ip() - (SavedCode ? 0 : SavedRegisters->callSize());
 }
 
 /// Leads the process through user code to a Call. The call is one that the
@@ -62,12 +63,14 @@ void Tracee::runToCall() {
 void Tracee::runToNextCall() {
   int Signal = 0;
   do {
-    request(PTRACE_CONT, Pid, 0L, long(Signal));
+    Holder->resume(Pid, Platform::Freely, Signal);
     Signal = passOver(wait());
   } while (!AtCall && !Ended);
 }
 
 void Tracee::plantLoop() {
+  if (arch().CallLoop.empty())
+    return;
   patch({SavedRegisters->ip()}, arch().CallLoop);
   SavedRegisters->number() = NoCall;
   IsInLoop = true;
@@ -117,7 +120,7 @@ int64_t Tracee::injectAsIs(uint64_t Number, const Arguments &Args) {
   Registers Values = *SavedRegisters;
   loadCall(Values, Number, Args);
   Values.number() = Number;
-  Values.ip() = callSite() + CallInstructionSize;
+  Values.ip() = callSite() + Values.callSize();
   if (!IsInLoop) {
     setRegisters(Values);
     return runToResult();
@@ -187,7 +190,7 @@ int64_t Tracee::injectExec(const Arguments &Args) {
 void Tracee::setAgentSegment(uint64_t Base) {
   if (!SavedRegisters)
     SavedRegisters = registers();
-  if (!arch().SetAgentSegment(Pid, *SavedRegisters, Base))
+  if (!Holder->setAgentSegment(Pid, *SavedRegisters, Base))
     failWithErrno("cannot set the segment of a variant's agent");
 }
 
@@ -218,13 +221,13 @@ void Tracee::finish(int64_t Result) {
   SavedRegisters->result() = Result;
   setRegisters(*SavedRegisters);
   if (SavedCode)
-    request(PTRACE_POKETEXT, Pid, SavedRegisters->ip(), *SavedCode);
+    patch({SavedRegisters->ip()}, bytesOf(*SavedCode));
   restoreSignals();
 }
 
 void Tracee::finishAndRepeat() {
-  SavedRegisters->ip() -= CallInstructionSize;
-  finish(std::exchange(SavedRegisters->number(), NoCall));
+  SavedRegisters->repeatCall();
+  finish(SavedRegisters->result());
 }
 
 void Tracee::endDetour() {
@@ -244,7 +247,7 @@ void Tracee::restoreSignals() {
 }
 
 long Tracee::plantCall(uint64_t Address) {
-  long Code = request(PTRACE_PEEKTEXT, Pid, Address);
+  long Code = fetchNumber({Address}, sizeof(long));
   patch({Address}, arch().CallInstruction);
   return Code;
 }
@@ -295,7 +298,7 @@ void Tracee::forceExit(int Status, uint64_t Spare) {
   loadCall(Values, numberOf(OwnAbi, "exit_group"), {uint64_t(Status)});
   Values.number() = NoCall;
   Values.ip() = Spare;
-  Values.resetMode(arch().Mode);
+  resetMode(Values, arch().Mode);
   // At a stop inside a call, the result would still replace the number. So the
   // registers are set again at a stop on the way out.
   setRegisters(Values);

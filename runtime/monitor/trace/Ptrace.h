@@ -1,34 +1,24 @@
-//===- Ptrace.h - What Tracee.cpp and Injection.cpp share -------*- C++ -*-===//
+//===- Ptrace.h - This host's kernel as a platform --------------*- C++ -*-===//
 
 #ifndef MVX_MONITOR_TRACE_PTRACE_H
 #define MVX_MONITOR_TRACE_PTRACE_H
 
-#include "runtime/abi/agent.h"
-#include "runtime/monitor/trace/Tracee.h"
-#include "runtime/syscalls/Print.h"
+#include "runtime/monitor/os/Platform.h"
 
-#include <cerrno>
-#include <sys/ptrace.h>
+namespace mvx::monitor {
 
-namespace mvx::monitor::tracing {
+Platform &thisHost();
 
-using arch::CallInstructionSize, arch::Registers;
-
-/// As a call's number, makes the kernel execute nothing and restart nothing.
-inline constexpr uint64_t NoCall = -1;
+/// From then on, the process and all that it makes die if the caller does.
+void startTracing(pid_t Pid);
+/// It and all that it makes will stop as they exit: see Waiter.h.
+void traceExits(pid_t Pid);
 
 /// A call that the filter stops whatever its arguments, and that does nothing.
-inline uint64_t meetingCall(Abi Which) { return numberOf(Which, "getpgid"); }
-
-template <typename A = long, typename D = long>
-long request(__ptrace_request What, pid_t Pid, A Address = 0, D Data = 0) {
-  errno = 0;
-  long Result = ptrace(What, Pid, Address, Data);
-  if (Result == -1 && errno != 0 && errno != ESRCH)
-    failWithErrno("ptrace request " + syscalls::hex(What) + " failed");
-  return Result;
+inline uint64_t meetingCall(arch::Abi Which) {
+  return numberOf(Which, "getpgid");
 }
 
-} // namespace mvx::monitor::tracing
+} // namespace mvx::monitor
 
 #endif // MVX_MONITOR_TRACE_PTRACE_H

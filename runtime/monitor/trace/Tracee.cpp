@@ -1,9 +1,9 @@
 //===- Tracee.cpp - One traced process ------------------------------------===//
 
 #include "runtime/monitor/trace/Tracee.h"
+#include "runtime/abi/agent.h"
 #include "runtime/monitor/os/Host.h"
 #include "runtime/monitor/os/ProcFs.h"
-#include "runtime/monitor/trace/Ptrace.h"
 #include "runtime/monitor/trace/Waiter.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
@@ -11,14 +11,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <fcntl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
 
-using namespace tracing;
+using arch::NoCall, arch::Registers;
 
 Stop::Stop(int Status) : Kind(End), SignalNumber(0) {
   if (!WIFSTOPPED(Status)) {
@@ -46,80 +46,21 @@ Stop::Stop(int Status) : Kind(End), SignalNumber(0) {
   }
 }
 
-constexpr long Options = PTRACE_O_EXITKILL | PTRACE_O_TRACESECCOMP |
-                         PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD |
-                         PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-                         PTRACE_O_TRACECLONE;
-
-void Tracee::stopAtExit() {
-  request(PTRACE_SETOPTIONS, Pid, 0L, Options | PTRACE_O_TRACEEXIT);
-}
-
 Tracee Tracee::seize(pid_t Pid) {
-  if (ptrace(PTRACE_SEIZE, Pid, 0L, Options) != 0)
-    failWithErrno("cannot trace the program (is a debugger attached, or is "
-                  "ptrace forbidden here?)");
+  startTracing(Pid);
   return {Pid, Pid, arch::Native};
 }
 
-Seconds Tracee::processorTime() const {
-  clockid_t Own;
-  timespec Used = {};
-  if (clock_getcpuclockid(ProcessId, &Own) == 0)
-    clock_gettime(Own, &Used);
-  return std::chrono::seconds(Used.tv_sec) +
-         std::chrono::nanoseconds(Used.tv_nsec);
-}
-
 size_t Tracee::read(Remote From, char *To, size_t Size) const {
-  iovec Here{To, Size}, There{reinterpret_cast<void *>(From.Value), Size};
-  ssize_t Done = Size ? process_vm_readv(Pid, &Here, 1, &There, 1, 0) : 0;
-  // To take unreadable variants for equal ones would let anything through.
-  if (Done < 0 && errno != EFAULT && errno != ESRCH)
-    failWithErrno("cannot read a variant's memory");
-  size_t Got = std::max<ssize_t>(Done, 0);
-  return Got == Size ? Got : Got + readHidden(From + Got, To + Got, Size - Got);
-}
-
-/// Memory that is only writable or executable is closed to process_vm_readv,
-/// but not to the kernel when it executes a call.
-size_t Tracee::readHidden(Remote From, char *To, size_t Size) const {
-  errno = 0;
-  ptrace(PTRACE_PEEKDATA, Pid, From.Value & ~uint64_t(sizeof(long) - 1), 0L);
-  if (errno != 0)
-    return 0;
-  uint64_t End = From.Value;
-  for (const Mapping &Next : readMappings(Pid))
-    if (Next.Accessible && Next.contains(End))
-      End = Next.End;
-  if (End == From.Value)
-    return 0;
-  Descriptor Whole = openToRead(procPath(Pid, "mem"));
-  return std::max<ssize_t>(
-      pread(Whole.get(), To, std::min(Size, End - From.Value), From.Value), 0);
+  return Size ? Holder->read(Pid, From.Value, To, Size) : 0;
 }
 
 size_t Tracee::write(Remote To, std::string_view Bytes) {
-  iovec Here{const_cast<char *>(Bytes.data()), Bytes.size()};
-  iovec There{reinterpret_cast<void *>(To.Value), Bytes.size()};
-  if (Bytes.empty())
-    return 0;
-  return std::max<ssize_t>(process_vm_writev(Pid, &Here, 1, &There, 1, 0), 0);
+  return Bytes.empty() ? 0 : Holder->write(Pid, To.Value, Bytes);
 }
 
 void Tracee::patch(Remote At, std::string_view Code) {
-  // Writing to this is quicker than ptrace, but can be forbidden.
-  if (Code.size() > 2 * sizeof(long))
-    if (Descriptor File(
-            open(procPath(Pid, "mem").c_str(), O_WRONLY | O_CLOEXEC));
-        pwrite(File.get(), Code.data(), Code.size(), At.Value) ==
-        ssize_t(Code.size()))
-      return;
-  for (size_t Done = 0; Done < Code.size(); Done += sizeof(long)) {
-    long Word = request(PTRACE_PEEKTEXT, Pid, At.Value + Done);
-    Code.copy(reinterpret_cast<char *>(&Word), sizeof(Word), Done);
-    request(PTRACE_POKETEXT, Pid, At.Value + Done, Word);
-  }
+  Holder->patch(Pid, At.Value, Code);
 }
 
 /// Nothing if the host denies it. No descriptor if Fd is not open.
@@ -216,12 +157,12 @@ void Tracee::resume(int Signal) {
   if (Interrupting || MayBeSuspended)
     interrupt();
   Stopped = AtCall = false;
-  request(PTRACE_CONT, Pid, 0L, long(Signal));
+  Holder->resume(Pid, Platform::Freely, Signal);
 }
 
 void Tracee::resumeToResult(int Signal) {
   Stopped = AtCall = false;
-  request(PTRACE_SYSCALL, Pid, 0L, long(Signal));
+  Holder->resume(Pid, Platform::ToResult, Signal);
 }
 
 Stop Tracee::awaitUninterrupted() {
@@ -230,7 +171,7 @@ Stop Tracee::awaitUninterrupted() {
     if (Why.Kind != Stop::Boundary || !syscalls::isInterruption(result()))
       return Why;
     do
-      request(PTRACE_CONT, Pid, 0L, 0L);
+      Holder->resume(Pid, Platform::Freely, 0);
     while (wait().Kind != Stop::Call && !Ended);
     if (Ended)
       return *Ended;
@@ -239,42 +180,25 @@ Stop Tracee::awaitUninterrupted() {
 
 void Tracee::listen() {
   Stopped = false;
-  request(PTRACE_LISTEN, Pid);
+  Holder->resume(Pid, Platform::Listening, 0);
 }
 
-void Tracee::interrupt() { request(PTRACE_INTERRUPT, Pid); }
+void Tracee::interrupt() { Holder->interrupt(Pid); }
 
 void Tracee::send(int Signal) {
   if (!Ended)
-    tgkill(ProcessId, Pid, Signal);
+    Holder->send(ProcessId, Pid, Signal);
 }
 
 void Tracee::kill() { send(SIGKILL); }
 
-Registers Tracee::registers() const {
-  Registers Values = {};
-  request(PTRACE_GETREGS, Pid, 0L, &Values);
-  return Values;
-}
+Registers Tracee::registers() const { return Holder->registers(Pid); }
 
 void Tracee::setRegisters(const Registers &Values) {
-  // They are empty if they were read just as the thread was killed.
-  if (Values.cs)
-    request(PTRACE_SETREGS, Pid, 0L, &Values);
+  Holder->setRegisters(Pid, Values);
 }
 
-RawCall Tracee::call() const {
-  __ptrace_syscall_info Info = {};
-  request(PTRACE_GET_SYSCALL_INFO, Pid, sizeof(Info), &Info);
-  RawCall Made;
-  Made.CallAbi = findAbi(&arch::Arch::Audit, Info.arch);
-  Made.Number =
-      Info.op == PTRACE_SYSCALL_INFO_SECCOMP ? Info.seccomp.nr : NoCall;
-  std::ranges::copy(Info.seccomp.args, Made.Registers.begin());
-  Made.Ip = Info.instruction_pointer;
-  Made.Sp = Info.stack_pointer;
-  return Made;
-}
+RawCall Tracee::call() const { return Holder->call(Pid); }
 
 void Tracee::skip(int64_t Result) {
   setNumber(NoCall);
@@ -283,8 +207,7 @@ void Tracee::skip(int64_t Result) {
 
 void Tracee::rewind() {
   Registers Values = registers();
-  Values.nextNumber() = std::exchange(Values.number(), NoCall);
-  Values.ip() -= CallInstructionSize;
+  Values.repeatCall();
   setRegisters(Values);
 }
 
@@ -306,12 +229,10 @@ void Tracee::setArguments(const Arguments &Args) {
 }
 
 void Tracee::setNumber(uint64_t Number) {
-  request(PTRACE_POKEUSER, Pid, arch::NumberOffset, Number);
+  Holder->poke(Pid, arch().Number, Number);
 }
 
-void Tracee::jump(uint64_t Address) {
-  request(PTRACE_POKEUSER, Pid, arch::IpOffset, Address);
-}
+void Tracee::jump(uint64_t Address) { Holder->poke(Pid, arch().Ip, Address); }
 
 void Tracee::armProbe() {
   setNumber(meetingCall(OwnAbi));
@@ -321,19 +242,18 @@ void Tracee::armProbe() {
 void Tracee::disarmProbe(int64_t Result) {
   Registers Values = registers();
   Values.result() = Result;
-  Values.ip() += CallInstructionSize;
+  Values.ip() += Values.callSize();
   setRegisters(Values);
 }
 
 pid_t Tracee::otherThread() const {
-  unsigned long Message = 0;
-  request(PTRACE_GETEVENTMSG, Pid, 0L, &Message);
+  pid_t Message = Holder->otherThread(Pid);
   // If it has been killed since, the message is its exit status.
   return isStillStopped() ? Message : 0;
 }
 
 int64_t Tracee::result() const {
-  return asResult(request(PTRACE_PEEKUSER, Pid, arch::ResultOffset));
+  return asResult(Holder->peek(Pid, arch().Result));
 }
 
 int64_t Tracee::asResult(int64_t Value) const {
@@ -344,7 +264,7 @@ int64_t Tracee::asResult(int64_t Value) const {
 }
 
 void Tracee::setResult(int64_t Result) {
-  request(PTRACE_POKEUSER, Pid, arch::ResultOffset, Result);
+  Holder->poke(Pid, arch().Result, Result);
 }
 
 bool Tracee::isInInterruptedCall() const {
@@ -359,29 +279,20 @@ void Tracee::loadCall(Registers &Values, uint64_t Number,
     Values.*arch().ArgumentRegisters[I] = Args[I];
 }
 
-uint64_t Tracee::signalMask() const {
-  uint64_t Mask = 0;
-  request(PTRACE_GETSIGMASK, Pid, sizeof(Mask), &Mask);
-  return Mask;
-}
+uint64_t Tracee::signalMask() const { return Holder->signalMask(Pid); }
 
-void Tracee::setSignalMask(uint64_t Mask) {
-  request(PTRACE_SETSIGMASK, Pid, sizeof(Mask), &Mask);
-}
+void Tracee::setSignalMask(uint64_t Mask) { Holder->setSignalMask(Pid, Mask); }
 
-siginfo_t Tracee::signalInfo() const {
-  siginfo_t Info = {};
-  request(PTRACE_GETSIGINFO, Pid, 0L, &Info);
-  return Info;
-}
+siginfo_t Tracee::signalInfo() const { return Holder->signalInfo(Pid); }
 
 void Tracee::setSignalInfo(const siginfo_t &Info) {
-  request(PTRACE_SETSIGINFO, Pid, 0L, &Info);
+  Holder->setSignalInfo(Pid, Info);
 }
 
 void Tracee::emulateCounter(uint64_t Value) {
   Registers Values = registers();
-  Values.emulateCounter(Value, counterInstructionSize(*this, Values.ip()));
+  arch::emulateCounter(Values, Value,
+                       counterInstructionSize(*this, Values.ip()));
   setRegisters(Values);
 }
 

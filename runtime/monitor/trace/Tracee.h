@@ -1,8 +1,8 @@
 //===- Tracee.h - One traced process ----------------------------*- C++ -*-===//
 //
-// All of ptrace is here. A tracee can be
-// killed at any moment, so no operation fails for that reason: it does nothing,
-// and the death is the next status that the monitor sees.
+// A tracee is a thread on some Platform. It can be killed at any moment, so no
+// operation fails for that reason: it does nothing, and the death is the next
+// status that the monitor sees.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,6 +10,7 @@
 #define MVX_MONITOR_TRACE_TRACEE_H
 
 #include "runtime/monitor/os/Files.h"
+#include "runtime/monitor/trace/Ptrace.h"
 #include "runtime/syscalls/Record.h"
 
 #include <csignal>
@@ -50,14 +51,6 @@ struct Stop {
   int SignalNumber;
 };
 
-struct RawCall {
-  Abi CallAbi = arch::Native;
-  uint64_t Number = 0;
-  Arguments Registers = {};
-  /// The address after the instruction, and the stack pointer.
-  uint64_t Ip = 0, Sp = 0;
-};
-
 class Tracee;
 
 /// Performs some of a tracee's calls in its own way.
@@ -77,8 +70,10 @@ public:
   /// monitor does.
   static Tracee seize(pid_t Pid);
   /// A thread that is traced already.
-  Tracee(pid_t Pid, pid_t ProcessId, Abi OwnAbi)
-      : Pid(Pid), ProcessId(ProcessId), OwnAbi(OwnAbi) {}
+  Tracee(pid_t Pid, pid_t ProcessId, Abi OwnAbi, Platform &Holder = thisHost())
+      : Holder(&Holder), Pid(Pid), ProcessId(ProcessId), OwnAbi(OwnAbi) {}
+
+  Platform &platform() const { return *Holder; }
 
   /// The thread's ID, and its process's.
   pid_t pid() const { return Pid; }
@@ -90,7 +85,7 @@ public:
   const std::optional<Stop> &end() const { return Ended; }
 
   /// Of the whole process.
-  Seconds processorTime() const;
+  Seconds processorTime() const { return Holder->processorTime(ProcessId); }
 
   size_t read(Remote From, char *To, size_t Size) const override;
   size_t write(Remote To, std::string_view Bytes) override;
@@ -98,7 +93,8 @@ public:
   /// Overwrites code, in this process's private copy of it.
   void patch(Remote At, std::string_view Code);
 
-  /// A descriptor of the monitor's for the same open file as the tracee's Fd.
+  /// A descriptor of the monitor's for the same open file as the tracee's Fd,
+  /// which must be on this host.
   /// If the host denies that, this opens the file again in the same mode, and
   /// fails if its permissions forbid it.
   Descriptor borrow(int Fd) const;
@@ -106,7 +102,7 @@ public:
   Descriptor borrowFor(int Fd, int Flags) const;
 
   /// It and all that it makes will stop as they exit: see Waiter.h.
-  void stopAtExit();
+  void stopAtExit() { traceExits(Pid); }
 
   /// Takes note of a status that waitpid returned for this process.
   Stop noteStatus(int Status);
@@ -232,7 +228,6 @@ public:
 private:
   bool redirectMeeting();
   bool isForPlaces(uint64_t Number) const;
-  size_t readHidden(Remote From, char *To, size_t Size) const;
   void loadCall(arch::Registers &To, uint64_t Number,
                 const Arguments &Values) const;
   void blockSignals();
@@ -244,6 +239,7 @@ private:
   void runToNextCall();
   int64_t runToResult();
 
+  Platform *Holder;
   pid_t Pid, ProcessId;
   Abi OwnAbi;
   bool Stopped = false, AtCall = false, Interrupting = false;

@@ -9,6 +9,7 @@
 #include <deque>
 #include <set>
 #include <sys/ptrace.h>
+#include <sys/signalfd.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -88,12 +89,42 @@ Timer &bell() {
   return Bell;
 }
 
-std::optional<Event> receiveAny(int Flags, pid_t From) {
+std::optional<Event> receiveNear(int Flags, pid_t From) {
   if (hasTimeLimit())
     return receiveUnderTimeLimit(Flags);
   Event Next;
   Next.Pid = waitpid(From, &Next.Status, __WALL | Flags);
   return Next.Pid > 0 ? std::optional(Next) : std::nullopt;
+}
+
+std::function<bool(int, bool)> AwaitFar;
+std::deque<Event> FarEvents;
+
+std::optional<Event> receiveAny(int Flags, pid_t From) {
+  if (!AwaitFar)
+    return receiveNear(Flags, From);
+  static const Descriptor News = [] {
+    sigset_t Only;
+    sigemptyset(&Only);
+    sigaddset(&Only, SIGCHLD);
+    return Descriptor(signalfd(-1, &Only, SFD_NONBLOCK | SFD_CLOEXEC));
+  }();
+  for (bool MayBlock = false;; MayBlock = true) {
+    if (FarEvents.empty() && !AwaitFar(News.get(), MayBlock)) {
+      errno = EINTR;
+      return std::nullopt;
+    }
+    if (!FarEvents.empty()) {
+      Event Next = FarEvents.front();
+      FarEvents.pop_front();
+      return Next;
+    }
+    signalfd_siginfo Info;
+    std::ignore = read(News.get(), &Info, sizeof(Info));
+    errno = 0;
+    if (auto Next = receiveNear(WNOHANG, -1); Next || errno || Flags)
+      return Next;
+  }
 }
 
 std::optional<Event> receive(int Flags = 0, pid_t From = -1) {
@@ -192,6 +223,12 @@ std::optional<Event> nextEvent(std::optional<Clock::time_point> Due) {
     failWithErrno("cannot wait for the variants");
   return Next;
 }
+
+void shareWaiting(std::function<bool(int Fd, bool MayBlock)> Await) {
+  AwaitFar = std::move(Await);
+}
+
+void addEvent(Event Next) { FarEvents.push_back(Next); }
 
 void repeatEvent(Event Again) { kept().push_front(Again); }
 

@@ -10,16 +10,12 @@
 #define MVX_MONITOR_TRACE_WAITER_H
 
 #include "runtime/monitor/os/Files.h"
+#include "runtime/monitor/os/Platform.h"
 
 #include <optional>
 #include <sys/types.h>
 
 namespace mvx::monitor {
-
-struct Event {
-  pid_t Pid = 0;
-  int Status = 0;
-};
 
 Event awaitEvent(const std::function<bool(const Event &)> &IsWanted);
 Event awaitEventOf(pid_t Pid);
@@ -36,6 +32,13 @@ std::optional<Event> nextEvent(std::optional<Clock::time_point> Due);
 void detainKilled(std::function<bool(pid_t)> IsWanted);
 void dismiss(pid_t Pid);
 void dismissAll();
+
+/// From now on, waiting is left to Await, which returns when the descriptor is
+/// readable or it has added events, and at once unless it may block. It returns
+/// false if a signal has come.
+void shareWaiting(std::function<bool(int Fd, bool MayBlock)> Await);
+/// One of a thread that a deputy holds.
+void addEvent(Event Next);
 
 /// Makes an event happen again, or forgets those that are kept for a thread.
 void repeatEvent(Event Again);

@@ -71,6 +71,60 @@ function enterWrapper
 	ret
 end enterWrapper
 
+#elif defined __aarch64__
+.macro enter size
+	stp x29, x30, [sp, #-\size]!
+	.cfi_def_cfa_offset \size
+	.cfi_rel_offset x29, 0
+	.cfi_rel_offset x30, 8
+.endm
+
+.macro leave size
+	ldp x29, x30, [sp], #\size
+	.cfi_def_cfa_offset 0
+	.cfi_restore x29
+	.cfi_restore x30
+	ret
+.endm
+
+function __mvx_syscall
+	mov x8, x0
+	mov x0, x1
+	mov x1, x2
+	mov x2, x3
+	mov x3, x4
+	mov x4, x5
+	mov x5, x6
+	svc #0
+	mov x4, #0
+	ret
+end __mvx_syscall
+
+function callWithPersonality
+	.cfi_personality PC_RELATIVE, undoOnUnwinding
+	enter 16
+	mov x9, x0
+	ldp x6, x7, [x1, #48]
+	ldp x4, x5, [x1, #32]
+	ldp x2, x3, [x1, #16]
+	ldp x0, x1, [x1]
+	blr x9
+	leave 16
+end callWithPersonality
+
+/* The Wrapper is in x9. */
+function enterWrapper
+	enter 80
+	stp x0, x1, [sp, #16]
+	stp x2, x3, [sp, #32]
+	stp x4, x5, [sp, #48]
+	stp x6, x7, [sp, #64]
+	mov x0, x9
+	add x1, sp, #16
+	bl callWrapped
+	leave 80
+end enterWrapper
+
 #else
 function __mvx_syscall
 	.irp register, ebx, esi, edi, ebp

@@ -11,7 +11,7 @@ enum { HasObject = 1, HasMutex = 2 };
 //===----------------------------------------------------------------------===//
 
 /// The form of a function that takes a clock and a 64-bit time.
-#ifdef __x86_64__
+#ifdef __LP64__
 #define WIDE_NAME(name) #name
 #else
 #define WIDE_NAME(name) "__" #name "64"

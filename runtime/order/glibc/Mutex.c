@@ -139,6 +139,15 @@ ALIAS(__pthread_mutex_unlock, pthread_mutex_unlock);
 // process wakes nobody, and so it sleeps for a short time only.
 enum { SpinContended = -1, SpinHeld, SpinFree };
 
+#ifdef __aarch64__
+/// It must have the values of its partner on x86.
+EXPORT int pthread_spin_init(pthread_spinlock_t *lock, int isShared) {
+  (void)isShared;
+  *lock = SpinFree;
+  return 0;
+}
+#endif
+
 EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock) {
   return replace((unsigned *)lock, SpinFree, SpinHeld) == SpinFree ? 0 : EBUSY;
 }

@@ -6,7 +6,7 @@
 
 #include "runtime/order/glibc/Delegate.h"
 
-#ifdef __x86_64__
+#ifdef __LP64__
 /// The value is the low half, and the number of sleepers the high half.
 typedef uint64_t State;
 static const State one = 1, sleeper = 1ULL << 32;

@@ -21,7 +21,7 @@ struct WideTime {
   EXPORT int timed_##name(__VA_ARGS__, const Time *time) __asm__(#name);       \
   int timed_##name(__VA_ARGS__, const Time *time) { return call; }
 
-#ifdef __x86_64__
+#ifdef __LP64__
 #define TIMED(name, call, ...) DEFINE(name, struct timespec, call, __VA_ARGS__)
 #else
 #define TIMED(name, call, ...)                                                 \

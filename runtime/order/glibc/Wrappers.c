@@ -152,12 +152,19 @@ uint64_t callWrapped(struct Wrapper *wrapper, const long *arguments) {
 // Functions that do not fit in eight words
 //===----------------------------------------------------------------------===//
 
+// AArch64's va_list is a struct, which a call passes by its address.
+#ifdef __aarch64__
+#define AS_ARGUMENT(list) ((long)&(list))
+#else
+#define AS_ARGUMENT(list) ((long)(list))
+#endif
+
 /// Defines a function with 1 to 3 fixed arguments by its twin with a va_list.
 #define FORWARD(name, twin, last, parameters, ...)                             \
   static int wrap_##name parameters {                                          \
     va_list list;                                                              \
     va_start(list, last);                                                      \
-    long arguments[MaxArguments] = {__VA_ARGS__, (long)list};                  \
+    long arguments[MaxArguments] = {__VA_ARGS__, AS_ARGUMENT(list)};           \
     int result = (int)callWrapped(&wrapper_##twin, arguments);                 \
     va_end(list);                                                              \
     return result;                                                             \
@@ -249,6 +256,10 @@ static void wrap_error_at_line(int status, int number, const char *file,
 #ifdef __x86_64__
 #define JUMP(wrapper) "lea " wrapper "(%rip), %r11; jmp *(%r11)"
 #define FIRST_VERSION "GLIBC_2.2.5"
+#elif defined __aarch64__
+#define JUMP(wrapper)                                                          \
+  "adrp x9, " wrapper "; add x9, x9, :lo12:" wrapper "; ldr x16, [x9]; br x16"
+#define FIRST_VERSION "GLIBC_2.17"
 #else
 #define JUMP(wrapper)                                                          \
   "call returnAddressInEcx; 1: lea " wrapper "-1b(%ecx), %ecx; jmp *(%ecx)"

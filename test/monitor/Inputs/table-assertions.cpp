@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <numeric>
 #include <sys/ipc.h>
 
 using namespace mvx::syscalls;
@@ -70,8 +71,31 @@ static constexpr Structure Structures[] = {
     {"shmctl", 2, "struct shminfo64", IPC_INFO},
 };
 
+static void assertFlagsAndFields(Abi Which) {
+  const char *Flags[] = {"DIRECT", "LARGEFILE", "DIRECTORY", "NOFOLLOW"};
+  for (unsigned I = 0; I != std::size(Flags); ++I)
+    std::printf("_Static_assert(O_%s == %u, \"\");\n", Flags[I],
+                archOf(Which).OpenFlags[I]);
+
+  // Each byte is its own offset, so a field's value tells where it is.
+  const Shape Status(findRow("fstat")->Args[1].Fields, Which);
+  std::string Bytes(Status.size(), '\0'), Padding;
+  std::iota(Bytes.begin(), Bytes.end(), '\0');
+  std::vector<int64_t> Values;
+  Status.unpack(Bytes, Values, Padding);
+  const int64_t *Next = Values.data();
+  for (const char *Field : {"dev", "ino", "mode", "nlink", "uid", "gid", "rdev",
+                            "size", "blksize", "blocks", "atime", "atime_nsec",
+                            "mtime", "mtime_nsec", "ctime", "ctime_nsec"})
+    std::printf(
+        "_Static_assert(__builtin_offsetof(struct stat, st_%s) == %u, \"\");\n",
+        Field, uint8_t(*Next++));
+}
+
 int main(int, char **Argv) {
-  Abi Which = std::strcmp(Argv[1], "32") ? Abi::X86_64 : Abi::I386;
+  Abi Which = !std::strcmp(Argv[1], "64")   ? Abi::X86_64
+              : !std::strcmp(Argv[1], "32") ? Abi::I386
+                                            : Abi::AArch64;
   std::puts("struct sockaddr { short Family; char Data[14]; };");
   // linux/if.h would otherwise include the C library's definitions.
   std::puts("#define _SYS_SOCKET_H");
@@ -85,6 +109,7 @@ int main(int, char **Argv) {
         "linux/hdreg",    "linux/vt"})
     std::printf("#include <%s.h>\n", Header);
 
+  assertFlagsAndFields(Which);
   for (const Row &Entry : allRows()) {
     if (Entry.number(Which) == NoNumber)
       continue;

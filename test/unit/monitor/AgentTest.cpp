@@ -20,6 +20,7 @@ struct LocalMemory {
     return reinterpret_cast<char *>(Address);
   }
   static unsigned wordSize() { return sizeof(long); }
+  static unsigned eventDataOffset() { return EventDataOffset; }
   static uint64_t load(uint64_t Address, unsigned Size) {
     uint64_t Value = 0;
     std::memcpy(&Value, at(Address), Size);
@@ -124,7 +125,7 @@ TEST(Agent, KeysGiveBackTheLatestDataAndTheOneBefore) {
   // NOLINTNEXTLINE(bugprone-random-generator-seed)
   std::mt19937_64 Next(2);
   LocalMemory Own;
-  std::vector<char> Buckets(size_t(bucketCount(Own.wordSize())) * BucketSize);
+  std::vector<char> Buckets(size_t(bucketCount(false)) * BucketSize);
   EventTable Table(Own, addressOf(Buckets.data()));
   auto Translate = [&](uint64_t Key) {
     char Event[EventSize] = {};

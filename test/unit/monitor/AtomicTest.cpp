@@ -57,7 +57,7 @@ std::vector<Sample> everyInstruction() {
   return All;
 }
 
-void runOnProcessor(const void *Function, user_regs_struct &Values) {
+void runOnProcessor(const void *Function, mvx::arch::Registers &Values) {
   asm volatile("lea -128(%%rsp), %%rsp; push %[Flags]; popfq\n"
                "call *%[Function]\n"
                "pushfq; pop %[Flags]; lea 128(%%rsp), %%rsp"

@@ -19,6 +19,10 @@ PROGRAM is one that mvx-cc linked.
 
 Options:
   --variant FILE     Run this executable as a variant. The first is the leader.
+  --remote N=COMMAND Run variant N on the host that COMMAND reaches, such as
+                     'ssh host' or 'docker exec -i name'. May be repeated.
+  --common-files=PATH  Let those hosts read this file, or the files below this
+                     folder, from their own copies where those are equal.
   --lockstep=MODE    strict: no call with an outside effect runs until all
                      variants agree on it. This is the default.
                      selective: output waits, but the leader may read ahead.

@@ -30,16 +30,17 @@ static int findEvents(const Call &Made, Direction Flow) {
 bool EventKeys::makeTables() {
   if (Leader.Home->EventTable || findEvents(Leader.Made, Direction::In) < 0)
     return false;
+  bool IsSmall = std::ranges::any_of(
+      Members, [](const Variant &V) { return wordSize(V.Process.abi()) == 4; });
   for (Variant &V : Members) {
-    int64_t Start = V.mapPrivate(
-        uint64_t(bucketCount(wordSize(V.Process.abi()))) * BucketSize,
-        PROT_READ | PROT_WRITE);
+    int64_t Start = V.mapPrivate(uint64_t(bucketCount(IsSmall)) * BucketSize,
+                                 PROT_READ | PROT_WRITE);
     if (isError(Start) && V.isPresent())
       fail("cannot map memory for epoll's data in " + V.name());
-    V.Home->EventTable = Start;
+    V.Home->EventTable = Start | (IsSmall ? SmallTable : 0);
     V.Process.storeNumber(V.Home->Block + ProcessStateOffset +
                               offsetof(ProcessState, EventTable),
-                          Start, sizeof(uint64_t));
+                          V.Home->EventTable, sizeof(uint64_t));
     V.Process.finish(0);
     V.Process.rewind();
   }
@@ -66,7 +67,7 @@ std::optional<unsigned> EventKeys::prepare(Remote Spare) {
   bool NeedsKey = Table.isKey(Ours);
   for (Variant &V : Members) {
     VariantMemory Own(V.Process);
-    uint64_t Data = Own.load(V.Made.Args[Index] + EventDataOffset, 8);
+    uint64_t Data = Own.load(V.Made.Args[Index] + Own.eventDataOffset(), 8);
     EventTable(Own, V.Home->EventTable).set(Key, Data);
     NeedsKey |= Data != Ours;
   }

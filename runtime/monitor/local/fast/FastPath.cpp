@@ -14,6 +14,7 @@
 
 MVX_EMBED(MvxAgent64, MVX_AGENT_FOLDER "/agent-64.bin");
 MVX_EMBED(MvxAgent32, MVX_AGENT_FOLDER "/agent-32.bin");
+MVX_EMBED(MvxAgentArm, MVX_AGENT_FOLDER "/agent-arm.bin");
 
 namespace mvx::monitor {
 
@@ -47,22 +48,27 @@ FastPath::FastPath(Lockstep Mode, bool IsTracing, const Program &First,
 }
 
 const agent::Landmarks &FastPath::landmarks(Abi Which) const {
-  return wordSize(Which) == 4 ? MvxAgent32 : MvxAgent64;
+  return *std::array{&MvxAgent64, &MvxAgent32, &MvxAgentArm}[unsigned(Which)];
 }
 
-const agent::RuleIndex &FastPath::rules(Abi Which) const {
-  std::string &Image = Codes[unsigned(Which)];
+const std::string &FastPath::imageFor(Abi Which, Abi Leaders) const {
+  std::string &Image = Images[unsigned(Which)][unsigned(Leaders)];
   const agent::Landmarks &Code = landmarks(Which);
   if (Image.empty())
     Image = std::string(reinterpret_cast<const char *>(&Code), Code.Rules) +
-            compileRules(Which, Mode);
-  return *reinterpret_cast<const agent::RuleIndex *>(&Image[Code.Rules]);
+            compileRules(Which, Mode, Leaders);
+  return Image;
+}
+
+const agent::RuleIndex &FastPath::rules(Abi Which) const {
+  return *reinterpret_cast<const agent::RuleIndex *>(
+      &imageFor(Which, Which)[landmarks(Which).Rules]);
 }
 
 const agent::Rule *FastPath::rule(Abi Which, unsigned Number) const {
   const agent::RuleIndex &All = rules(Which);
   size_t Size =
-      Codes[unsigned(Which)].size() - landmarks(Which).Rules - sizeof(All);
+      imageFor(Which, Which).size() - landmarks(Which).Rules - sizeof(All);
   return Number && Number < Size / sizeof(agent::Rule) ? &All[Number] : nullptr;
 }
 
@@ -70,8 +76,8 @@ void FastPath::install(Variant &V) const {
   if (!IsOn && !offersTurns())
     return;
   Abi Which = V.Process.abi();
-  rules(Which);
-  const std::string &Image = Codes[unsigned(Which)];
+  const std::string &Image =
+      imageFor(Which, V.Source.isMixed() ? V.Source.Members[0].Machine : Which);
   if (const auto &Build = V.Source.Manifest;
       V.isLeader() && Build && abi::hasLayout(*Build) &&
       !abi::territoryOf(*Build, 0).holds(Addresses[unsigned(Which)],

@@ -48,18 +48,22 @@ public:
   void install(Variant &V) const;
 
 private:
+  /// The agent with its rules, for a variant whose leader has the second ABI.
+  const std::string &imageFor(Abi Which, Abi Leaders) const;
+
   bool IsOn;
   Lockstep Mode;
   Threading Threads;
   agent::Batching Policy;
   std::array<uint64_t, arch::Abis.size()> Addresses = {};
   Gates GateEnds = {};
-  /// The agent with its rules, made when first needed.
-  mutable std::array<std::string, arch::Abis.size()> Codes;
+  /// Each is made when it is first needed.
+  mutable std::string Images[arch::AllAbis.size()][arch::AllAbis.size()];
 };
 
-/// The rules for one ABI, as they follow the agent's code.
-std::string compileRules(Abi Which, Lockstep Mode);
+/// The rules for one ABI, as they follow the agent's code. If the leader has
+/// another, they decline the calls whose bytes differ from the leader's.
+std::string compileRules(Abi Which, Lockstep Mode, Abi Leaders);
 
 /// Leads the calls of the C library in File, which is loaded Bias above its own
 /// addresses, through V's agent, if they are in the part that is Mapped.

@@ -4,32 +4,18 @@
 #include "runtime/agent/Codec.h"
 #include "runtime/monitor/local/fast/Batches.h"
 #include "runtime/monitor/local/fast/EventKeys.h"
+#include "runtime/monitor/local/fast/PostedCall.h"
 #include "runtime/monitor/local/fast/VariantMemory.h"
+#include "runtime/syscalls/Compare.h"
+#include "runtime/syscalls/Meaning.h"
 
 #include <algorithm>
 #include <atomic>
-#include <climits>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace mvx::monitor {
 
 using namespace agent;
 using namespace syscalls;
-
-namespace {
-/// The input of a call in the ring, at addresses that count from 1.
-struct PostedInput final : Memory {
-  size_t read(Remote From, char *To, size_t Size) const override {
-    return From.Value - 1 < Bytes.size() ? Bytes.copy(To, Size, From.Value - 1)
-                                         : 0;
-  }
-  size_t write(Remote, std::string_view) override { return 0; }
-
-  std::string Bytes;
-};
-} // namespace
 
 Party &Handover::partyOf(const Variant &V) const {
   return Areas->party(V.Index);
@@ -37,14 +23,6 @@ Party &Handover::partyOf(const Variant &V) const {
 
 uint32_t Handover::progressOf(const Variant &V) const {
   return std::atomic_ref(partyOf(V).Progress) & ~Away;
-}
-
-/// V is stopped, so nothing else writes its word.
-void Handover::announce(const Variant &V, uint32_t Progress) const {
-  partyOf(V).Number = current(Progress);
-  uint32_t &Word = partyOf(V).Progress;
-  if (std::atomic_ref(Word).exchange(Progress) != Progress)
-    syscall(SYS_futex, &Word, FUTEX_WAKE, INT_MAX);
 }
 
 /// A copy of a call in the ring whose sizes can be trusted.
@@ -65,11 +43,57 @@ void Handover::setAway(Variant &V, bool IsAway) {
   if (!Agent.isOn())
     return;
   if (IsAway)
-    announce(V, progressOf(V) | Away);
+    Areas->announce(V.Index, progressOf(V) | Away);
+  else if (V.Far && (partyOf(V).Progress & Away))
+    Areas->announce(V.Index, progressOf(V));
   else if (partyOf(V).Progress & Away)
     std::atomic_ref(partyOf(V).Progress) &= ~Away;
   if (!V.isLeader() && !Owner.IsFailing)
     Areas->setAttention(MVX_ATTENTION_WAITING, IsAway);
+}
+
+/// Null if the leader has posted nonsense.
+std::unique_ptr<PostedCall> Handover::unpack(const Entry &Posted) const {
+  Abi Which = Leader.Process.abi();
+  const Rule *Applies = Agent.rule(Which, Posted.RuleNumber);
+  if (!Applies)
+    return nullptr;
+  return std::make_unique<PostedCall>(
+      *Applies, Which, Posted,
+      std::string_view(ringOf(Areas->leader()).bytes(Posted),
+                       DataSize - Posted.Start));
+}
+
+bool Handover::followAlike(Variant &V, Entry Posted, bool IsDone) const {
+  Abi Which = V.Process.abi();
+  const RuleIndex &Rules = Agent.rules(Which);
+  Arguments Registers = V.Raw.Registers;
+  for (uint64_t &Value : Registers)
+    Value = wordSize(Which) == 4 ? uint32_t(Value) : Value;
+  unsigned RuleNumber = Rules.find(V.Raw.Number, Registers.data());
+  VariantMemory Own(V.Process);
+  Codec Data(Own, Rules[RuleNumber], Registers.data());
+  if (RuleNumber != Posted.RuleNumber || !Data.measure() ||
+      Posted.Start + Data.size() + Data.room() > DataSize ||
+      !Data.matches(Posted, ringOf(Areas->leader()).bytes(Posted)))
+    return false;
+  if (IsDone)
+    Data.take(Posted);
+  if (IsDone && Own.HasFailed)
+    V.BadOutput = Data.findOutput();
+  return true;
+}
+
+bool Handover::followByMeaning(Variant &V, const Entry &Posted,
+                               bool IsDone) const {
+  std::unique_ptr<PostedCall> Leaders = unpack(Posted);
+  if (!Leaders ||
+      compare(meaningOf(reduce(Leaders->Made, *Leaders), Leaders->Made.CallAbi),
+              V.Asked.compared()))
+    return false;
+  if (IsDone)
+    V.BadOutput = V.accept(Leaders->reply());
+  return true;
 }
 
 Handover::Outcome Handover::catchUp(Variant &V, bool MayGoAlone,
@@ -82,36 +106,24 @@ Handover::Outcome Handover::catchUp(Variant &V, bool MayGoAlone,
     Entry Posted = entryOf(Number);
     bool IsDone = hasReached(Leaders, done(Number));
     if (IsDone && Posted.End == agent::Outcome::Declined) {
-      announce(V, done(Number) | Away);
+      Areas->announce(V.Index, done(Number) | Away);
       continue;
     }
 
-    Abi Which = V.Process.abi();
-    const RuleIndex &Rules = Agent.rules(Which);
-    Arguments Registers = V.Raw.Registers;
-    for (uint64_t &Value : Registers)
-      Value = wordSize(Which) == 4 ? uint32_t(Value) : Value;
-    unsigned RuleNumber = Rules.find(V.Raw.Number, Registers.data());
-    VariantMemory Own(V.Process);
-    Codec Data(Own, Rules[RuleNumber], Registers.data());
     bool Agrees = V.isAt(Request::Call) && !V.Asked.IsForeign &&
-                  RuleNumber == Posted.RuleNumber && Data.measure() &&
-                  Posted.Start + Data.size() + Data.room() <= DataSize &&
-                  Data.matches(Posted, ringOf(Areas->leader()).bytes(Posted));
+                  (V.Process.abi() == Leader.Process.abi()
+                       ? followAlike(V, Posted, IsDone)
+                       : followByMeaning(V, Posted, IsDone));
     if (!IsDone)
       return Agrees && Posted.IsAhead ? IsExecuting : Waits;
     if (!Agrees)
       return MayGoAlone ? GoesAlone : V.isPresent() ? Disagrees : Waits;
-
-    Data.take(Posted);
-    if (Own.HasFailed && V.isPresent()) {
-      V.BadOutput = Data.findOutput();
+    if (V.BadOutput && V.isPresent())
       return CannotTake;
-    }
     translateEvents(V, Posted.Result);
-    announce(V, done(Number) | Away);
+    Areas->announce(V.Index, done(Number) | Away);
     if (Posted.End != agent::Outcome::Signalled) {
-      V.Process.skip(Posted.Result);
+      V.Process.skip(V.resultFor(Posted.Result));
       Ticket = Posted.Ticket;
       return Answered;
     }
@@ -126,21 +138,17 @@ bool Handover::keepsTurn(const Variant &V) const {
     return false;
   Entry Posted = entryOf(Number);
   return Posted.KeepsTurn && Posted.End != agent::Outcome::Declined &&
-         rowOf(Posted) == V.Made.Entry;
+         (rowOf(Posted) == V.Made.Entry || V.Source.isMixed());
 }
 
 void Handover::recallPosted(const Variant &V) {
-  static PostedInput Input;
-  Entry Posted = entryOf(current(progressOf(V)));
-  const Row *Called = rowOf(Posted);
-  if (!Called)
+  static std::unique_ptr<PostedCall> Kept;
+  Kept = unpack(entryOf(current(progressOf(V))));
+  if (!Kept)
     return;
-  Input.Bytes.assign(ringOf(Areas->leader()).bytes(Posted), Posted.InputSize);
-  Arguments Registers;
-  std::ranges::copy(Posted.Arguments, Registers.begin());
-  Abi Which = Leader.Process.abi();
-  Leader.Made = decode(Which, Called->number(Which), Registers, Input);
-  Leader.Asked = {Request::Call, reduce(Leader.Made, Input)};
+  Leader.Made = Kept->Made;
+  Leader.Asked = {Request::Call};
+  Leader.reduceCall(*Kept);
   Leader.HasRunAhead = true;
 }
 

@@ -18,6 +18,8 @@
 
 namespace mvx::monitor {
 
+class PostedCall;
+
 /// For one thread.
 class Handover {
 public:
@@ -90,9 +92,14 @@ private:
   agent::Party &leaders() const { return agent::partyOf(Areas->leader()); }
   agent::Party &partyOf(const Variant &V) const;
   uint32_t progressOf(const Variant &V) const;
-  void announce(const Variant &V, uint32_t Progress) const;
   agent::Entry entryOf(uint32_t Number) const;
   const syscalls::Row *rowOf(const agent::Entry &Posted) const;
+  std::unique_ptr<PostedCall> unpack(const agent::Entry &Posted) const;
+  /// Both return whether V is at that call. If it IsDone, V takes its outputs,
+  /// or gets a BadOutput. The second is for a follower of another ABI.
+  bool followAlike(Variant &V, agent::Entry Posted, bool IsDone) const;
+  bool followByMeaning(Variant &V, const agent::Entry &Posted,
+                       bool IsDone) const;
 
   const FastPath &Agent;
   const Family &Owner;

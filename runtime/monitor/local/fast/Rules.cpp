@@ -176,17 +176,48 @@ static Rule ruleFor(const Row &Entry, Abi Which, Lockstep Mode) {
   return Made;
 }
 
-std::string compileRules(Abi Which, Lockstep Mode) {
-  // A rule is needed for each frequent row, and for the rows that hide it.
+/// Whether the ring has the same bytes for a call of this row in both ABIs.
+static bool isAlike(const Row &Entry, Abi One, Abi Other) {
+  if (Entry.Request && Entry.Request == std::string_view("F_GETFL"))
+    return false;
+  return std::ranges::all_of(Entry.Args, [&](const Argument &Arg) {
+    if (Arg.What == Kind::Vector || Arg.What == Kind::Message ||
+        Arg.What == Kind::Wide)
+      return wordSize(One) == wordSize(Other);
+    return Arg.What != Kind::OpenFlags &&
+           Shape::get(Arg.Fields, One) == Shape::get(Arg.Fields, Other);
+  });
+}
+
+/// A rule is needed for each frequent row, and for the rows that hide it.
+static std::vector<Rule> rulesFor(Abi Which, Lockstep Mode,
+                                  agent::RuleIndex &Index) {
   // Going backwards, each is put in front of those of its number.
-  agent::RuleIndex Index = {};
   std::vector<Rule> Rules(1);
   for (auto Entry = allRows().rbegin(); Entry != allRows().rend(); ++Entry) {
     int Number = Entry->number(Which);
     if (Number == NoNumber || (!Entry->isFrequent() && !Index.First[Number]))
       continue;
-    Rules.push_back(ruleFor(*Entry, Which, Mode));
-    Rules.back().Next = std::exchange(Index.First[Number], Rules.size() - 1);
+    Rule &Made = Rules.emplace_back(ruleFor(*Entry, Which, Mode));
+    Made.Leaders = Rules.size() - 1;
+    Made.Next = std::exchange(Index.First[Number], Made.Leaders);
+  }
+  return Rules;
+}
+
+std::string compileRules(Abi Which, Lockstep Mode, Abi Leaders) {
+  agent::RuleIndex Index = {}, Unused = {};
+  std::vector<Rule> Rules = rulesFor(Which, Mode, Index);
+  if (Leaders != Which) {
+    std::vector<Rule> Theirs = rulesFor(Leaders, Mode, Unused);
+    for (Rule &Own : Rules) {
+      auto Same = std::ranges::find(Theirs.begin() + 1, Theirs.end(), Own.Row,
+                                    &Rule::Row);
+      if (Same != Theirs.end() && isAlike(allRows()[Own.Row], Which, Leaders))
+        Own.Leaders = Same->Leaders;
+      else
+        Own.How = Pace::Decline;
+    }
   }
   std::string Bytes(bytesOf(Index));
   for (const Rule &Next : Rules)

@@ -39,7 +39,7 @@ static int64_t check(const Variant &V, int64_t Result) {
 ThreadAreas::ThreadAreas(Variants &Members, bool HasOutbox,
                          const std::function<void(Variant &)> &Prepare)
     : HasOutbox(HasOutbox), Starts(Members.size()), Files(Members.size()),
-      Areas(Members.size()) {
+      Areas(Members.size()), Far(Members.size()) {
   Variant &Leader = Members.front();
   reserve(Leader);
 
@@ -57,6 +57,9 @@ ThreadAreas::ThreadAreas(Variants &Members, bool HasOutbox,
                        MAP_SHARED, Ours, 0);
     if (Areas[Area] == MAP_FAILED || ftruncate(Ours, sizeOfArea(Area)) != 0)
       failWithErrno("cannot make the memory that the variants share");
+    if (Owner.Far)
+      Far[Area] = std::make_unique<FarAreas>(*Owner.Far, leader(),
+                                             sizeOfArea(0), follower(Area));
 
     // A follower of a new program maps its area later, and again if it starts
     // again. In place of the seal, the leader then gets a descriptor that can
@@ -91,6 +94,7 @@ ThreadAreas::ThreadAreas(Variants &Members, bool HasOutbox,
 }
 
 ThreadAreas::~ThreadAreas() {
+  Far.clear();
   for (unsigned Area = 0; Area != Areas.size(); ++Area)
     munmap(Areas[Area], sizeOfArea(Area));
 }
@@ -120,7 +124,9 @@ void ThreadAreas::mapArea(Variant &V, unsigned Area, int64_t Fd) const {
 }
 
 void ThreadAreas::lendArea(Variant &V, unsigned Area) const {
-  int64_t Fd = check(V, V.receive(Files[Area]));
+  if (V.Far)
+    Far[V.Index]->offer(Area == V.Index);
+  int64_t Fd = check(V, V.Far ? V.takeOffer() : V.receive(Files[Area]));
   mapArea(V, Area, Fd);
   V.Process.inject("close", {uint64_t(Fd)});
 }
@@ -142,8 +148,11 @@ void ThreadAreas::give(Variant &V) {
 
 void ThreadAreas::clear() {
   std::memset(Areas.front(), 0, offsetof(mvx_leader_area, call_ring));
-  for (unsigned Area = 1; Area != Areas.size(); ++Area)
+  for (unsigned Area = 1; Area != Areas.size(); ++Area) {
     follower(Area) = {};
+    if (Far[Area])
+      Far[Area]->reset();
+  }
 }
 
 void ThreadAreas::bind(Variant &V) const {
@@ -163,6 +172,20 @@ Remote ThreadAreas::partyIn(unsigned Index, unsigned Area) const {
   return Starts[Index] + offsetOfArea(Area) +
          (Area ? offsetof(mvx_follower_area, calls)
                : offsetof(mvx_leader_area, calls));
+}
+
+void ThreadAreas::announce(unsigned Index, uint32_t Progress) const {
+  link::announce(party(Index), Progress);
+  if (Far[Index])
+    Far[Index]->announce(Progress);
+}
+
+void ThreadAreas::step(unsigned Index, const ThreadAreas &Turns,
+                       link::TurnStep Next) const {
+  if (Far[Index])
+    Far[Index]->step(*Turns.Far[Index], Next);
+  else
+    Next.make(Turns.party(Index).Turns, party(Index).Place);
 }
 
 void ThreadAreas::setAttention(uint32_t Bits, bool On) const {

@@ -17,6 +17,7 @@
 
 #include "runtime/agent/Protocol.h"
 #include "runtime/monitor/local/Variant.h"
+#include "runtime/monitor/remote/FarAreas.h"
 
 #include <functional>
 
@@ -83,6 +84,12 @@ public:
                                  sizeof(mvx_thread::operations));
   }
 
+  /// Sets the progress of a variant that is stopped.
+  void announce(unsigned Index, uint32_t Progress) const;
+  /// Turns has the state of its process's.
+  void step(unsigned Index, const ThreadAreas &Turns,
+            link::TurnStep Next) const;
+
   /// Sets or clears MVX_ATTENTION_* bits.
   void setAttention(uint32_t Bits, bool On) const;
 
@@ -99,6 +106,8 @@ private:
   std::vector<Descriptor> Files;
   /// The monitor's own mappings.
   std::vector<void *> Areas;
+  /// For each follower that a deputy holds.
+  std::vector<std::unique_ptr<FarAreas>> Far;
 };
 
 } // namespace mvx::monitor

@@ -10,14 +10,22 @@
 #define MVX_MONITOR_LOCAL_FAST_VARIANTMEMORY_H
 
 #include "runtime/monitor/trace/Tracee.h"
+#include "runtime/syscalls/Shape.h"
 
 namespace mvx::monitor {
 
 class VariantMemory {
 public:
-  explicit VariantMemory(Tracee &Process) : Process(Process) {}
+  VariantMemory(syscalls::Memory &Process, Abi Which)
+      : Process(Process), Which(Which) {}
+  explicit VariantMemory(Tracee &Process)
+      : VariantMemory(Process, Process.abi()) {}
 
-  unsigned wordSize() const { return syscalls::wordSize(Process.abi()); }
+  unsigned wordSize() const { return syscalls::wordSize(Which); }
+  unsigned eventDataOffset() const {
+    return syscalls::Shape::get("@epoll_event", Which).size() -
+           sizeof(uint64_t);
+  }
   uint64_t load(uint64_t Address, unsigned Size) const {
     return Process.fetchNumber({Address}, Size);
   }
@@ -41,7 +49,8 @@ public:
   bool HasFailed = false;
 
 private:
-  Tracee &Process;
+  syscalls::Memory &Process;
+  Abi Which;
 };
 
 } // namespace mvx::monitor

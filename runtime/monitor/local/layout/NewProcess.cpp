@@ -20,7 +20,7 @@ uint64_t randomDistance(uint64_t Limit) {
 }
 
 prctl_mm_map readBounds(pid_t Pid) {
-  std::string Text = readAll(openToRead(procPath(Pid, "stat")).get());
+  std::string Text = readProcFile(Pid, "stat");
   // Fields count from 1. The second is the name, and the third a letter.
   std::vector<uint64_t> Fields(4);
   for (size_t At = Text.find(' ', Text.rfind(')') + 2); At != Text.npos;

@@ -135,7 +135,7 @@ void Mover::move(const Unit &What, AddressRange Within, uint64_t Alignment) {
 /// As the kernel does, leaves room for the limit, or for a modest raise of it.
 uint64_t Mover::roomForStack() const {
   rlimit Limit = {};
-  prlimit(Process.pid(), RLIMIT_STACK, nullptr, &Limit);
+  prlimit(V.ProcessId, RLIMIT_STACK, nullptr, &Limit);
   uint64_t Least = std::min(128 * MiB, Own.Top.size() / 16);
   return std::clamp<uint64_t>(Limit.rlim_cur, Least, Own.Top.size() / 2) + MiB;
 }

@@ -1,8 +1,10 @@
 //===- Follower.cpp - Making processes into variants ----------------------===//
 
 #include "runtime/monitor/local/load/Follower.h"
+#include "runtime/monitor/local/far/FarStart.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/local/load/Image.h"
+#include "runtime/monitor/os/Child.h"
 #include "runtime/monitor/os/Pin.h"
 #include "runtime/monitor/os/ProcFs.h"
 #include "runtime/monitor/trace/Filter.h"
@@ -12,11 +14,9 @@
 #include <cstring>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -72,25 +72,6 @@ private:
   std::vector<std::pair<__rlimit_resource, rlimit>> Limits;
 };
 
-std::vector<char *> pointersTo(const std::vector<std::string> &Strings) {
-  std::vector<char *> Pointers;
-  Pointers.reserve(Strings.size() + 1);
-  for (const std::string &Next : Strings)
-    Pointers.push_back(const_cast<char *>(Next.c_str()));
-  Pointers.push_back(nullptr);
-  return Pointers;
-}
-
-/// The C library keeps two signals to itself, so this goes past it.
-void copySignalState(const Inheritance &Given) {
-  for (int Signal = 1; Signal != NSIG; ++Signal) {
-    uint64_t Action[4] = {(Given.IgnoredSignals & signalBit(Signal)) != 0};
-    syscall(SYS_rt_sigaction, Signal, Action, nullptr, sizeof(uint64_t));
-  }
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &Given.BlockedSignals, nullptr,
-          sizeof(uint64_t));
-}
-
 } // namespace
 
 Inheritance Inheritance::of(pid_t Leader) {
@@ -99,10 +80,9 @@ Inheritance Inheritance::of(pid_t Leader) {
           readStrings(Leader, "environ"), Sets.Blocked, Sets.Ignored};
 }
 
-Spawner::Spawner(const FastPath &Agent) {
+Spawner::Spawner(const FastPath &Agent, Hosts &Deputies) : Deputies(Deputies) {
   if (Agent.isOn())
     FreeFd = STDERR_FILENO + 1;
-  std::tie(Ours, Theirs) = makeChannel();
 }
 
 std::vector<Tracee> Spawner::spawn(const Program &Source,
@@ -113,10 +93,14 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
     Filter = buildFilter(nullptr, FreeFd);
   Surroundings Leaders(Given.Leader);
   std::vector<Tracee> Made;
-  std::vector<Descriptor> Waiting;
+  std::vector<std::pair<pid_t, Descriptor>> Waiting;
   // Otherwise each child must first say that it can be traced.
   bool WasDumpable = prctl(PR_GET_DUMPABLE) == 1;
   for (unsigned Index = 1; Index != Source.Members.size(); ++Index) {
+    if (Host *There = Deputies.choose(Index, Source.Members[Index].Machine)) {
+      Made.push_back(spawnFar(*There, Source, Index, Given));
+      continue;
+    }
     auto [ToChild, ToMonitor] = makeChannel();
     pid_t Child = fork();
     if (Child < 0)
@@ -126,16 +110,16 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       if (!WasDumpable)
         awaitPost(ToChild);
       Made.emplace_back(Tracee::seize(Child)).FreeFd = FreeFd;
-      Waiting.push_back(std::move(ToChild));
+      Waiting.emplace_back(Child, std::move(ToChild));
       continue;
     }
 
     // With the standard descriptors taken, no file of its own can get one.
-    static_assert(ChannelFd == STDIN_FILENO);
+    static_assert(HatchFd == STDIN_FILENO);
     for (int Fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-      dup2(Theirs.get(), Fd);
+      dup2(Door.Theirs.get(), Fd);
     setFailureHandler([](const std::string &Message, bool) {
-      writeAll(ChannelFd, Message);
+      writeAll(HatchFd, Message);
       _exit(FailureStatus);
     });
     ToChild = Descriptor();
@@ -152,62 +136,32 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
       Filter = buildFilter(nullptr, FreeFd);
     Leaders.enter();
     closeAllBut({Image.get()});
-    copySignalState(Given);
+    setSignalState(Given.BlockedSignals, Given.IgnoredSignals);
     becomeVariant(Source, Index, Image, Filter, FreeFd.has_value(),
                   pointersTo(Given.Arguments).data(),
                   pointersTo(Given.Environment).data());
   }
   if (Meanwhile)
     Meanwhile();
-  for (size_t I = 0; I != Made.size(); ++I) {
-    Pin Waking(Made[I].pid(), sched_getcpu(), Pin::Elsewhere);
-    post(Waiting[I]);
+  for (const auto &[Child, ToChild] : Waiting) {
+    Pin Waking(Child, sched_getcpu(), Pin::Elsewhere);
+    post(ToChild);
   }
   return Made;
 }
 
 std::string Spawner::takeFailure() const {
   char Text[2 * PATH_MAX];
-  ssize_t Size = recv(Ours.get(), Text, sizeof(Text), MSG_DONTWAIT);
+  ssize_t Size = recv(Door.Ours.get(), Text, sizeof(Text), MSG_DONTWAIT);
   return {Text, size_t(std::max<ssize_t>(Size, 0))};
-}
-
-bool Spawner::offer(const Descriptor &File) const {
-  // A follower may have died before it took the last one.
-  for (char Byte; recv(Theirs.get(), &Byte, 1, MSG_DONTWAIT) > 0;)
-    continue;
-
-  union {
-    cmsghdr Header;
-    char Bytes[CMSG_SPACE(sizeof(int))];
-  } Control = {};
-  Control.Header.cmsg_len = CMSG_LEN(sizeof(int));
-  Control.Header.cmsg_level = SOL_SOCKET;
-  Control.Header.cmsg_type = SCM_RIGHTS;
-  int Fd = File.get();
-  std::memcpy(CMSG_DATA(&Control.Header), &Fd, sizeof(Fd));
-  char Byte = 0;
-  iovec Data{&Byte, 1};
-  msghdr Datagram = {};
-  Datagram.msg_iov = &Data;
-  Datagram.msg_iovlen = 1;
-  Datagram.msg_control = &Control;
-  Datagram.msg_controllen = sizeof(Control);
-  return sendmsg(Ours.get(), &Datagram, MSG_NOSIGNAL) >= 0;
 }
 
 void becomeVariant(const Program &Source, unsigned Index,
                    const Descriptor &Image,
                    const std::vector<sock_filter> &Filter, bool ReadsFreely,
                    char *const *Argv, char *const *Environment) {
-  sock_fprog Rules{static_cast<unsigned short>(Filter.size()),
-                   const_cast<sock_filter *>(Filter.data())};
-  // SPEC_ALLOW leaves the kernel's defences against speculation as they would
-  // be without a filter.
   if ((!ReadsFreely && prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0) ||
-      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-              SECCOMP_FILTER_FLAG_SPEC_ALLOW, &Rules) != 0)
+      installFilter(Filter) != 0)
     failWithErrno("cannot install the seccomp filter");
   if (Image)
     execveat(Image.get(), "", Argv, Environment, AT_EMPTY_PATH);

@@ -10,6 +10,7 @@
 #define MVX_MONITOR_LOCAL_LOAD_FOLLOWER_H
 
 #include "runtime/monitor/local/load/Program.h"
+#include "runtime/monitor/remote/Hosts.h"
 #include "runtime/monitor/trace/Tracee.h"
 
 #include <functional>
@@ -18,9 +19,6 @@
 namespace mvx::monitor {
 
 class FastPath;
-
-/// A follower's end of the socket.
-inline constexpr int ChannelFd = 0;
 
 struct Inheritance {
   /// Whose limits, credentials and folders apply.
@@ -34,7 +32,7 @@ struct Inheritance {
 
 class Spawner {
 public:
-  explicit Spawner(const FastPath &Agent);
+  Spawner(const FastPath &Agent, Hosts &Deputies);
 
   /// Variants 1 and up, traced and on their way to exec. Meanwhile is called
   /// before they start to compete for processors.
@@ -44,14 +42,13 @@ public:
   /// The message of a follower that failed on its way to exec, or nothing.
   std::string takeFailure() const;
 
-  /// Puts a file where any follower can receive it. False if that fails.
-  bool offer(const Descriptor &File) const;
+  Hatch Door;
+  Hosts &Deputies;
 
 private:
   std::optional<int> FreeFd;
   std::vector<sock_filter> Filter;
   bool HasSpawned = false;
-  Descriptor Ours, Theirs;
 };
 
 /// Installs the filter in this process, which is traced, and executes a

@@ -53,6 +53,9 @@ bool mayHaveGenerator(std::string_view FileName) {
 }
 
 static void wrap(Variant &V, Range Function) {
+  if (V.Source.has(Abi::AArch64))
+    refuse("the program uses OpenSSL, whose random numbers the monitor cannot "
+           "make equal in an AArch64 variant");
   int64_t Start = V.mapPrivate(PageSize, PROT_READ | PROT_EXEC);
   if (isError(Start))
     return;

@@ -46,7 +46,7 @@ void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
   static std::set<FileVersion> Ordinary;
   if (Ordinary.contains(Version))
     return;
-  Descriptor Copy = V.Process.borrow(File.Contents);
+  Descriptor Copy = V.borrow(File);
   if (!mayHaveContainer(Copy)) {
     if (Ordinary.size() != MaxRemembered && isReadable(Copy))
       Ordinary.insert(Version);
@@ -58,6 +58,8 @@ void takeShare(Variant &V, OwnFile &File, FileVersion Version) {
     // From now on the monitor must turn each call to the share.
     endFreeReading(V);
     File.Contents = giveMemoryFile(V, File.Path, *Share);
+    if (V.Far)
+      File.Near = V.Home->Images[File.Path];
   }
 }
 
@@ -93,7 +95,7 @@ void noteUseOfExec(Variant &V, const OwnFile &File, FileVersion Version) {
     Known.clear();
   auto Found = Known.find(Version);
   if (Found == Known.end()) {
-    Descriptor Library = V.Process.borrow(File.Contents);
+    Descriptor Library = V.borrow(File);
     if (!isReadable(Library))
       return;
     Found = Known.emplace(Version, libraryUsesExec(Library)).first;
@@ -102,7 +104,7 @@ void noteUseOfExec(Variant &V, const OwnFile &File, FileVersion Version) {
 }
 
 void prepareLibrary(Variant &V, const OwnFile &File, uint64_t Start) {
-  Descriptor Copy = V.Process.borrow(File.Contents);
+  Descriptor Copy = V.borrow(File);
   MappedFile Contents(Copy);
   uint64_t Offset = V.Made.Args[5] * V.Process.arch().MapUnit;
   std::optional<Placement> Place = placementOf(Contents.bytes(), Offset, Start);

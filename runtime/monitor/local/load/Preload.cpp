@@ -17,7 +17,7 @@ constexpr const char *ListPath = "/etc/ld.so.preload";
 static void openAs(Variant &V, const std::string &Path,
                    std::string_view Bytes) {
   int Fd = giveMemoryFile(V, Path, Bytes);
-  V.Home->OwnFiles[Fd] = {Fd, Path};
+  V.Home->OwnFiles[Fd] = {Fd, Path, false, V.Home->Images[Path]};
   V.Process.finish(Fd);
 }
 
@@ -57,7 +57,7 @@ bool performPreloadCall(Variant &V, Origin From) {
     return true;
   }
 
-  std::string_view Library = order::embeddedLibrary(wordSize(V.Process.abi()));
+  std::string_view Library = order::embeddedLibrary(V.Process.abi());
   if (From != Origin::Loader || Library.empty())
     return false;
   if (*Path == OrderLibraryPath && Entry.has(Opens)) {

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/load/Preparation.h"
 #include "runtime/monitor/local/Hooks.h"
+#include "runtime/monitor/local/far/FarStart.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/local/layout/Relocation.h"
 #include "runtime/monitor/local/load/Generators.h"
@@ -51,6 +52,14 @@ static Range extentOfFileAt(pid_t Pid, uint64_t Start) {
   return Extent;
 }
 
+/// Type is one of the auxiliary vector's four.
+static uint64_t leadersId(const Variant &V, uint64_t Type) {
+  std::vector<uint64_t> Ids =
+      readStatusLine(V.ProcessId, Type < AT_GID ? "Uid" : "Gid");
+  Ids.resize(2);
+  return Ids[Type == AT_EUID || Type == AT_EGID];
+}
+
 static void prepareAuxiliaryVector(Variant &V, Remote Start,
                                    const Family::Heritage &Common) {
   unsigned Word = wordSize(V.Process.abi());
@@ -92,6 +101,13 @@ static void prepareAuxiliaryVector(Variant &V, Remote Start,
       V.Process.storeNumber(At + Word, Copy.Value, Word);
       break;
     }
+    case AT_UID:
+    case AT_EUID:
+    case AT_GID:
+    case AT_EGID:
+      if (V.Far)
+        V.Process.storeNumber(At + Word, leadersId(V, Type), Word);
+      break;
     case AT_ENTRY:
       V.Home->Entry = Value;
       break;
@@ -142,14 +158,17 @@ void prepareProgram(Variant &V, const Family::Heritage &Common) {
   MappedFile Own;
   std::string_view Image = V.executable(Own);
   V.Home->Bias = V.Home->Entry - entryPoint(Image);
-  completeImage(V);
+  if (V.Far)
+    completeFarImage(V, Image);
+  else
+    completeImage(V);
   KnownCode Code = V.Source.Manifest
                        ? V.Source.codeOf(V.Index).movedBy(V.Home->Bias)
                        : KnownCode::of(Image).movedBy(V.Home->Bias);
   adoptRuntime(V, std::move(Code.Runtime));
   redirectRandomDevice(V, Code.RandomDevice);
   wrapGenerators(V, Image, V.Home->Bias);
-  if (V.Source.Manifest)
+  if (V.Source.Manifest && !V.Far)
     V.Home->Images[V.Source.RealPath] = std::make_shared<Descriptor>(
         openToRead(procPath(V.Process.pid(), "exe")));
 }

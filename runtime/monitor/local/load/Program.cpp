@@ -32,10 +32,29 @@ static MappedFile mapIfContainer(const std::string &Path) {
   return mayHaveContainer(File) ? MappedFile(File) : MappedFile();
 }
 
+/// Start is that of an executable. A script counts as native.
+static arch::Abi machineOf(std::string_view Start) {
+  if (!container::ElfFile::hasMagic(Start))
+    return arch::Native;
+  uint64_t Machine =
+      arch::loadUnsigned(Start, offsetof(Elf64_Ehdr, e_machine), 2);
+  return Machine == EM_AARCH64 ? arch::Abi::AArch64
+         : Machine == EM_386   ? arch::Abi::I386
+                               : arch::Native;
+}
+
+static arch::Abi machineOf(const Descriptor &File) {
+  char Start[sizeof(Elf64_Ehdr)] = {};
+  std::ignore = read(File.get(), Start, sizeof(Start));
+  return machineOf(std::string_view(Start, sizeof(Start)));
+}
+
 static std::string labelOf(const abi::Manifest &Manifest, unsigned Index) {
   const abi::VariantInfo &Info = Manifest.Variants[Index];
   if (!Info.Sanitizer.empty())
     return Info.Sanitizer;
+  if (std::ranges::count(Manifest.Diversify, "arch"))
+    return abi::architectureOf(Manifest, Index);
   return std::ranges::count(Manifest.Diversify, "stack")
              ? "stack grows " + Info.Stack
              : "";
@@ -71,8 +90,9 @@ Program Program::fromContainer(const std::string &Path,
     fail(Name + ": is an object or a library, not a program");
 
   for (unsigned I = 0; I != Contents.Images.size(); ++I)
-    Result.Members.push_back(
-        {labelOf(Contents.Manifest, I), "", Contents.Images[I]});
+    Result.Members.push_back({labelOf(Contents.Manifest, I), "",
+                              Contents.Images[I],
+                              machineOf(Contents.Images[I])});
   Result.Manifest = Contents.Manifest;
   Result.RealPath = readLink("/proc/self/fd/" + std::to_string(File.get()));
   Result.CalledAs = CalledAs;
@@ -102,8 +122,12 @@ Program Program::fromExecutables(const std::vector<std::string> &Names) {
     Result.Members.push_back(
         {Name,
          Path.starts_with('/') ? Path : readLink("/proc/self/cwd") + '/' + Path,
-         {}});
+         {},
+         machineOf(openToRead(Path))});
   }
+  if (Result.Members[0].Machine == arch::Abi::AArch64)
+    fail(escape(Names[0]) + ": is for AArch64, and so cannot be the first "
+                            "variant, which makes the calls on this host");
   return Result;
 }
 
@@ -117,12 +141,13 @@ bool Program::hasVariants(const std::string &Path) {
                       Records->front().Manifest.Kind == abi::FileKind::Program);
 }
 
-bool Program::is32Bit() const {
-  if (Manifest)
-    return Manifest->Architecture == "i386";
-  char Start[EI_NIDENT] = {};
-  return read(openToRead(Members.front().Path).get(), Start, EI_NIDENT) > 0 &&
-         Start[EI_CLASS] == ELFCLASS32;
+bool Program::has(arch::Abi Which) const {
+  return std::ranges::count(Members, Which, &Member::Machine);
+}
+
+bool Program::isMixed() const {
+  return size_t(std::ranges::count(Members, Members[0].Machine,
+                                   &Member::Machine)) != Members.size();
 }
 
 bool Program::isIntact(unsigned Index) const {

@@ -3,6 +3,7 @@
 #ifndef MVX_MONITOR_LOCAL_LOAD_PROGRAM_H
 #define MVX_MONITOR_LOCAL_LOAD_PROGRAM_H
 
+#include "runtime/arch/Abi.h"
 #include "runtime/container/Container.h"
 #include "runtime/monitor/os/Binary.h"
 
@@ -18,6 +19,7 @@ struct Program {
     /// The executable is either a file or a part of File.
     std::string Path;
     std::string_view Image;
+    arch::Abi Machine = arch::Native;
     mutable std::optional<KnownCode> Code = {};
   };
   std::vector<Member> Members;
@@ -43,7 +45,9 @@ struct Program {
   /// Whether a file is a program that mvx-cc linked, whole or not.
   static bool hasVariants(const std::string &Path);
 
-  bool is32Bit() const;
+  bool has(arch::Abi Which) const;
+  /// Whether its variants have different ABIs.
+  bool isMixed() const;
 
   /// Whether a variant's image matches its checksum. Only the leader's is known
   /// to: each follower checks its own.

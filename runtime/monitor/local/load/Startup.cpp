@@ -51,7 +51,7 @@ void Startup::prepare(Variant &V) {
     Thread.Starting->bring(V);
   if (!V.isLeader())
     V.Process.enterNewProgram();
-  if (V.Process.abi() != Thread.Leader.Process.abi())
+  if (V.Process.abi() != Thread.Leader.Process.abi() && !V.Source.isMixed())
     fail(V.name() + " and " + Thread.Leader.name() +
          " have different word sizes");
   // A follower that starts again may have lost some on the way.

@@ -59,8 +59,12 @@ std::optional<Request::KindType> onAtomicInstruction(Group &Thread, Variant &V,
       (Instruction.isFence()
            ? Thread.Owner->Threads.size() == 1 && Shared.hasStores(V.Index)
            : sharedOperand(Shared, V.Index, Instruction.operand(Registers))
-                 .has_value()))
+                 .has_value())) {
+    if (!Instruction.isFence() && V.Source.has(Abi::AArch64))
+      refuse("code that mvx-cc has not built used an atomic instruction on a "
+             "shared mapping, which an AArch64 variant cannot follow");
     return Instruction.isFence() ? Request::Fence : Request::Atomic;
+  }
   if (IsAtPage)
     return std::nullopt;
 

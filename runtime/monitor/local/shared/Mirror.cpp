@@ -11,14 +11,6 @@
 
 namespace mvx::monitor {
 
-/// All bits of each byte in which Bits has one.
-static uint64_t wholeBytes(uint64_t Bits) {
-  Bits |= Bits >> 4 & 0x0f0f0f0f0f0f0f0f;
-  Bits |= Bits >> 2 & 0x0303030303030303;
-  Bits |= Bits >> 1;
-  return (Bits & 0x0101010101010101) * 0xff;
-}
-
 /// All bits of each half in which Bits has one.
 static uint64_t wholeHalves(uint64_t Bits) {
   constexpr uint64_t Low = UINT32_MAX;
@@ -67,6 +59,12 @@ uint64_t Mirror::heldBits(uint64_t Offset) const {
   return Bits;
 }
 
+void Mirror::fill(unsigned Variant, uint64_t Page, const void *Bytes) {
+  std::memcpy(Copies[Variant].at(Page - Span.Start), Bytes, PageSize);
+  if (Far[Variant])
+    Far[Variant]->noteFilled(Page - Span.Start);
+}
+
 bool Mirror::load(uint64_t Page) {
   if (has(Page))
     return true;
@@ -80,7 +78,7 @@ bool Mirror::load(uint64_t Page) {
       return false;
     Taken[Layer].assign(Now);
     for (unsigned V = Layer; V < Copies.size(); V += Taken.size())
-      std::memcpy(copyAt(V, Page), Now.data(), PageSize);
+      fill(V, Page, Now.data());
   }
   Pages.emplace(Page, std::move(Taken));
   return true;
@@ -89,7 +87,7 @@ bool Mirror::load(uint64_t Page) {
 void Mirror::absorb(Mirror &Other) {
   for (const auto &[Page, Before] : Other.Pages)
     for (unsigned V = 0; V != Copies.size(); ++V)
-      std::memcpy(copyAt(V, Page), Other.copyAt(V, Page), PageSize);
+      fill(V, Page, Other.copyAt(V, Page));
   Pages.merge(Other.Pages);
 }
 
@@ -141,9 +139,14 @@ bool Mirror::hasStores(unsigned Variant) const {
 /// object is likely to return.
 void Mirror::release(Range Offsets) {
   uint64_t Size = Offsets.End - Offsets.Start;
-  if (Size > PageSize || (Size && Span.End - Span.Start > 1 << 20))
-    for (unsigned V = 0; V != Copies.size(); ++V)
-      madvise(copyAt(V, Offsets.Start), Size, MADV_REMOVE);
+  if (Size <= PageSize && (!Size || Span.End - Span.Start <= 1 << 20))
+    return;
+  uint64_t Start = Offsets.Start - Span.Start;
+  for (unsigned V = 0; V != Copies.size(); ++V) {
+    madvise(Copies[V].at(Start), Size, MADV_REMOVE);
+    if (Far[V])
+      Far[V]->erase({Start, Start + Size});
+  }
 }
 
 void Mirror::drop(Range Offsets, bool OnlyClean) {

@@ -21,6 +21,7 @@
 #include "runtime/monitor/local/shared/SharedObject.h"
 #include "runtime/monitor/os/Files.h"
 #include "runtime/monitor/os/ProcFs.h"
+#include "runtime/monitor/remote/FarPages.h"
 
 #include <array>
 #include <map>
@@ -72,6 +73,8 @@ public:
   /// Offsets in the object, of which each of Copies holds all.
   Range Span;
   std::vector<OwnMapping> Copies;
+  /// For each variant whose copy is really a deputy's.
+  std::array<std::unique_ptr<FarPages>, MVX_MAX_VARIANTS> Far;
   /// Between them, they contain every offset that is in use.
   std::vector<std::shared_ptr<SharedObject>> Objects;
   unsigned PointerSize = 8;
@@ -85,6 +88,8 @@ public:
   size_t pageCount() const { return Pages.size(); }
   bool has(uint64_t Page) const { return Pages.contains(Page); }
   char *copyAt(unsigned Variant, uint64_t Offset) const {
+    if (Far[Variant])
+      Far[Variant]->touch(Offset - Span.Start);
     return Copies[Variant].at(Offset - Span.Start);
   }
   /// Takes a snapshot of a page, unless there is one. Fails beyond the end of
@@ -160,6 +165,7 @@ private:
   bool landPage(uint64_t Page, Range Offsets, Landing &How);
   void write(unsigned Layer, std::span<const SharedObject::Store> Some) const;
   void write(const Store &One) const;
+  void fill(unsigned Variant, uint64_t Page, const void *Bytes);
   void release(Range Offsets);
   void setCopy(unsigned Variant, uint64_t Offset, uint64_t Mask,
                uint64_t Value);

@@ -76,6 +76,28 @@ size_t SharedMemory::countAttachments(FileIdentity Segment) {
   return Attached.size();
 }
 
+/// Returns V's descriptor for it.
+static int64_t addCopy(Mirror &Copies, Variant &V) {
+  uint64_t Size = Copies.Span.End - Copies.Span.Start;
+  int64_t Fd = -1;
+  Descriptor File;
+  if (!V.Far) {
+    Fd = require(V, V.Process.makeMemoryFile(V.stage("mvx-shared"), false));
+    File = V.Process.borrow(Fd);
+  }
+  // A variant that has been killed gets anonymous memory, for form's sake.
+  if ((!V.Far && V.isPresent() && !fixSize(File, Size)) ||
+      !Copies.Copies.emplace_back(
+          OwnMapping::share(File.get(), 0, Size, PROT_READ | PROT_WRITE)))
+    failWithErrno("cannot make a copy of " + Copies.Name);
+  if (!V.Far)
+    return Fd;
+  Copies.Far[V.Index] =
+      std::make_unique<FarPages>(*V.Far, Copies.Copies.back().at(0), Size);
+  Copies.Far[V.Index]->offer();
+  return V.takeOffer();
+}
+
 /// Gives each variant one new copy for all these regions of an object.
 void SharedMemory::house(Variants &Members,
                          const std::vector<Region *> &Users) {
@@ -90,17 +112,9 @@ void SharedMemory::house(Variants &Members,
     Next->Copies = Copies;
   }
 
-  uint64_t Size = Copies->Span.End - Copies->Span.Start;
   for (Variant &V : Members) {
     Copies->PointerSize = syscalls::wordSize(V.Process.abi());
-    int64_t Fd =
-        require(V, V.Process.makeMemoryFile(V.stage("mvx-shared"), false));
-    Descriptor File = V.Process.borrow(Fd);
-    // A variant that has been killed gets anonymous memory, for form's sake.
-    if ((V.isPresent() && !fixSize(File, Size)) ||
-        !Copies->Copies.emplace_back(
-            OwnMapping::share(File.get(), 0, Size, PROT_READ | PROT_WRITE)))
-      failWithErrno("cannot make a copy of " + Copies->Name);
+    int64_t Fd = require(V, addCopy(*Copies, V));
     for (const Region *Next : Users) {
       uint64_t Offset = Next->Offset - Copies->Span.Start;
       require(V, V.Process.map({Next->Starts[V.Index], Next->Size, PROT_NONE,

@@ -50,30 +50,6 @@ template <typename Function> bool survives(Function Access) {
 
 } // namespace
 
-OwnMapping::OwnMapping(void *Start, uint64_t Size)
-    : Start(Start == MAP_FAILED ? nullptr : static_cast<char *>(Start)),
-      Size(Size) {}
-
-OwnMapping::OwnMapping(OwnMapping &&Other) noexcept
-    : Start(std::exchange(Other.Start, nullptr)), Size(Other.Size) {}
-
-OwnMapping &OwnMapping::operator=(OwnMapping &&Other) noexcept {
-  std::swap(Start, Other.Start);
-  std::swap(Size, Other.Size);
-  return *this;
-}
-
-OwnMapping::~OwnMapping() {
-  if (Start)
-    munmap(Start, Size);
-}
-
-OwnMapping OwnMapping::share(int Fd, uint64_t Offset, uint64_t Size,
-                             int Access) {
-  int Flags = MAP_SHARED | (Fd < 0 ? MAP_ANONYMOUS | MAP_NORESERVE : 0);
-  return {mmap(nullptr, Size, Access, Flags, Fd, Offset), Size};
-}
-
 bool SharedObject::read(unsigned Layer, uint64_t Offset,
                         std::span<uint64_t> Words) const {
   auto *From = reinterpret_cast<const volatile uint64_t *>(at(Offset, Layer));

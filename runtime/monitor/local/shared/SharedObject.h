@@ -8,33 +8,13 @@
 #ifndef MVX_MONITOR_LOCAL_SHARED_SHAREDOBJECT_H
 #define MVX_MONITOR_LOCAL_SHARED_SHAREDOBJECT_H
 
-#include <cstdint>
+#include "runtime/monitor/os/OwnMapping.h"
+
 #include <memory>
 #include <span>
 #include <vector>
 
 namespace mvx::monitor {
-
-/// Memory that the monitor has mapped, and unmaps with this object.
-class OwnMapping {
-public:
-  /// Start may be MAP_FAILED.
-  OwnMapping(void *Start, uint64_t Size);
-  OwnMapping(OwnMapping &&Other) noexcept;
-  OwnMapping &operator=(OwnMapping &&Other) noexcept;
-  ~OwnMapping();
-
-  /// Maps a file shared, or anonymous memory if Fd is -1.
-  static OwnMapping share(int Fd, uint64_t Offset, uint64_t Size, int Access);
-
-  explicit operator bool() const { return Start; }
-  char *at(uint64_t Offset) const { return Start + Offset; }
-  uint64_t size() const { return Size; }
-
-private:
-  char *Start;
-  uint64_t Size;
-};
 
 /// A range of a file or of anonymous memory. Offsets are the object's own.
 ///

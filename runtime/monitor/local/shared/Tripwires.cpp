@@ -27,7 +27,7 @@ void Tripwires::search(Variant &V) {
 }
 
 void Tripwires::set(Variant &V) {
-  if (!std::exchange(HasSearched, true))
+  if (!std::exchange(HasSearched, true) && V.Process.abi() != Abi::AArch64)
     search(V);
   for (uint64_t Address : std::exchange(Lifted, {}))
     if (Wire *Next = find(Address)) {
@@ -43,8 +43,9 @@ Tripwires::Wire *Tripwires::find(uint64_t Address) {
 }
 
 Tripwires::Wire *Tripwires::learn(Variant &V, uint64_t Address) {
-  if (Wire *Known = find(Address);
-      Known || isSystemCode(V, Address) || Room.contains(Address))
+  if (Wire *Known = find(Address); Known || V.Process.abi() == Abi::AArch64 ||
+                                   isSystemCode(V, Address) ||
+                                   Room.contains(Address))
     return Known;
   std::optional<Atomic> Found = Atomic::decode(
       V.Process.fetch({Address}, Atomic::MaxLength), V.Process.abi());

@@ -5,6 +5,7 @@ add_library(mvx-passes MODULE
   Order/Operations.cpp
   Order/Order.cpp
   Padding/Padding.cpp
+  Portable/LongDouble.cpp
   ReverseStack/Admit.cpp
   ReverseStack/Crossing.cpp
   ReverseStack/FramePlan.cpp

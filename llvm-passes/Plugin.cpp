@@ -3,6 +3,7 @@
 #include "llvm-passes/Checks/Register.h"
 #include "llvm-passes/Order/Order.h"
 #include "llvm-passes/Padding/Padding.h"
+#include "llvm-passes/Portable/LongDouble.h"
 #include "llvm-passes/ReverseStack/Passes.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -23,6 +24,7 @@ struct MarkUpwardPass : PassInfoMixin<MarkUpwardPass> {
 static void registerIRPasses(PassBuilder &Builder) {
   mvx::order::registerPasses(Builder);
   mvx::padding::registerPasses(Builder);
+  mvx::portable::registerPasses(Builder);
   mvx::checks::registerPasses(Builder);
   Builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {

@@ -15,6 +15,9 @@ void prepareToReadBitcode() {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmParser();
+  LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmParser();
 }
 
 static Expected<std::vector<Symbol>> readFromBitcode(MemoryBufferRef Buffer) {

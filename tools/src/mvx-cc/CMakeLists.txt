@@ -1,4 +1,5 @@
 add_library(mvx-driver STATIC
+  Architectures.cpp
   Arranger.cpp
   Compile.cpp
   Configurations.cpp

@@ -7,6 +7,7 @@
 #include "runtime/abi/layout.h"
 #include "runtime/abi/plugin.h"
 #include "tools/src/common/Paths.h"
+#include "tools/src/mvx-cc/Architectures.h"
 #include "tools/src/mvx-clang/Plan.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -32,6 +33,13 @@ static Error checkFlags(const Mode &Flags) {
        is_contained(Flags.Distribute, "msan")))
     return createStringError("'--diversify=heap' cannot be used with ASan or "
                              "MSan, which have allocators of their own");
+  if (is_contained(Flags.Diversify, "arch") &&
+      (!Flags.Distribute.empty() || Flags.Libc == "diet" ||
+       is_contained(Flags.Diversify, "stack")))
+    return createStringError(
+        "'--diversify=arch' goes only with 'layout' and 'heap': the "
+        "sanitizers, "
+        "the reverse stack and diet libc are for x86 alone");
   if (Flags.ProfileGenerate && !Flags.ProfileUse.empty())
     return createStringError(
         "'--profile-generate' cannot be used with '--profile-use'");
@@ -101,7 +109,8 @@ Expected<Manifest> describeBuild(const Request &R) {
       Build.Variants.push_back(
           {.Sanitizer = "",
            .Stack = Opposite && I % 2 ? "up" : "down",
-           .Libc = Flags.isStaticOnly() ? "diet" : "system"});
+           .Libc = Flags.isStaticOnly() ? "diet" : "system",
+           .Architecture = architectureFor(Build, I)});
     return Build;
   }
   Build.Granularity = Flags.Granularity.empty() ? "check" : Flags.Granularity;
@@ -122,6 +131,8 @@ Error checkBuild(const Request &R, const Manifest &Build) {
   if (R.Architecture == "i386" && is_contained(Build.Distribute, "msan"))
     return createStringError("'--distribute=msan' cannot be used with '-m32': "
                              "MSan has no 32-bit runtime");
+  if (R.Architecture == "i386" && mixesArchitectures(Build))
+    return createStringError("'--diversify=arch' cannot be used with '-m32'");
   if (R.Architecture == "i386" && crossesStacks(Build))
     return createStringError("'--diversify=stack --libc=system' is for x86-64 "
                              "only; with '-m32', leave out '--libc=system'");
@@ -205,7 +216,8 @@ std::vector<Configuration> configurationsOf(const Manifest &Build) {
     auto It = find_if(Configs, [&](const Configuration &Config) {
       return Config.Traits.Sanitizer == Variant.Sanitizer &&
              Config.Traits.Stack == Variant.Stack &&
-             Config.Traits.Libc == Variant.Libc;
+             Config.Traits.Libc == Variant.Libc &&
+             Config.Traits.Architecture == Variant.Architecture;
     });
     if (It == Configs.end())
       It = Configs.insert(It, {Variant, {}});
@@ -238,7 +250,7 @@ Command frontEndCommand(const Request &R, const VariantInfo &Traits,
                         const Words &Arguments) {
   Command Out = compilerFor(R, Traits);
   if (Traits.Sanitizer.empty()) {
-    append_range(Out, Arguments);
+    append_range(Out, forArchitecture(Traits, Arguments));
     return Out;
   }
   // The user may turn single kinds of check off, but a failed check is fatal.
@@ -362,7 +374,8 @@ Command linkCommand(const Request &R, const Manifest &Build, unsigned Variant,
   VariantInfo Traits = Build.Variants[Variant];
   if (Kind == FileKind::Object) // The final link adds the runtime.
     Traits.Sanitizer.clear();
-  std::string Support = libPath("support/" + Build.Architecture + "/");
+  std::string Support =
+      libPath("support/" + architectureOf(Build, Variant) + "/");
   Words All;
   if (Kind == FileKind::Program && crossesStacks(Build) &&
       hasEqualAddresses(Build))

@@ -8,6 +8,7 @@
 #include "tools/src/mvx-cc/Execute.h"
 
 #include "tools/src/files/Files.h"
+#include "tools/src/mvx-cc/Architectures.h"
 #include "tools/src/mvx-cc/Diagnostics.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
@@ -48,6 +49,9 @@ static Expected<int> runStep(Step &S, const Plan &P, DiagnosticFilter &Filter) {
     return createStringError(
         "the sanitizer's runtime does not match: variants need the private "
         "functions above, which that of LLVM " LLVM_VERSION_STRING " has");
+  if (auto Note = explainForeignFailure(S.Words);
+      Note && Status && *Status != 0)
+    WithColor::note() << *Note << '\n';
   return Status;
 }
 

@@ -67,8 +67,9 @@ static Words commonArguments(const Manifest &Build, unsigned Variant) {
   // These two sanitizers replace the allocator and the start of threads.
   if (Traits.Libc != "diet" && Traits.Sanitizer != "asan" &&
       Traits.Sanitizer != "msan")
-    append_values(Out, "-Xlinker",
-                  libPath("support/" + Build.Architecture + "/shift.o"));
+    append_values(
+        Out, "-Xlinker",
+        libPath("support/" + architectureOf(Build, Variant) + "/shift.o"));
   return Out;
 }
 
@@ -109,7 +110,7 @@ Error LayoutWork::writeOrder(unsigned Variant, const LayoutScript &Script,
   if (Error E = Add(".order", Script.Order))
     return E;
   for (auto [Number, Object] :
-       enumerate(makePadding(Script.Gaps, Build.Architecture == "x86_64")))
+       enumerate(makePadding(Script.Gaps, architectureOf(Build, Variant))))
     if (Error E = Add("." + Twine(Number) + ".o", Object))
       return E;
   return Error::success();

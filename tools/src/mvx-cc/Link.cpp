@@ -242,10 +242,12 @@ Error LinkPlanner::planInputs() {
     auto [Entry, IsNew] = Unpacked.try_emplace(Item.File.get());
     std::vector<Words> &Paths = Entry->second;
     if (IsNew && Item.File && Item.File->hasVariants())
-      if (Error E = planUnpacking(R, Build, Item.File, P, J).moveInto(Paths))
+      if (Error E = planUnpacking(R, Build, Item.File,
+                                  Item.Spelling.back() != Item.File->Path, P, J)
+                        .moveInto(Paths))
         return E;
     for (auto [Variant, List] : enumerate(Arguments)) {
-      if (Paths.empty())
+      if (Paths.empty() || Paths[Variant].empty())
         append_range(List, Item.Spelling);
       else // With -Xlinker, clang does not go by the file's extension.
         for (const std::string &Path : Paths[Variant])

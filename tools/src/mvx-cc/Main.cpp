@@ -21,6 +21,7 @@ Modes:
   --diversify=layout  Give them disjoint addresses; goes with the other modes
   --diversify=heap    Let them place and reuse heap blocks differently; goes with
                       the other two, as in --diversify=stack,layout,heap
+  --diversify=arch    Build for x86-64 and AArch64; goes with layout and heap
   -n N                Number of variants, 1 to 16; by default the fewest that the
                       mode needs, and at least 2. Alone: identical variants
   --libc=diet         Identical variants, on diet libc

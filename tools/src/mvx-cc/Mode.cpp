@@ -12,7 +12,7 @@ using namespace llvm;
 namespace mvx::cc {
 
 static constexpr StringRef Sanitizers[] = {"asan", "msan", "ubsan"};
-static constexpr StringRef Diversities[] = {"stack", "layout", "heap"};
+static constexpr StringRef Diversities[] = {"stack", "layout", "heap", "arch"};
 static constexpr StringRef Libraries[] = {"diet", "system"};
 static constexpr StringRef Granularities[] = {"check", "function", "sanitizer"};
 static constexpr StringRef FlagNames[] = {"--distribute", "--diversify",

@@ -2,7 +2,7 @@
 //
 // Each gap is named by its section's own symbol, which lld orders by but does
 // not copy. An assembler cannot name such a symbol. All gaps share their bytes
-// in the file, which are int3.
+// in the file, which are int3, or udf on AArch64.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,7 +27,8 @@ template <typename T> static StringRef bytesOf(ArrayRef<T> Values) {
 }
 
 template <typename ELFT>
-static std::string makeObject(ArrayRef<Gap> Gaps, size_t FirstIndex) {
+static std::string makeObject(ArrayRef<Gap> Gaps, size_t FirstIndex,
+                              unsigned Machine) {
   using Shdr = typename ELFT::Shdr;
   using Sym = typename ELFT::Sym;
   std::string File(sizeof(typename ELFT::Ehdr), '\0'), Names(1, '\0');
@@ -64,18 +65,18 @@ static std::string makeObject(ArrayRef<Gap> Gaps, size_t FirstIndex) {
     Header.sh_size = G.Size;
     Largest = std::max(Largest, G.Size);
   }
-  File.append(Largest, '\xcc');
+  bool IsArm = Machine == EM_AARCH64;
+  File.append(Largest, IsArm ? '\0' : '\xcc');
 
   // Without this, the linked file would lose its marks for -fcf-protection.
-  const uint32_t Property[] = {4,
-                               ELFT::Is64Bits ? 16U : 12U,
-                               NT_GNU_PROPERTY_TYPE_0,
-                               0x554e47, // "GNU"
-                               GNU_PROPERTY_X86_FEATURE_1_AND,
-                               4,
-                               GNU_PROPERTY_X86_FEATURE_1_IBT |
-                                   GNU_PROPERTY_X86_FEATURE_1_SHSTK,
-                               0};
+  const uint32_t Property[] = {
+      4, ELFT::Is64Bits ? 16U : 12U, NT_GNU_PROPERTY_TYPE_0,
+      0x554e47, // "GNU"
+      IsArm ? GNU_PROPERTY_AARCH64_FEATURE_1_AND
+            : GNU_PROPERTY_X86_FEATURE_1_AND,
+      4,
+      // On AArch64, the same bits are BTI and PAC.
+      GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK, 0};
   Shdr &Note = AddSection(".note.gnu.property", SHT_NOTE);
   Note.sh_addralign = ELFT::Is64Bits ? 8 : 4;
   Fill(Note, bytesOf(ArrayRef(Property).drop_back(ELFT::Is64Bits ? 0 : 1)));
@@ -95,7 +96,7 @@ static std::string makeObject(ArrayRef<Gap> Gaps, size_t FirstIndex) {
   Header.e_ident[EI_DATA] = ELFDATA2LSB;
   Header.e_version = Header.e_ident[EI_VERSION] = EV_CURRENT;
   Header.e_type = ET_REL;
-  Header.e_machine = ELFT::Is64Bits ? EM_X86_64 : EM_386;
+  Header.e_machine = Machine;
   Header.e_ehsize = sizeof Header;
   Header.e_shoff = File.size();
   Header.e_shentsize = sizeof(Shdr);
@@ -105,12 +106,17 @@ static std::string makeObject(ArrayRef<Gap> Gaps, size_t FirstIndex) {
   return File + bytesOf(ArrayRef(Sections)).str();
 }
 
-std::vector<std::string> makePadding(ArrayRef<Gap> Gaps, bool Is64Bit) {
+std::vector<std::string> makePadding(ArrayRef<Gap> Gaps,
+                                     StringRef Architecture) {
   std::vector<std::string> Objects;
   for (size_t First = 0; First < Gaps.size(); First += GapsInObject) {
     ArrayRef<Gap> Part = Gaps.drop_front(First).take_front(GapsInObject);
-    Objects.push_back(Is64Bit ? makeObject<object::ELF64LE>(Part, First)
-                              : makeObject<object::ELF32LE>(Part, First));
+    Objects.push_back(
+        Architecture == "i386"
+            ? makeObject<object::ELF32LE>(Part, First, EM_386)
+            : makeObject<object::ELF64LE>(
+                  Part, First,
+                  Architecture == "aarch64" ? EM_AARCH64 : EM_X86_64));
   }
   return Objects;
 }

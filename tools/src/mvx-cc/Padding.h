@@ -4,6 +4,7 @@
 #define MVX_TOOLS_MVX_CC_PADDING_H
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
 #include <string>
 #include <vector>
 
@@ -19,7 +20,8 @@ struct Gap {
 std::string nameOfGap(size_t Index);
 
 /// ELF objects with a section for each gap.
-std::vector<std::string> makePadding(llvm::ArrayRef<Gap> Gaps, bool Is64Bit);
+std::vector<std::string> makePadding(llvm::ArrayRef<Gap> Gaps,
+                                     llvm::StringRef Architecture);
 
 } // namespace mvx::cc
 

@@ -6,6 +6,7 @@
 #include "tools/src/files/Carrier.h"
 #include "tools/src/files/Files.h"
 #include "tools/src/files/Symbols.h"
+#include "tools/src/mvx-cc/Architectures.h"
 #include "tools/src/mvx-cc/Configurations.h"
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Object/ArchiveWriter.h"
@@ -137,9 +138,38 @@ static bool hasSoname(StringRef Library) {
   return Elf && !Elf->dynamicStrings(ELF::DT_SONAME).empty();
 }
 
+/// The outside of a library is x86-64's. An AArch64 variant needs its own
+/// image, under the same name, and the linker records a bare name only for what
+/// it has searched for.
+static Expected<std::vector<Words>>
+planNamelessLibrary(const Request &R, const abi::Manifest &Build,
+                    const std::shared_ptr<InputFile> &File, bool IsSearched,
+                    Plan &P, Job &J) {
+  if (!IsSearched && sys::path::has_parent_path(File->Path))
+    return createFileError(
+        File->Path, createStringError("with '--diversify=arch', a library that "
+                                      "has no soname must be linked with -l"));
+  Unpacker U(R, Build, File, P, J);
+  std::vector<Words> Arguments(Build.Variants.size());
+  for (unsigned Variant = 0; Variant < Build.Variants.size(); ++Variant) {
+    if (architectureOf(Build, Variant) == Build.Architecture)
+      continue;
+    std::string Path = U.unpack(Variant)[0];
+    // With its private folder in the name, no other -L can have it. lld leaves
+    // the folder off.
+    Arguments[Variant] = {
+        "-L" + sys::path::parent_path(sys::path::parent_path(Path)).str(),
+        "-l:" + (sys::path::filename(sys::path::parent_path(Path)) + "/" +
+                 sys::path::filename(Path))
+                    .str()};
+  }
+  return Arguments;
+}
+
 Expected<std::vector<Words>>
 planUnpacking(const Request &R, const abi::Manifest &Build,
-              const std::shared_ptr<InputFile> &File, Plan &P, Job &J) {
+              const std::shared_ptr<InputFile> &File, bool IsSearched, Plan &P,
+              Job &J) {
   for (const Member &M : File->Members) {
     if (M.Records.empty())
       continue;
@@ -153,7 +183,9 @@ planUnpacking(const Request &R, const abi::Manifest &Build,
     // Without a soname the linker records the path that it was given, so it
     // must be given the library itself. That exports the same symbols.
     if (Kind == abi::FileKind::Library && !hasSoname(M.Bytes))
-      return std::vector<Words>();
+      return mixesArchitectures(Build)
+                 ? planNamelessLibrary(R, Build, File, IsSearched, P, J)
+                 : std::vector<Words>();
   }
 
   Unpacker U(R, Build, File, P, J);

@@ -15,10 +15,12 @@
 namespace mvx::cc {
 
 /// Adds the steps to \p J, and returns for each variant the files that stand
-/// for \p File, which has variants. Returns nothing if File itself will do.
+/// for \p File, which has variants. Returns nothing where File itself will do.
+/// \p IsSearched says that -l found it.
 llvm::Expected<std::vector<Words>>
 planUnpacking(const Request &R, const abi::Manifest &Build,
-              const std::shared_ptr<InputFile> &File, Plan &P, Job &J);
+              const std::shared_ptr<InputFile> &File, bool IsSearched, Plan &P,
+              Job &J);
 
 } // namespace mvx::cc
 

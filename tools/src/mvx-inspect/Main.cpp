@@ -1,5 +1,6 @@
 //===- Main.cpp - mvx-inspect: what a file with variants holds ------------===//
 
+#include "tools/src/mvx-inspect/Diversity.h"
 #include "tools/src/mvx-inspect/Extract.h"
 #include "tools/src/mvx-inspect/Report.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -9,11 +10,13 @@ using namespace llvm;
 using namespace mvx;
 
 static constexpr char Help[] =
-    R"(Usage: mvx-inspect [--json] [--extract DIR] FILE
+    R"(Usage: mvx-inspect [--json] [--diversity] [--extract DIR] FILE
 
 Shows the variants in a program, shared library, object or archive from mvx-cc.
 
   --json          Print the report as JSON
+  --diversity     Also measure how far the code and the structs of a linked file's
+                  variants differ
   --extract DIR   Write each variant as a plain file, DIR/variant0, variant1, ...,
                   and the report as DIR/manifest.json
   --help, --version
@@ -22,7 +25,7 @@ Shows the variants in a program, shared library, object or archive from mvx-cc.
 namespace {
 
 struct Options {
-  bool Json = false;
+  bool Json = false, Diversity = false;
   std::optional<std::string> Folder;
   std::vector<std::string> Files;
   /// What to print instead of doing anything.
@@ -45,6 +48,8 @@ static Expected<Options> parseOptions(ArrayRef<const char *> Words) {
       Result.Answer = "mvx-inspect (mvx) " MVX_VERSION "\n";
     else if (Word == "--json")
       Result.Json = true;
+    else if (Word == "--diversity")
+      Result.Diversity = true;
     else if (Word == "--extract")
       Result.Folder = ++I < Words.size() ? Words[I] : "";
     else if (Word.consume_front("--extract="))
@@ -71,6 +76,9 @@ static Error inspectFile(const Options &Wanted) {
   Expected<json::Object> Report = inspect::describeFile(**File);
   if (!Report)
     return Report.takeError();
+  if (Wanted.Diversity)
+    if (Error E = inspect::describeDiversity(**File, *Report))
+      return E;
   if (Wanted.Folder)
     if (Error E = inspect::extract(**File, *Report, *Wanted.Folder))
       return E;

@@ -5,6 +5,7 @@
 #include "runtime/container/ManifestText.h"
 #include "tools/src/files/Carrier.h"
 #include "tools/src/mvx-inspect/Checks.h"
+#include "tools/src/mvx-inspect/Diversity.h"
 #include "tools/src/mvx-inspect/Layout.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -32,14 +33,16 @@ static json::Object describeVariant(const container::Record &Contents,
   const abi::VariantInfo &Variant = Contents.Manifest.Variants[Index];
   StringRef Image = Contents.Images[Index];
   bool IsBitcode = identify_magic(Image) == file_magic::bitcode;
-  return json::Object{{"index", Index},
-                      {"sanitizer", textOrNull(Variant.Sanitizer)},
-                      {"share", Variant.Share},
-                      {"shares", Variant.Shares},
-                      {"stack", text(Variant.Stack)},
-                      {"libc", text(Variant.Libc)},
-                      {"format", IsBitcode ? "bitcode" : "elf"},
-                      {"size", Image.size()}};
+  return json::Object{
+      {"index", Index},
+      {"architecture", text(architectureOf(Contents.Manifest, Index))},
+      {"sanitizer", textOrNull(Variant.Sanitizer)},
+      {"share", Variant.Share},
+      {"shares", Variant.Shares},
+      {"stack", text(Variant.Stack)},
+      {"libc", text(Variant.Libc)},
+      {"format", IsBitcode ? "bitcode" : "elf"},
+      {"size", Image.size()}};
 }
 
 static Expected<json::Object>
@@ -127,6 +130,8 @@ static std::string list(const json::Object &From, StringRef Key) {
 static void printVariant(const json::Object &Variant, unsigned Indent,
                          raw_ostream &OS) {
   OS.indent(Indent) << "variant " << *Variant.getInteger("index") << ": ";
+  if (field(Variant, "architecture") == "aarch64")
+    OS << "aarch64, ";
   if (Variant.getString("sanitizer"))
     OS << field(Variant, "sanitizer") << ", share "
        << *Variant.getInteger("share") + 1 << " of "
@@ -182,6 +187,7 @@ static void printEntry(const json::Object &Entry, StringRef Name,
 
 void printText(const json::Object &Report, StringRef Name, raw_ostream &OS) {
   printEntry(Report, Name, 0, OS);
+  printDiversity(Report, OS);
 }
 
 } // namespace mvx::inspect

@@ -14,8 +14,10 @@ def no_workload(context: Context, purpose: Purpose) -> list[Step]:
 
 def prepare_nginx(context: Context, compiler: Compiler, folder: Path) -> None:
     copy_of("nginx")(context, compiler, folder)
-    # These two need libraries. The newer clang warns, and nginx asks for -Werror.
-    options = [f"--without-http_{name}_module" for name in ("rewrite", "gzip")]
+    # These need libraries. The newer clang warns, and nginx asks for -Werror.
+    options = [
+        f"--without-http_{name}_module" for name in ("rewrite", "gzip", "auth_basic")
+    ]
     options += [f"--with-cc={compiler}", "--with-cc-opt=-Wno-error"]
     harness.run(["./configure", *options], folder, env=compiler.env)
 

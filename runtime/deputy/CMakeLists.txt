@@ -34,6 +34,8 @@ if(MVX_HAVE_AARCH64_CXX_HEADERS)
   mvx_add_deputy(aarch64 ${sources})
   target_compile_options(deputy-aarch64 PRIVATE ${MVX_AARCH64} -g0)
   target_link_options(deputy-aarch64 PRIVATE ${MVX_AARCH64})
+  # clang-tidy would read each source a second time.
+  set_target_properties(deputy-aarch64 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 add_executable(mvx-stub guest/Stub.S)

@@ -9,6 +9,11 @@
 // CHECK: size 5, mode 100640, folder 1
 // CHECK: event 4242424242424242
 //
+// The room for control data goes by the size of a word.
+// RUN: clang -D_GNU_SOURCE %S/../monitor/sockets.c -o sockets64
+// RUN: clang -D_GNU_SOURCE -m32 %S/../monitor/sockets.c -o sockets32
+// RUN: mvx-run --variant ./sockets64 --variant ./sockets32
+//
 // Calls that differ in meaning are still an alarm.
 // RUN: %arm -DWHO=1 %s -o other
 // RUN: %exits 86 mvx-run --variant ./x64 --variant ./other 2>&1 \

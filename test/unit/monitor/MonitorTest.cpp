@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/lockstep/Cookies.h"
+#include "runtime/monitor/os/Smaps.h"
 #include "runtime/monitor/session/Options.h"
 #include "runtime/monitor/trace/Filter.h"
 #include "runtime/syscalls/Compare.h"
@@ -410,6 +411,22 @@ TEST(Options, SuggestWhatWasMeant) {
     ASSERT_FALSE(Parsed) << Word;
     EXPECT_TRUE(Parsed.message().ends_with(Ending)) << Parsed.message();
   }
+}
+
+TEST(Smaps, AMappingGetsTheCountsOfOneWithItsNeighbours) {
+  auto Page = [](int Number, const char *Access, int Dirty) {
+    return std::to_string(Number) + "000-" + std::to_string(Number + 1) +
+           "000 " + Access +
+           " 00000000 00:00 0 \nShared_Dirty: " + std::to_string(Dirty) +
+           " kB\n";
+  };
+  std::string Text = mvx::monitor::withUsageOf(
+      Page(1, "r--p", 0) + Page(2, "rw-p", 4) + Page(3, "r--p", 0),
+      Page(1, "rw-p", 0) + Page(2, "r--p", 0) + Page(3, "rw-p", 0) +
+          Page(4, "r--p", 0));
+  size_t Count = Text.find(" 4 kB");
+  EXPECT_GT(Count, Text.find("3000-4000"));
+  EXPECT_LT(Count, Text.find("4000-5000"));
 }
 
 } // namespace

@@ -8,13 +8,15 @@ import argparse
 
 from suites import harness
 
-from . import checks, driver, heap, hosts, layout, monitor, shared, stack, threads
+from . import checks, driver, heap, hosts, isr, layout, monitor, shared, stack, threads
+
+MODULES = checks, driver, heap, hosts, isr, layout, monitor, shared, stack, threads
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     commands = parser.add_subparsers(required=True, metavar="BENCHMARK")
-    for module in checks, driver, heap, hosts, layout, monitor, shared, stack, threads:
+    for module in MODULES:
         summary = str(module.__doc__).splitlines()[0]
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=summary, description=summary)

@@ -5,7 +5,8 @@
 find_path(MVX_ZYCORE_INCLUDE Zycore/Defines.h REQUIRED)
 
 set(zydis "${PROJECT_BINARY_DIR}/zydis")
-set(zydis_sources Decoder DecoderData Register SharedData)
+set(zydis_sources Decoder DecoderData Formatter FormatterATT FormatterBase
+  FormatterBuffer FormatterIntel Mnemonic Register SharedData String Utils)
 list(TRANSFORM zydis_sources REPLACE "(.+)" "${zydis}/src/\\1.c")
 add_custom_command(OUTPUT ${zydis_sources}
   COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch-source"

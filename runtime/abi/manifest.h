@@ -65,6 +65,10 @@ struct Manifest {
   std::string Granularity;
   /// Whether this is a training build (--profile-generate).
   bool Training = false;
+  /// Whether it runs with instruction-set randomization (--isr).
+  bool IsRandomized = false;
+  /// The value of --run-options.
+  std::string RunOptions;
   /// The foreign objects and libraries that were linked in, by file name.
   std::vector<std::string> Unchecked;
   std::vector<VariantInfo> Variants;

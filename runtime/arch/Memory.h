@@ -85,6 +85,9 @@ public:
   }
 };
 
+/// Whether a system call has failed.
+constexpr bool isError(int64_t Result) { return Result < 0 && Result > -4096; }
+
 } // namespace mvx::arch
 
 #endif // MVX_ARCH_MEMORY_H

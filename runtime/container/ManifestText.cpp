@@ -13,6 +13,8 @@ namespace mvx::container {
 namespace {
 
 constexpr char ArchitectureKey[] = "variant.architecture";
+constexpr std::string_view KnownRequirements[] = {"isr", "layout",
+                                                  ArchitectureKey};
 
 /// A file name may hold any byte, but a value ends at a line feed.
 std::string escape(std::string_view Value) {
@@ -91,6 +93,8 @@ bool applyLine(std::string_view Key, const std::string &Value, Manifest &M) {
     M.Granularity = Value;
   else if (Key == "training")
     M.Training = Value == "1";
+  else if (Key == "isr")
+    M.IsRandomized = Value == "1";
   else if (Key == "unchecked")
     M.Unchecked.push_back(Value);
   return true;
@@ -129,6 +133,10 @@ std::string printManifest(const Manifest &M) {
   }
   if (std::ranges::count(M.Diversify, "arch"))
     Line("requires", ArchitectureKey);
+  if (M.IsRandomized) {
+    Line("requires", "isr");
+    Line("isr", "1");
+  }
   Line("seed", M.Seed ? std::to_string(*M.Seed) : "");
   Line("granularity", M.Granularity);
   Line("training", M.Training ? "1" : "");
@@ -162,7 +170,7 @@ Result<Manifest> parseManifest(std::string_view Text) {
     std::string Value = unescape(Text.substr(Equals + 1, End - Equals - 1));
     Text.remove_prefix(End + 1);
 
-    if ((Key == "requires" && Value != "layout" && Value != ArchitectureKey) ||
+    if ((Key == "requires" && !std::ranges::count(KnownRequirements, Value)) ||
         (Key == "layout" && Value != std::to_string(LayoutVersion)) ||
         (Key == "manifest" && Value != std::to_string(ManifestVersion)))
       return Failure{"needs a later release of mvx: its manifest says '" +

@@ -1,9 +1,10 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/Launcher.cpp$")
 list(REMOVE_ITEM sources ${MVX_SOURCES_IN_DEPUTY})
+find_library(MVX_BEARSSL libbearssl.a REQUIRED)
 add_library(mvx-monitor STATIC ${sources})
 target_link_libraries(mvx-monitor PUBLIC mvx-deputy mvx-syscalls mvx-container)
-target_link_libraries(mvx-monitor PRIVATE mvx-order-embedded)
+target_link_libraries(mvx-monitor PRIVATE mvx-order-embedded "${MVX_BEARSSL}")
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
 

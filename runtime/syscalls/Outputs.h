@@ -17,7 +17,7 @@ constexpr bool isInterruption(int64_t Result) {
          Result == -516;
 }
 
-constexpr bool isError(int64_t Result) { return Result < 0 && Result > -4096; }
+using arch::isError;
 
 /// One thing that a call has written, without addresses or word sizes.
 struct Output {

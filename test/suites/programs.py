@@ -78,6 +78,10 @@ PROGRAMS: dict[str, tuple[Check, list[str]]] = {
 QUICK_PROGRAMS = ["lua", "bzip2", "zlib"]
 
 
+def with_isr(command: str) -> str:
+    return f"{command if command.startswith('mvx-cc') else 'mvx-cc'} --isr"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     harness.add_options(parser)
@@ -85,6 +89,11 @@ def main() -> int:
     add("programs", nargs="*", metavar="PROGRAM", help=f"of: {', '.join(PROGRAMS)}")
     add("--mode", action="append", choices=MODES, default=[], help="may be repeated")
     add("--cc", action="append", default=[], help="any other value for CC")
+    add(
+        "--isr",
+        action="store_true",
+        help="add --isr to mvx-cc, and replace others by it",
+    )
     options = parser.parse_args()
     for name in options.programs:
         if name not in PROGRAMS:
@@ -99,7 +108,10 @@ def main() -> int:
         check, modes = PROGRAMS[name]
         if context.quick:
             modes = [modes[(index + context.seed - 1) % len(modes)]]
-        for command in dict.fromkeys(asked or [MODES[mode] for mode in modes]):
+        commands = asked or [MODES[mode] for mode in modes]
+        for command in dict.fromkeys(
+            map(with_isr, commands) if options.isr else commands
+        ):
             compiler = context.mvx(*shlex.split(command))
             cases.append(Case(f"{name}, {command}", partial(check, context, compiler)))
     return harness.run_cases(context, "programs", cases)

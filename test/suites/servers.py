@@ -273,6 +273,7 @@ def main() -> int:
     add("checks", nargs="*", metavar="CHECK", help=f"of: {', '.join(CHECKS)}")
     add("--requests", type=harness.positive, help="default: 200000; 5000 with --quick")
     add("--lockstep", default="strict", choices=["strict", "selective", "isolated"])
+    add("--isr", action="store_true", help="with instruction-set randomization")
     add(
         "--under-load",
         type=harness.positive,
@@ -291,6 +292,8 @@ def main() -> int:
     control.require_clients()
 
     monitor: Command = [context.build / "bin/mvx-run", f"--lockstep={options.lockstep}"]
+    if options.isr:
+        monitor = [*monitor, "--isr"]
     requests = options.requests or (5000 if context.quick else 200_000)
     trial = Trial(context, monitor, requests)
     names = options.checks or (QUICK_CHECKS if context.quick else list(CHECKS))

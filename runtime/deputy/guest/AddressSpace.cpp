@@ -76,7 +76,7 @@ void AddressSpace::patch(uint64_t At, std::string Code) {
 
 auto AddressSpace::isolate(uint64_t Start, uint64_t Size)
     -> std::ranges::subrange<Areas::iterator> {
-  uint64_t End = Start + wholePages(Size);
+  uint64_t End = Start + roundToPages(Size);
   for (uint64_t Cut : {Start, End})
     if (auto Whole = around(Cut); Whole != All.end() && Whole->first != Cut) {
       Area &Rest = All.insert({Cut, Whole->second}).first->second;
@@ -125,7 +125,7 @@ int64_t AddressSpace::mmap(Core &Caller, Arguments Args, std::string Name) {
   bool MustBeThere = Flags & MAP_FIXED_NOREPLACE;
   Flags &= ~uint64_t(MAP_FIXED_NOREPLACE | (MustBeThere ? MAP_FIXED : 0));
   if (!Address && !(Flags & MAP_FIXED))
-    Address = findRoom(wholePages(Size));
+    Address = findRoom(roundToPages(Size));
   int64_t Start = Caller.call("mmap", Args);
   if (isError(Start))
     return Start;
@@ -134,7 +134,7 @@ int64_t AddressSpace::mmap(Core &Caller, Arguments Args, std::string Name) {
     return -EEXIST;
   }
 
-  Area Added{Start + wholePages(Size), int(Access), bool(Flags & MAP_SHARED)};
+  Area Added{Start + roundToPages(Size), int(Access), bool(Flags & MAP_SHARED)};
   Added.Name = std::move(Name);
   std::string File = procPath(Real->Pid, "task/" + std::to_string(Caller.id()) +
                                              "/fd/" + std::to_string(int(Fd)));
@@ -172,7 +172,7 @@ int64_t AddressSpace::mremap(Core &Caller, const Arguments &Args) {
   if (Old.empty())
     return Start;
   Area Moved = Old.front().second;
-  Moved.End = Start + wholePages(Args[2]);
+  Moved.End = Start + roundToPages(Args[2]);
   if (!(Args[3] & MREMAP_DONTUNMAP))
     forget(Args[0], Args[1]);
   forget(Start, Args[2]);
@@ -191,7 +191,7 @@ int64_t AddressSpace::madvise(Core &Caller, const Arguments &Args) {
 }
 
 int64_t AddressSpace::brk(Core &Caller, const Arguments &Args) {
-  uint64_t Old = wholePages(Heap.End), New = wholePages(Args[0]);
+  uint64_t Old = roundToPages(Heap.End), New = roundToPages(Args[0]);
   if (Args[0] < Heap.Start || New < Args[0] ||
       (New > Old && isError(mmap(Caller,
                                  {Old, New - Old, PROT_READ | PROT_WRITE,

@@ -68,9 +68,7 @@ private:
   uint64_t Ceiling;
 };
 
-constexpr uint64_t wholePages(uint64_t Size) {
-  return (Size + PageSize - 1) & -PageSize;
-}
+using monitor::roundToPages;
 
 /// A random page among Spread bytes from Start.
 uint64_t randomPage(uint64_t Start, uint64_t Spread);

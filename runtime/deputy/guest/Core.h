@@ -80,7 +80,7 @@ private:
   bool IsRunning = false;
 };
 
-constexpr bool isError(int64_t Result) { return Result < 0 && Result > -4096; }
+using arch::isError;
 
 } // namespace mvx::deputy
 

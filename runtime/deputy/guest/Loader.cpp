@@ -37,8 +37,8 @@ Image mapImage(const Descriptor &File, uint64_t Fd, uint64_t Hint, Core &Caller,
                 [](const auto &Next) { return Next.Type != PT_LOAD; });
   require(Elf->Segments.empty() ? -ENOEXEC : 0);
   uint64_t Low = Elf->Segments.front().Address & -PageSize;
-  uint64_t Size = wholePages(Elf->Segments.back().Address +
-                             Elf->Segments.back().Size - Low);
+  uint64_t Size = roundToPages(Elf->Segments.back().Address +
+                               Elf->Segments.back().Size - Low);
   bool IsFixed = Elf->Type == ET_EXEC;
   uint64_t Start = require(Space.mmap(
       Caller, {IsFixed ? Low : Hint, Size, PROT_NONE,
@@ -60,7 +60,7 @@ Image mapImage(const Descriptor &File, uint64_t Fd, uint64_t Hint, Core &Caller,
                           Fd, Offset & -PageSize}));
       if (Made.Header.e_phoff - Offset < Next.Bytes.size())
         Made.Headers = At + Made.Header.e_phoff - Offset;
-      Zeros = wholePages(End);
+      Zeros = roundToPages(End);
       if (Next.Size > Next.Bytes.size())
         Space.write({End}, std::string(Zeros - End, '\0'));
     }
@@ -104,7 +104,7 @@ Loaded load(const Order &Given, Core &Caller, AddressSpace &Space) {
   Space.Heap.Start = Space.Heap.End = randomPage(Program.Whole.End, GiB);
 
   // Nothing makes it grow, so it has all that its limit allows.
-  uint64_t Size = wholePages(std::clamp(Given.Settings.Stack, MiB, GiB));
+  uint64_t Size = roundToPages(std::clamp(Given.Settings.Stack, MiB, GiB));
   StackWriter Stack{Space,
                     Size + require(Space.mmap(Caller,
                                               {randomPage(324 * GiB, 8 * GiB),

@@ -72,7 +72,7 @@ static bool passesForRuntime(Group &Thread, Variant &V) {
   if (V.IsReporting && From == Origin::Program && Entry.has(ViaLibc))
     From = Origin::Runtime;
   std::string Line = Thread.Run.IsTracing ? printCall(V.Asked.Reduced) : "";
-  if (!performOwnCall(V, From, Thread.Leader.Process.pid()))
+  if (!performOwnCall(V, From, Thread.Leader.Process.pid(), Thread.Run.OwnCode))
     return false;
   // A follower's loader may have yet to open the leader's /proc/self/fd/N.
   if (V.isLeader() && Entry.has(Opens))
@@ -156,6 +156,8 @@ Route classify(Group &Thread, Variant &V) {
   if (V.IsReporting)
     return failCallOfHook(V) ? Route::Alone : Route::Reported;
   relayMessage(Thread, V);
+  if (V.Home->Cache)
+    Thread.Run.OwnCode.awaitClock();
   if (Thread.Run.Uncompared.areWrittenBy(V, Thread.Leader.Process.pid()))
     V.Asked.Need = Request::Uncompared;
   return Route::Meeting;

@@ -42,6 +42,8 @@ struct Family {
     std::array<char, 16> Random = {};
     /// Set if the variants have equal addresses.
     std::optional<CommonZone> Zone;
+    /// It runs with instruction-set randomization.
+    bool IsEncrypted = false;
     SignalCookies SignalValues;
     /// At an exec: ignored signals that the kernel may have forgotten.
     uint64_t IgnoredFaults = 0;

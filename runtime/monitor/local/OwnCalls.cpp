@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/Snapshots.h"
 #include "runtime/monitor/local/Views.h"
 #include "runtime/monitor/local/far/FarCalls.h"
+#include "runtime/monitor/local/isr/Encryption.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/local/load/Preload.h"
 #include "runtime/syscalls/Outputs.h"
@@ -116,14 +117,27 @@ static int64_t callOn(Variant &V, unsigned Index, int Fd) {
   return Result;
 }
 
-static void mapKnownCode(Variant &V, unsigned FdIndex, const OwnFile &File) {
+static void mapCode(Variant &V, unsigned FdIndex, const OwnFile &File,
+                    const Provenance &Own) {
   int64_t Start = injectOn(V, FdIndex, File.Contents);
-  if (!isError(Start))
+  if (!isError(Start) && isKnownLibrary(File))
     prepareLibrary(V, File, Start);
+  if (!isError(Start) && V.Home->Cache) {
+    // The monitor's own library has no origin to judge.
+    Descriptor Outer =
+        File.Path == OrderLibraryPath ? Descriptor()
+        : V.Far ? openToRead(procPath(V.ProcessId, File.Path.starts_with('/')
+                                                       ? "root"
+                                                       : "cwd/") +
+                             File.Path)
+                : V.Process.borrow(V.Made.Args[FdIndex]);
+    encryptMapping(V, Outer, V.borrow(File), Start, Own);
+  }
   V.Process.finish(Start);
 }
 
-bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
+bool performOwnCall(Variant &V, Origin From, pid_t Leader,
+                    const Provenance &Own) {
   const Row &Entry = *V.Made.Entry;
   if (hasInheritedMark(V) || (From == Origin::Program && performOnView(V)))
     return true;
@@ -170,8 +184,9 @@ bool performOwnCall(Variant &V, Origin From, pid_t Leader) {
     if (int64_t Fd = callOn(V, FdIndex, File->Contents); !isError(Fd))
       V.Home->OwnFiles[Fd] = {int(Fd), File->Path, File->IsPipe, File->Near};
   } else if (File && Entry.How == Handling::Map && From == Origin::Loader &&
-             (V.Made.Args[2] & PROT_EXEC) && isKnownLibrary(*File)) {
-    mapKnownCode(V, FdIndex, *File);
+             (V.Made.Args[2] & PROT_EXEC) &&
+             (V.Home->Cache || isKnownLibrary(*File))) {
+    mapCode(V, FdIndex, *File, Own);
   } else if (File && Entry.has(Contents) &&
              File->Contents != int(V.Made.Args[FdIndex])) {
     callOn(V, FdIndex, File->Contents);

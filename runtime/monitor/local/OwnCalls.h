@@ -17,12 +17,14 @@
 #define MVX_MONITOR_LOCAL_OWNCALLS_H
 
 #include "runtime/monitor/local/Variant.h"
+#include "runtime/monitor/local/isr/Provenance.h"
 
 namespace mvx::monitor {
 
 /// If the call that V is stopped at is its own, performs it or lets it pass,
 /// so that V only has to be resumed, and returns true.
-bool performOwnCall(Variant &V, Origin From, pid_t Leader);
+bool performOwnCall(Variant &V, Origin From, pid_t Leader,
+                    const Provenance &Own);
 
 /// Injects calls that give V a sealed file with these contents.
 int giveMemoryFile(Variant &V, const std::string &Path, std::string_view Bytes);

@@ -2,8 +2,11 @@
 
 #include "runtime/monitor/local/Processes.h"
 #include "runtime/monitor/local/Turns.h"
+#include "runtime/monitor/local/isr/CodeCache.h"
+#include "runtime/monitor/local/isr/Encryption.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/monitor/os/ExecUse.h"
+#include "runtime/monitor/trace/CodeRequests.h"
 #include "runtime/monitor/trace/Waiter.h"
 #include "runtime/syscalls/Print.h"
 
@@ -83,6 +86,17 @@ static void replaceIds(const Variant &Leader, Variant &V, Tracee &Child,
                     Leader.Process.fetch(Leader.Made.pointer(2), sizeof(int)));
 }
 
+static void inheritCode(const Variant &V, Variant &Child, uint64_t Flags) {
+  Child.Process.Withheld = V.Process.Withheld;
+  if (!(Flags & CLONE_VM)) {
+    Child.Process.Withheld =
+        std::make_shared<CodeRequests>(*V.Process.Withheld);
+    Child.Home->Cache = V.Home->Cache->copy();
+  } else if (!continuesParent(Flags)) {
+    V.Home->Cache->HasThreads = true;
+  }
+}
+
 static void adoptChildren(Group &Parent, uint64_t Flags,
                           const std::vector<pid_t> &Children) {
   bool IsThread = Flags & CLONE_THREAD, SharesMemory = Flags & CLONE_VM;
@@ -104,6 +118,8 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
                            *Kin, Parent.Run.Followers, Parent.Run.Agent);
     if (const auto &Places = V.Process.Places)
       Child.Process.Places = SharesMemory ? Places : Places->copy();
+    if (V.Home->Cache)
+      inheritCode(V, Child, Flags);
     Child.Process.wait();
     if (!V.isLeader())
       replaceIds(Parent.Leader, V, Child.Process, Children[0]);
@@ -274,6 +290,10 @@ void endProcess(Group &Thread) {
     SharedAccess(Thread).raiseAlarmIf(
         Owner.Shared->findDispute(Thread.Members, true));
 
+  for (const Variant &V : Thread.Members)
+    if (Thread.Run.IsTracing && V.Home->Cache)
+      for (const std::string &Line : describeFetched(V))
+        Thread.Run.trace(Line);
   // Somebody waits for the leader, so the others must not be in its way.
   std::vector<Pin> Pins;
   for (Variant &V : Thread.Members)

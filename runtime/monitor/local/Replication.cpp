@@ -7,6 +7,7 @@
 #include "runtime/monitor/local/far/FarCalls.h"
 #include "runtime/monitor/local/fast/DescriptorHints.h"
 #include "runtime/monitor/local/fast/EventKeys.h"
+#include "runtime/monitor/local/isr/Encryption.h"
 #include "runtime/monitor/local/shared/SharedMemory.h"
 #include "runtime/syscalls/Print.h"
 #include "runtime/syscalls/Shape.h"
@@ -178,6 +179,9 @@ int64_t Replication::repeatMapping(int64_t Start) {
     int64_t Own = Starts[V.Index];
     if (!HasRoom && !isError(Own))
       V.Process.inject("munmap", {uint64_t(Own), Made.Args[1]});
+    if (HasRoom && V.Home->Cache && (Made.Args[2] & PROT_EXEC))
+      if (Descriptor File = Leader.Process.borrowFor(Made.Args[4], O_RDONLY))
+        encryptMapping(V, File, File, Own, Thread.Run.OwnCode);
     if (V.Process.isInjecting())
       V.Process.finish(HasRoom ? Own : -ENOMEM);
   }

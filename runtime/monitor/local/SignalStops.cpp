@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/SignalStops.h"
 #include "runtime/monitor/local/Crashes.h"
+#include "runtime/monitor/local/isr/Fetch.h"
 #include "runtime/monitor/local/shared/AtomicStops.h"
 
 #include <algorithm>
@@ -76,10 +77,13 @@ void SignalStops::enterHandler(Variant &V, const siginfo_t &Info) {
         Others.push_back(&Other);
       }
   V.Home->Faults.enterHandler(V, Info, Others);
+  if (V.Home->Cache)
+    fetchSignalReturn(V);
 }
 
 Request::KindType SignalStops::onFault(Variant &V, siginfo_t Info) {
-  if (Thread.Agents.recover(V)) {
+  if (Thread.Agents.recover(V) ||
+      (V.Home->Cache && resolveFault(Thread, V, Info))) {
     Thread.proceed(V);
     return Request::None;
   }
@@ -88,6 +92,8 @@ Request::KindType SignalStops::onFault(Variant &V, siginfo_t Info) {
       Thread.proceed(V);
     return *Kind;
   }
+  if (V.Home->Cache)
+    refuseForeignCode(Thread, V, Info);
   uint64_t Ip = V.Process.ip();
   if (Info.si_signo == SIGSEGV && Info.si_code == SI_KERNEL &&
       counterInstructionSize(V.Process, V.Process.ip())) {

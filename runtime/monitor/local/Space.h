@@ -18,6 +18,8 @@
 
 namespace mvx::monitor {
 
+class CodeCache;
+
 /// A file that one variant has open, and the others know nothing of.
 struct OwnFile {
   /// The descriptor that has its contents: a library's share, or the file.
@@ -35,6 +37,8 @@ struct Space {
   /// The code that the monitor has added.
   Range Agent, Trampolines;
   RuntimeCode Runtime;
+  /// Null without instruction-set randomization.
+  std::shared_ptr<CodeCache> Cache;
   std::map<int, OwnFile> OwnFiles;
   /// What is left to read of each open snapshot: see Snapshots.h.
   std::map<int, std::string> Snapshots;

@@ -5,6 +5,7 @@
 
 #include "runtime/monitor/local/Channels.h"
 #include "runtime/monitor/local/Logs.h"
+#include "runtime/monitor/local/isr/Provenance.h"
 #include "runtime/monitor/lockstep/Meeting.h"
 
 namespace mvx::monitor {
@@ -54,6 +55,7 @@ public:
   Spawner Followers;
   Channels Inner{*this};
   Logs Uncompared;
+  Provenance OwnCode{{}};
   /// How many calls that an agent could have made did not reach one.
   uint64_t MissedCalls = 0;
   const bool IsTracing;

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/Variant.h"
 #include "runtime/agent/Protocol.h"
+#include "runtime/monitor/local/isr/CodeCache.h"
 #include "runtime/syscalls/Meaning.h"
 #include "runtime/syscalls/Shape.h"
 
@@ -38,8 +39,33 @@ void Variant::tellAgent(size_t Offset, uint32_t Value) {
 }
 
 int64_t Variant::mapPrivate(uint64_t Size, int Access) {
-  return Process.map({0, Size, uint64_t(Access), MAP_PRIVATE | MAP_ANONYMOUS,
-                      uint64_t(-1), 0});
+  return Process.injectForCode(Process.arch().MapCall,
+                               {0, Size, uint64_t(Access),
+                                MAP_PRIVATE | MAP_ANONYMOUS, uint64_t(-1), 0});
+}
+
+std::string Variant::fetchCode(uint64_t Address, uint64_t Size) const {
+  const CodeCache::Region *In =
+      Home->Cache ? Home->Cache->find(Address + Size - 1) : nullptr;
+  if (!In && Home->Cache)
+    In = Home->Cache->find(Address);
+  if (!In)
+    return Process.fetch({Address}, Size);
+  uint64_t Start = std::max(Address, In->Code->pages().Start);
+  return Process.fetch({Address}, Start - Address) +
+         Home->Cache->read(*In, {Start, Address + Size});
+}
+
+void Variant::patchCode(uint64_t Address, std::string_view Code) {
+  if (Home->Cache)
+    Home->Cache->patch(Process, Address, Code);
+  else
+    Process.patch({Address}, Code);
+}
+
+std::vector<Mapping> Variant::mappings() const {
+  std::string Text = readProcFile(Process.pid(), "maps");
+  return parseMappings(Home->Cache ? Home->Cache->disguise(Text) : Text);
 }
 
 std::string_view Variant::executable(MappedFile &Keeper) const {

@@ -29,6 +29,13 @@ struct Fault {
   uint64_t Address = 0, Ip = 0;
 };
 
+/// Why instruction-set randomization has stopped a thread.
+struct ForeignCode {
+  enum KindType { Outside, Overwritten, Misaligned, Read };
+  KindType Kind;
+  uint64_t Address;
+};
+
 struct Variant final : Member {
   enum StateKind {
     Running,
@@ -91,8 +98,14 @@ struct Variant final : Member {
   void tellAgent(size_t Offset, uint32_t Value = 1);
   /// Copies a string to the variant, for an injected call.
   uint64_t stage(std::string_view Text);
-  /// Injects a call for private memory.
+  /// Injects a call for private memory, which may be for the monitor's code.
   int64_t mapPrivate(uint64_t Size, int Access);
+
+  /// These three act as if its code were not encrypted.
+  std::string fetchCode(uint64_t Address, uint64_t Size) const;
+  void patchCode(uint64_t Address, std::string_view Code);
+  std::vector<Mapping> mappings() const;
+
   /// Injects calls that give a follower File, and returns its number there. A
   /// far one gets a copy of the range that is Wanted.
   int64_t receive(const Descriptor &File, Range Wanted = {});
@@ -125,6 +138,9 @@ struct Variant final : Member {
 
   /// The latest fault since the variants last agreed.
   std::optional<Fault> LastFault;
+  std::optional<ForeignCode> Foreign;
+  /// CodeCache::fetches() as of its latest trap.
+  uint64_t FetchesSeen = 0;
   /// Which of ForcedSignals::All the program blocks. Other bits mean nothing.
   uint64_t BlockedSignals = 0;
 

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/Channels.h"
 #include "runtime/monitor/local/Guard.h"
 #include "runtime/monitor/local/Remainder.h"
+#include "runtime/monitor/local/isr/CodeCache.h"
 #include "runtime/monitor/os/Smaps.h"
 
 #include <algorithm>
@@ -60,21 +61,26 @@ static void openViews(Group &Thread, int Fd) {
                std::ranges::any_of(Thread.Owner->Threads, [&](Group *Next) {
                  return Next->Leader.Process.pid() == Id;
                });
-  std::string Leaders = Name == "smaps" ? readProcFile(Pids[0], "smaps") : "";
+  auto TextFor = [&](const Variant &V) {
+    std::string Text = readProcFile(Pids[V.Index], Name.c_str());
+    return V.Home->Cache && IsOwn && Name != "numa_maps"
+               ? V.Home->Cache->disguise(Text)
+               : Text;
+  };
+  std::string Leaders = Name == "smaps" ? TextFor(Leader) : "";
   for (Variant &V : Thread.Members) {
     Descriptor File;
     // The kernel's copy of the vector lacks the monitor's changes.
     if (Name == "auxv" && IsOwn)
       File = holding(V.Home->AuxiliaryVector);
-    else if (Name != "smaps" && isFar(Pids[V.Index]))
-      File = holding(readProcFile(Pids[V.Index], Name.c_str()));
+    else if (Name != "smaps" && (isFar(Pids[V.Index]) || V.Home->Cache))
+      File = holding(TextFor(V));
     else if (Name != "smaps")
       File = openToRead(procPath(Pids[V.Index], Name));
     else if (V.isLeader())
       File = holding(Leaders);
     else
-      File =
-          holding(withUsageOf(Leaders, readProcFile(Pids[V.Index], "smaps")));
+      File = holding(withUsageOf(Leaders, TextFor(V)));
     V.Home->Views[Fd] = std::make_shared<Descriptor>(std::move(File));
   }
 }

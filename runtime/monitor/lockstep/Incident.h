@@ -37,6 +37,8 @@ struct Incident {
     Killed,
     Timeout,
     BadOutput,
+    /// Under instruction-set randomization.
+    Foreign,
     // The rest are no alarms.
     Refusal,
     Failure,
@@ -105,9 +107,25 @@ struct Incident {
     bool IsRegularFile = false;
   };
 
+  /// Code that a variant was kept from running.
+  struct Listing {
+    unsigned Index;
+    uint64_t Address;
+    /// What the address lies in, and how control got there.
+    std::string Place, Way;
+    std::vector<std::string> Instructions;
+  };
+
   /// Something that makes a correct program raise such an alarm.
   struct Cause {
-    enum KindType { Address, Architecture, Instruction, Race, Uninitialized };
+    enum KindType {
+      Address,
+      Architecture,
+      Generated,
+      Instruction,
+      Race,
+      Uninitialized
+    };
 
     KindType Kind;
     /// Otherwise the evidence only allows it.
@@ -129,6 +147,7 @@ struct Incident {
   /// The error itself may have reached the outside.
   bool MayHaveActed = false;
   std::vector<Sample> Samples = {};
+  std::optional<Listing> Code = {};
   /// What report/Evidence.h adds, with the backtraces.
   std::string Program = {}, ThreadName = {};
   std::vector<Target> Targets = {};

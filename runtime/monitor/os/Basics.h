@@ -16,6 +16,11 @@ inline constexpr int FailureStatus = 125;
 
 inline constexpr uint64_t PageSize = 4096;
 
+constexpr uint64_t pageOf(uint64_t Address) { return Address & -PageSize; }
+constexpr uint64_t roundToPages(uint64_t Size) {
+  return pageOf(Size + PageSize - 1);
+}
+
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 

@@ -207,6 +207,14 @@ Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes) {
   return Descriptor();
 }
 
+bool isAtOrBelow(const std::string &Path,
+                 const std::vector<std::string> &List) {
+  return std::ranges::any_of(List, [&](const std::string &Next) {
+    return Path == Next ||
+           Path.starts_with(Next.ends_with('/') ? Next : Next + '/');
+  });
+}
+
 std::string baseName(const std::string &Path) {
   return Path.substr(Path.rfind('/') + 1);
 }

@@ -113,6 +113,8 @@ Descriptor makeEmptyMemoryFile(const std::string &Name);
 Descriptor makeMemoryFile(const std::string &Name, std::string_view Bytes);
 
 std::string baseName(const std::string &Path);
+/// Whether Path is one of these, or lies in a folder that is.
+bool isAtOrBelow(const std::string &Path, const std::vector<std::string> &List);
 
 /// Name if it has a slash, or else the first executable of that name on PATH.
 /// Empty if there is none.

@@ -122,6 +122,7 @@ constexpr Probe InMonitor[] = {
     {"write", {NoFd}},
     {"close_range", {NoFd, NoFd}, Avoidable},
     {"mseal", {}, Avoidable},
+    {"mlock", {}, Avoidable},
     {"getpeername", {NoFd}, Avoidable},
     {"getsockname", {NoFd}, Avoidable},
     {"pidfd_getfd", {NoFd}, Avoidable},

@@ -50,6 +50,7 @@ std::vector<Mapping> parseMappings(std::string Text) {
     if (End - At < 6)
       continue;
     Next.Accessible = std::strncmp(At + 1, "---", 3) != 0;
+    Next.Writable = At[2] == 'w';
     Next.Executable = At[3] == 'x';
     Next.Shared = At[4] == 's';
     Next.Offset = std::strtoull(At + 5, &At, 16);

@@ -35,6 +35,7 @@ std::string readProcFile(pid_t Pid, const char *Name);
 
 struct Mapping : Range {
   bool Accessible = false, Executable = false, Shared = false;
+  bool Writable = false;
   uint64_t Offset = 0, Inode = 0;
   std::string Device, Path;
 };

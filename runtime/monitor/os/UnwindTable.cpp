@@ -342,6 +342,14 @@ const UnwindTable::Function *UnwindTable::find(uint64_t Address) const {
                                                                  : nullptr;
 }
 
+std::vector<Range> UnwindTable::functions() const {
+  std::vector<Range> Found;
+  for (const Function &Next : Functions)
+    if (!Next.Shared.IsSignalFrame)
+      Found.push_back({Next.Start, Next.End});
+  return Found;
+}
+
 std::optional<Range> UnwindTable::functionAround(uint64_t Address) const {
   const Function *Code = find(Address);
   return Code ? std::optional(Range{Code->Start, Code->End}) : std::nullopt;

@@ -37,6 +37,10 @@ public:
   /// The same for the contents of one .eh_frame, which is at Address.
   UnwindTable(std::string_view Frames, uint64_t Address, unsigned WordSize);
 
+  /// In order, and without the code that ends signal handlers, whose entries
+  /// start a byte early.
+  std::vector<Range> functions() const;
+
   /// Both take one of the file's own addresses.
   std::optional<Range> functionAround(uint64_t Address) const;
   /// Makes Frame, which is at Address, that of its caller.

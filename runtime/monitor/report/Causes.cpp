@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/report/Causes.h"
 #include "runtime/agent/Shadow.h"
+#include "runtime/arch/x86/Sweep.h"
 #include "runtime/arch/x86/Unrepeatable.h"
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/report/Resemblance.h"
@@ -140,10 +141,9 @@ static const char *findInstruction(const Variant &V, uint64_t Address,
       readableNameAt(File->bytes(), Offset).find("::__x86_rd") !=
           std::string::npos)
     return nullptr;
-  constexpr uint64_t LongestInstruction = 15;
   uint64_t Within = Offset - Function->Start;
   return arch::nameOfUnrepeatable(
-      V.Process.fetch({Address - Within}, Within + LongestInstruction), Within,
+      V.fetchCode(Address - Within, Within + arch::LongestInstruction), Within,
       V.Process.abi());
 }
 
@@ -163,8 +163,8 @@ static std::optional<Cause> blameInstruction(const Variant &V, bool IsOwn,
                   Next.contains(V.Home->Entry)))
       continue;
     for (uint64_t At = Next.Start; At < Next.End; At += ChunkSize)
-      for (size_t Offset : arch::findUnrepeatable(V.Process.fetch(
-               {At}, std::min(ChunkSize + Overlap, Next.End - At))))
+      for (size_t Offset : arch::findUnrepeatable(
+               V.fetchCode(At, std::min(ChunkSize + Overlap, Next.End - At))))
         if (const char *Name = findInstruction(V, At + Offset, Files))
           return Cause{
               Cause::Instruction,

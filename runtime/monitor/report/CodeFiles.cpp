@@ -45,7 +45,7 @@ const std::vector<SourceLine> &CodeFile::linesAt(uint64_t Address) {
 const std::vector<Mapping> &CodeFiles::mappingsOf(const Variant &V) {
   auto [Entry, IsNew] = Mappings.try_emplace(V.Index);
   if (IsNew && !V.Process.end())
-    Entry->second = readMappings(V.Process.pid());
+    Entry->second = V.mappings();
   return Entry->second;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/report/Diagnosis.h"
 #include "runtime/abi/agent.h"
+#include "runtime/monitor/report/ForeignCode.h"
 #include "runtime/monitor/report/Symbolize.h"
 #include "runtime/syscalls/Compare.h"
 #include "runtime/syscalls/Print.h"
@@ -63,6 +64,8 @@ static std::string describeCall(const Variant &V) {
 }
 
 static std::string describeState(const Variant &V) {
+  if (V.Foreign)
+    return describeForeign(V);
   if (V.BadArgument)
     return "reports an error in argument " +
            std::to_string(*V.BadArgument + 1) + " of " + V.BadCall;
@@ -270,6 +273,8 @@ Incident describeAlarm(const Variants &Members, Blame Why, Seconds Waited) {
     }
   } else if (Why.Kind == Incident::BadOutput) {
     noteBadOutput(What, Culprit, Why.Argument);
+  } else if (Why.Kind == Incident::Foreign) {
+    noteForeignCode(What, Culprit);
   } else if (Why.Kind == Incident::Killed) {
     What.Headline = Culprit.name() + " was killed";
   } else if (Why.Kind == Incident::Crash) {

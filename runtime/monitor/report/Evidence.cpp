@@ -117,7 +117,8 @@ void gatherEvidence(Group &Thread, Incident &What) {
   for (Incident::Standing &Next : What.Members)
     if (auto Found = Stacks.find(Next.Index); Found != Stacks.end())
       Next.Stack = Found->second.describe();
-  What.Causes = findCauses(Thread, What, Files);
+  if (What.Causes.empty())
+    What.Causes = findCauses(Thread, What, Files);
 }
 
 } // namespace mvx::monitor

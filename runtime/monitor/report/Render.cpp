@@ -24,6 +24,14 @@ static std::string describe(const Incident::Difference &Found) {
   return Text;
 }
 
+static std::string describe(const Incident::Listing &Code) {
+  std::string Text = "mvx: that address is in " + Code.Place + "; " + Code.Way +
+                     "\nmvx: the bytes there are:\n";
+  for (const std::string &Line : Code.Instructions)
+    Text += "mvx:   " + Line + '\n';
+  return Text;
+}
+
 static std::string describe(const Incident::Frame &Where) {
   using syscalls::hex;
   if (Where.Line)
@@ -80,6 +88,8 @@ std::string textOf(const Incident &What) {
     Text += "mvx:   " + Next.Name + ' ' + Next.Description + '\n';
   if (What.Found)
     Text += describe(*What.Found);
+  if (What.Code)
+    Text += describe(*What.Code);
   for (const Incident::Quotation &Message : What.Messages) {
     if (&Message != What.Messages.data())
       Text += "mvx: " + What.Members[Message.Index].Name +
@@ -165,8 +175,9 @@ static std::string targetJson(const Incident::Target &Aim) {
 }
 
 static std::string causeJson(const Incident::Cause &Found) {
-  static constexpr const char *KindNames[] = {
-      "address", "architecture", "rdrand", "race", "uninitialized"};
+  static constexpr const char *KindNames[] = {"address",   "architecture",
+                                              "generated", "rdrand",
+                                              "race",      "uninitialized"};
   static_assert(std::size(KindNames) == Incident::Cause::Uninitialized + 1);
   return object({{"kind", jsonString(KindNames[Found.Kind])},
                  {"likely", boolean(Found.IsLikely)},
@@ -196,6 +207,14 @@ static std::string differenceJson(const Incident &What) {
                  {"looks_like_address", boolean(IsAddress)}});
 }
 
+static std::string codeJson(const Incident::Listing &Code) {
+  return object({{"variant", to_string(Code.Index)},
+                 {"address", jsonString(syscalls::hex(Code.Address))},
+                 {"place", jsonString(Code.Place)},
+                 {"way", jsonString(Code.Way)},
+                 {"instructions", array(Code.Instructions, jsonString)}});
+}
+
 static std::string timeNow() {
   time_t Now = time(nullptr);
   tm Parts;
@@ -205,8 +224,8 @@ static std::string timeNow() {
 
 std::string jsonOf(const Incident &What) {
   static constexpr const char *KindNames[] = {
-      "divergence", "sanitizer",  "crash",   "killed",
-      "timeout",    "bad-output", "refusal", "failure"};
+      "divergence", "sanitizer",    "crash",   "killed", "timeout",
+      "bad-output", "foreign-code", "refusal", "failure"};
   static_assert(std::size(KindNames) == Incident::Failure + 1);
   return object({{"kind", jsonString(KindNames[What.Kind])},
                  {"alarm", boolean(What.isAlarm())},
@@ -219,6 +238,7 @@ std::string jsonOf(const Incident &What) {
                  {"descriptors", array(What.Targets, targetJson)},
                  {"variants", array(What.Members, memberJson)},
                  {"difference", What.Found ? differenceJson(What) : "null"},
+                 {"code", What.Code ? codeJson(*What.Code) : "null"},
                  {"sanitizer", array(What.Messages, quotationJson)},
                  {"causes", array(What.Causes, causeJson)},
                  {"text", jsonString(textOf(What))}});

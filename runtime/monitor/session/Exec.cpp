@@ -56,11 +56,8 @@ static bool isListed(const std::vector<std::string> &List, pid_t Pid,
       CalledAs;
   // A script counts as itself, and as its interpreter.
   std::string Script = isScript(openToRead(Named)) ? resolve(Named) : "";
-  return std::ranges::any_of(List, [&](const std::string &Allowed) {
-    std::string Folder = Allowed.ends_with('/') ? Allowed : Allowed + '/';
-    return Allowed == "all" || Executable == Allowed || Script == Allowed ||
-           Executable.starts_with(Folder) || Script.starts_with(Folder);
-  });
+  return std::ranges::count(List, "all") || isAtOrBelow(Executable, List) ||
+         isAtOrBelow(Script, List);
 }
 
 void Session::admitHelper(pid_t Pid, const std::string &CalledAs,
@@ -73,6 +70,23 @@ void Session::admitHelper(pid_t Pid, const std::string &CalledAs,
                : ", although neither it nor its libraries use system, popen, "
                  "posix_spawn or an exec function") +
          "; --allow-exec=" + escape(CalledAs) + " lets it run unchecked");
+}
+
+void Session::refuseForeignProgram(const Tracee &Process,
+                                   const std::string &CalledAs) {
+  Descriptor File(
+      open(procPath(Process.pid(), "exe").c_str(), O_PATH | O_CLOEXEC));
+  if (auto Objection =
+          File ? OwnCode.objectTo(File, Process.pid()) : std::nullopt) {
+    Current = nullptr;
+    stop([&] {
+      return Incident{
+          .Kind = Incident::Foreign,
+          .Headline = "the program executed " + quote(CalledAs) +
+                      ", which is foreign code",
+          .Notes = {*Objection + "; --trust-code would let it run"}};
+    });
+  }
 }
 
 /// The process is at the first instruction of a launcher, whose stack holds the
@@ -131,6 +145,15 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
           ? Before->Source
           : programOf(Executable);
   bool IsLauncher = !Source && Program::hasVariants(Executable);
+  if (Before && Before->IsEncrypted && !Source)
+    refuseForeignProgram(Process, CalledAs);
+  // Where there are no variants, one program is as much the run's as another.
+  if (Before && !Source && !IsLauncher && Before->IsEncrypted &&
+      !Before->Source->Manifest && Before->Source->Members.size() == 1) {
+    admitHelper(Pid, CalledAs, Before->UsesExec);
+    Source = std::make_shared<Program>(Program{
+        .Members = {{CalledAs, readLink(Executable), {}, Process.abi()}}});
+  }
   Inheritance Given =
       Source || IsLauncher ? Inheritance::of(Pid) : Inheritance();
   if (IsLauncher) {
@@ -198,6 +221,7 @@ void Session::beginProgram(Tracee &Leader,
   Common.Zone = Build && Settings.Addresses == AddressMode::Equal
                     ? CommonZone::choose(*Build)
                     : std::nullopt;
+  Common.IsEncrypted = Settings.Encrypts || (Build && Build->IsRandomized);
   if (getrandom(Common.Random.data(), Common.Random.size(), 0) < 0)
     failWithErrno("cannot get random bytes");
 

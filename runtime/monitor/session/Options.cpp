@@ -169,6 +169,15 @@ static Problem addCommonFiles(Options &Settings, const std::string &Value) {
   return std::nullopt;
 }
 
+static Problem trustCode(Options &Settings, const std::string &Value) {
+  std::error_code Error;
+  Settings.TrustedCode.push_back(std::filesystem::weakly_canonical(
+      std::filesystem::absolute(Value, Error), Error));
+  if (Error)
+    return "--trust-code: " + syscalls::escape(Value) + ": " + Error.message();
+  return std::nullopt;
+}
+
 static Problem apply(Options &Settings, const std::string &Name,
                      const std::string &Value) {
   if (Name == "--lockstep")
@@ -190,6 +199,8 @@ static Problem apply(Options &Settings, const std::string &Name,
     return addHost(Settings, Value);
   if (Name == "--common-files")
     return addCommonFiles(Settings, Value);
+  if (Name == "--trust-code")
+    return trustCode(Settings, Value);
   if (Name == "--report")
     return setReportFile(Settings, Value);
   if (Name == "--timeout") {
@@ -203,6 +214,8 @@ static Problem apply(Options &Settings, const std::string &Name,
     Settings.TraceFile = Value;
   } else if (!Value.empty()) {
     return Name + " takes no value";
+  } else if (Name == "--isr") {
+    Settings.Encrypts = true;
   } else {
     (Name == "--help" ? Settings.Help : Settings.Version) = true;
   }
@@ -215,7 +228,8 @@ Result<Options> parseOptions(const std::vector<std::string> &Words,
                        "--help",         "--lockstep",   "--on-alarm",
                        "--report",       "--threads",    "--timeout",
                        "--trace",        "--uncompared", "--remote",
-                       "--common-files", "--variant",    "--version"};
+                       "--common-files", "--variant",    "--version",
+                       "--isr",          "--trust-code"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;
@@ -227,8 +241,8 @@ Result<Options> parseOptions(const std::vector<std::string> &Words,
     if (!std::ranges::count(Known, Name))
       return Failure{"unknown option " + quote(Word) + suggest(Name, Known)};
 
-    bool NeedsValue =
-        Name != "--help" && Name != "--version" && Word != "--trace";
+    bool NeedsValue = Name != "--help" && Name != "--version" &&
+                      Name != "--isr" && Word != "--trace";
     if (NeedsValue && Equals == Word.npos && Next != Words.end() &&
         *Next != "--")
       Value = *Next++;

@@ -16,6 +16,10 @@ enum class AlarmAction { Stop, Restart };
 
 struct Options {
   bool Help = false, Version = false;
+  /// Instruction-set randomization, and the files and folders whose code counts
+  /// as the program's own whenever it was written.
+  bool Encrypts = false;
+  std::vector<std::string> TrustedCode;
   bool Trace = false;
   /// Where the trace goes; standard error if empty.
   std::string TraceFile;

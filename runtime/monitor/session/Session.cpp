@@ -19,6 +19,7 @@ Session::Session(const Tracee &Root, const Options &Settings,
     : Surroundings(Agent, Settings.Trace, Settings.Timeout, Settings.Remote),
       Settings(Settings), RootPid(Root.pid()), Output(std::move(Trace)) {
   Uncompared = Logs(Settings.Uncompared);
+  OwnCode = Provenance(Settings.TrustedCode);
   Lone.emplace(RootPid, Root);
   detainKilled([this](pid_t Pid) { return ByThread.contains(Pid); });
 }

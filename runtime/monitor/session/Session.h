@@ -72,6 +72,8 @@ private:
   /// Refuses the program without variants that a process has executed, unless
   /// the options allow it.
   void admitHelper(pid_t Pid, const std::string &CalledAs, bool UsesExec) const;
+  /// Raises an alarm if that program is not the run's own: see Provenance.h.
+  void refuseForeignProgram(const Tracee &Process, const std::string &CalledAs);
   std::shared_ptr<const Program> programOf(const std::string &Executable) const;
   void leadRoot(const Program &Source, Stop::KindType Until);
   void executeLeader(Tracee &Process, const Program &Source);

@@ -1,5 +1,6 @@
 //===- Injection.cpp - Making a tracee work for the monitor ---------------===//
 
+#include "runtime/monitor/trace/CodeRequests.h"
 #include "runtime/monitor/trace/Filter.h"
 #include "runtime/monitor/trace/Lane.h"
 #include "runtime/monitor/trace/Tracee.h"
@@ -85,15 +86,20 @@ bool Tracee::isForPlaces(uint64_t Number) const {
   return Places && Places->takes(OwnAbi, Number);
 }
 
+bool Tracee::isWithheld(uint64_t Number, const Arguments &Values) const {
+  return Withheld && CodeRequests::isOne(OwnAbi, Number, Values);
+}
+
 std::optional<int64_t> Tracee::executePlaced() {
-  if (!Places || !AtCall)
+  if ((!Places && !Withheld) || !AtCall)
     return std::nullopt;
   Registers Values = registers();
-  if (!Values.mode() || !isForPlaces(Values.number()))
-    return std::nullopt;
   Arguments Args;
   for (unsigned I = 0; I != syscalls::MaxArguments; ++I)
     Args[I] = Values.*arch().ArgumentRegisters[I];
+  if (!Values.mode() || (!isForPlaces(Values.number()) &&
+                         !isWithheld(uint32_t(Values.number()), Args)))
+    return std::nullopt;
   SavedRegisters = Values;
   int64_t Result = inject(uint32_t(Values.number()), Args);
   finish(Result);
@@ -108,6 +114,8 @@ void Tracee::blockSignals() {
 }
 
 int64_t Tracee::inject(uint64_t Number, const Arguments &Args) {
+  if (isWithheld(Number, Args))
+    return Withheld->perform(*this, Number, Args);
   return isForPlaces(Number) ? Places->perform(*this, Number, Args)
                              : injectAsIs(Number, Args);
 }
@@ -133,6 +141,13 @@ int64_t Tracee::injectAsIs(uint64_t Number, const Arguments &Args) {
 
 int64_t Tracee::inject(std::string_view Name, const Arguments &Args) {
   return inject(syscalls::findRow(Name, Args)->number(OwnAbi), Args);
+}
+
+int64_t Tracee::injectForCode(std::string_view Name, const Arguments &Args) {
+  std::shared_ptr<CodeRequests> Kept = std::exchange(Withheld, nullptr);
+  int64_t Result = inject(Name, Args);
+  Withheld = std::move(Kept);
+  return Result;
 }
 
 int64_t Tracee::map(const Arguments &Args) {
@@ -199,8 +214,9 @@ void Tracee::setAgentSegment(uint64_t Base) {
 /// An unwinder knows that code by its bytes, and so finds the frames beyond.
 void Tracee::divert(uint64_t Function, const Arguments &Values) {
   Registers At = registers();
-  uint64_t Return = map({0, PageSize, PROT_READ | PROT_EXEC,
-                         MAP_PRIVATE | MAP_ANONYMOUS, uint64_t(-1), 0});
+  uint64_t Return = injectForCode(
+      arch().MapCall, {0, PageSize, PROT_READ | PROT_EXEC,
+                       MAP_PRIVATE | MAP_ANONYMOUS, uint64_t(-1), 0});
   finish(0);
   // An unwinder also looks up the byte before a return address.
   Return += 16;
@@ -283,6 +299,7 @@ void Tracee::moveStart(uint64_t Distance, uint64_t Sp) {
 
 void Tracee::enterNewProgram() {
   Places.reset();
+  Withheld.reset();
   runToResult();
   SavedRegisters = registers();
   OwnAbi = findAbi(&arch::Arch::Mode, SavedRegisters->mode());

@@ -146,10 +146,14 @@ struct Kernel final : Platform {
           pwrite(File.get(), Code.data(), Code.size(), At) ==
           ssize_t(Code.size()))
         return;
-    for (size_t Done = 0; Done < Code.size(); Done += sizeof(long)) {
-      long Word = request(PTRACE_PEEKTEXT, Pid, At + Done);
-      Code.copy(reinterpret_cast<char *>(&Word), sizeof(Word), Done);
-      request(PTRACE_POKETEXT, Pid, At + Done, Word);
+    // An aligned word never reaches into the next page.
+    for (size_t Done = 0; Done < Code.size();) {
+      size_t Skew = (At + Done) % sizeof(long);
+      uint64_t Start = At + Done - Skew;
+      long Word = request(PTRACE_PEEKTEXT, Pid, Start);
+      Done += Code.copy(reinterpret_cast<char *>(&Word) + Skew,
+                        sizeof(Word) - Skew, Done);
+      request(PTRACE_POKETEXT, Pid, Start, Word);
     }
   }
 

@@ -51,6 +51,7 @@ struct Stop {
   int SignalNumber;
 };
 
+class CodeRequests;
 class Tracee;
 
 /// Performs some of a tracee's calls in its own way.
@@ -139,14 +140,16 @@ public:
   void divert(uint64_t Function, const Arguments &Values);
   /// Executes the call, which must not block, and stops at its Boundary.
   int64_t execute();
-  /// Does so if the call is one for Places, and returns its result.
+  /// Does so if the call is one for Places or Withheld, and returns its result.
   std::optional<int64_t> executePlaced();
 
   /// Makes the process execute a call of the monitor's choice, which must not
   /// block. It starts from a Call, which is lost, and ends with finish().
   int64_t inject(uint64_t Number, const Arguments &Registers);
   int64_t inject(std::string_view Name, const Arguments &Registers);
-  /// The same, without asking Places.
+  /// The same, for the monitor's own code: it can make memory executable.
+  int64_t injectForCode(std::string_view Name, const Arguments &Registers);
+  /// The same, without asking Places either.
   int64_t injectAsIs(uint64_t Number, const Arguments &Registers);
   /// Injects mmap, with the offset in units of Arch::MapUnit.
   int64_t map(const Arguments &Registers);
@@ -220,6 +223,8 @@ public:
   /// With layout diversity, it performs all calls that make mappings, injected
   /// or not.
   std::shared_ptr<Interposer> Places;
+  /// With instruction-set randomization, it performs those that ask for code.
+  std::shared_ptr<CodeRequests> Withheld;
   /// The descriptor that its filter leaves to its loader: see Loading.h.
   std::optional<int> FreeFd;
   /// Signals from outside do not count for a follower.
@@ -228,6 +233,7 @@ public:
 private:
   bool redirectMeeting();
   bool isForPlaces(uint64_t Number) const;
+  bool isWithheld(uint64_t Number, const Arguments &Values) const;
   void loadCall(arch::Registers &To, uint64_t Number,
                 const Arguments &Values) const;
   void blockSignals();

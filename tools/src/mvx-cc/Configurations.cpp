@@ -88,6 +88,7 @@ Expected<Manifest> describeBuild(const Request &R) {
   Build.Distribute = Flags.Distribute;
   Build.Diversify = Flags.Diversify;
   Build.Seed = Flags.Seed;
+  Build.IsRandomized = Flags.IsRandomized;
   Build.Training = Flags.ProfileGenerate;
 
   bool Opposite = is_contained(Flags.Diversify, "stack");
@@ -95,8 +96,11 @@ Expected<Manifest> describeBuild(const Request &R) {
                    !Build.Training;
   unsigned Fewest =
       NeedsPair ? 2 : std::max<size_t>(Flags.Distribute.size(), 1);
+  bool IsSingle = Flags.IsRandomized && Flags.Distribute.empty() && !NeedsPair;
   unsigned Count =
-      Build.Training ? Fewest : Flags.Count.value_or(std::max(Fewest, 2U));
+      Build.Training
+          ? Fewest
+          : Flags.Count.value_or(std::max(Fewest, IsSingle ? 1U : 2U));
   if (Count < Fewest)
     return createStringError(
         "'" +

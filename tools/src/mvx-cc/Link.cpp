@@ -90,9 +90,12 @@ static Expected<Manifest> chooseBuild(const Request &R, const LinkLine &Line) {
     return createStringError(FirstOrigin +
                              ", but '--seed' needs '--diversify=layout'");
   Build.Seed = R.Flags.Seed;
-  for (const auto &[Origin, Other] : Inputs)
+  Build.IsRandomized = R.Flags.IsRandomized;
+  for (const auto &[Origin, Other] : Inputs) {
     if (!Build.Seed && Other->Kind == FileKind::Object)
       Build.Seed = Other->Seed;
+    Build.IsRandomized |= Other->IsRandomized;
+  }
   if (!R.Flags.Granularity.empty() && !R.Sources.empty() &&
       !Build.Distribute.empty())
     Build.Granularity = R.Flags.Granularity;

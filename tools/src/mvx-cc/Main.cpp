@@ -24,6 +24,8 @@ Modes:
   --diversify=arch    Build for x86-64 and AArch64; goes with layout and heap
   -n N                Number of variants, 1 to 16; by default the fewest that the
                       mode needs, and at least 2. Alone: identical variants
+  --isr               Encrypt the code at run time, and let no other code run;
+                      goes with any mode. Alone: one variant
   --libc=diet         Identical variants, on diet libc
 
 With --diversify=stack:

@@ -116,6 +116,11 @@ Expected<bool> parseModeFlag(StringRef Word, Mode &Flags) {
       return E;
     return true;
   }
+  if (Name == "--isr") {
+    if (Word != Name)
+      return createStringError("'--isr' takes no value");
+    return Flags.IsRandomized = true;
+  }
   if (Name == "--libc") {
     Flags.Libc = Word.split('=').second;
     if (!is_contained(Libraries, Flags.Libc))

@@ -20,6 +20,8 @@ struct Mode {
   std::optional<uint64_t> Seed;
   std::string Granularity;
   std::string Libc;
+  bool IsRandomized = false;
+  std::optional<std::string> RunOptions;
   bool ProfileGenerate = false;
   std::string ProfileUse;
 
@@ -32,8 +34,9 @@ struct Mode {
     return Libc.empty() ? llvm::is_contained(Diversify, "stack")
                         : Libc == "diet";
   }
-  /// Whether they suffice for a build: a count alone means identical variants.
-  bool isComplete() const { return namesKind() || Count; }
+  /// Whether they suffice for a build: a count alone means identical variants,
+  /// and --isr alone one variant.
+  bool isComplete() const { return namesKind() || Count || IsRandomized; }
 };
 
 /// Adds \p Word to \p Flags if it is one of ours, and says whether it was. A

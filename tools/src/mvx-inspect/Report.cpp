@@ -59,6 +59,7 @@ describeRecord(const container::Record &Contents) {
                       {"diversify", texts(Manifest.Diversify)},
                       {"granularity", textOrNull(Manifest.Granularity)},
                       {"training", Manifest.Training},
+                      {"isr", Manifest.IsRandomized},
                       {"unchecked", texts(Manifest.Unchecked)},
                       {"variants", std::move(Variants)}};
   if (Error E = describeLayout(Contents, Report))
@@ -169,6 +170,7 @@ static void printEntry(const json::Object &Entry, StringRef Name,
 
   OS << " for " << field(Entry, "architecture") << ", " << Variants->size()
      << (Variants->size() == 1 ? " variant" : " variants")
+     << (*Entry.getBoolean("isr") ? ", with instruction-set randomization" : "")
      << (*Entry.getBoolean("training") ? ", a training build\n" : "\n");
   if (std::string Names = list(Entry, "distribute"); !Names.empty())
     OS.indent(Indent) << "distribute: " << Names << ", by "

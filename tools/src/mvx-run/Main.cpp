@@ -15,10 +15,14 @@ static constexpr const char *Usage =
        mvx-run [OPTIONS] --variant A --variant B ... -- [ARGUMENTS]
 
 Runs the variants of a program in lockstep, and stops them all if they diverge.
-PROGRAM is one that mvx-cc linked.
+PROGRAM is one that mvx-cc linked, or with --isr any executable.
 
 Options:
   --variant FILE     Run this executable as a variant. The first is the leader.
+  --isr              Encrypt all code, and let nothing else run. Code that is
+                     injected or generated is an alarm.
+  --trust-code=PATH  With --isr: let this file, or any below this folder, run
+                     even if it was written after the start. May be repeated.
   --remote N=COMMAND Run variant N on the host that COMMAND reaches, such as
                      'ssh host' or 'docker exec -i name'. May be repeated.
   --common-files=PATH  Let those hosts read this file, or the files below this
@@ -67,6 +71,8 @@ static Program findVariants(const Options &Settings) {
   std::string Path = findProgram(Settings.Rest[0]);
   if (Path.empty())
     fail(mvx::syscalls::escape(Settings.Rest[0]) + ": not found on PATH");
+  if (Settings.Encrypts && !Program::hasVariants(Path))
+    return Program::fromExecutables({Settings.Rest[0]});
   Program Found = Program::fromContainer(Path, Path);
   if (access(Path.c_str(), X_OK) != 0)
     failWithErrno("cannot run " + mvx::syscalls::escape(Path));

@@ -39,9 +39,12 @@ void Lineup::resume(Variant &V, int Signal) {
   V.Process.resume(Signal);
 }
 
+/// A turn that takes longer is not held up by stops.
+constexpr std::chrono::milliseconds LongestTurn(15);
+
+void Lineup::prolong() { Until = Clock::now() + LongestTurn; }
+
 void Lineup::advance() {
-  // A turn that takes longer is not held up by stops.
-  constexpr std::chrono::milliseconds LongestTurn(15);
   auto IsLoading = [](const Variant &V) {
     return V.Process.FreeFd && V.isRunning();
   };

@@ -48,7 +48,10 @@ public:
   bool isHoldingBack() const { return Next != Members.size(); }
   /// Starts all that are left.
   void disband();
-  /// When that is due.
+  /// A variant has stopped for a fragment of code, and may soon stop again.
+  /// Without this, --isr adds about twice as much to a program's start.
+  void prolong();
+  /// When disbanding is due.
   Clock::time_point deadline() const { return Until; }
 
 private:

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/Hooks.h"
 #include "runtime/monitor/local/far/FarStart.h"
 #include "runtime/monitor/local/fast/FastPath.h"
+#include "runtime/monitor/local/isr/CodeCache.h"
 #include "runtime/monitor/local/layout/Relocation.h"
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Image.h"
@@ -168,6 +169,14 @@ void prepareProgram(Variant &V, const Family::Heritage &Common) {
   adoptRuntime(V, std::move(Code.Runtime));
   redirectRandomDevice(V, Code.RandomDevice);
   wrapGenerators(V, Image, V.Home->Bias);
+  // An AArch64 variant cannot run the x86 code that the leader would need.
+  if (Common.IsEncrypted && V.Process.abi() != Abi::AArch64) {
+    uint64_t Site = V.mapPrivate(PageSize, PROT_READ | PROT_EXEC);
+    if (isError(Site) && V.isPresent())
+      fail("cannot map memory in " + V.name() + ": " + std::strerror(-Site));
+    V.Process.plantCall(Site);
+    V.Home->Cache = std::make_shared<CodeCache>(Site);
+  }
   if (V.Source.Manifest && !V.Far)
     V.Home->Images[V.Source.RealPath] = std::make_shared<Descriptor>(
         openToRead(procPath(V.Process.pid(), "exe")));

@@ -25,17 +25,17 @@ struct Program {
   std::vector<Member> Members;
 
   // Only for a program that mvx-cc linked.
-  std::optional<abi::Manifest> Manifest;
-  MappedFile File;
+  std::optional<abi::Manifest> Manifest = {};
+  MappedFile File = {};
   /// Owns those images that are not parts of File.
-  container::Record Contents;
+  container::Record Contents = {};
   /// What /proc/self/exe and AT_EXECFN would be without variants.
-  std::string RealPath, CalledAs;
+  std::string RealPath = {}, CalledAs = {};
   /// The file, if the monitor runs from it too. The kernel then lets nobody
   /// write to it.
-  std::optional<FileIdentity> Busy;
+  std::optional<FileIdentity> Busy = {};
   /// Whether the leader's executable uses exec. Its first exec finds that out.
-  mutable std::optional<bool> UsesExec;
+  mutable std::optional<bool> UsesExec = {};
 
   /// Both fail with a message if the files are not what they should be.
   static Program fromContainer(const std::string &Path,

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/load/Startup.h"
 #include "runtime/monitor/local/Processes.h"
 #include "runtime/monitor/local/fast/DescriptorHints.h"
+#include "runtime/monitor/local/isr/Encryption.h"
 #include "runtime/monitor/local/load/Preparation.h"
 
 #include <cstring>
@@ -71,6 +72,8 @@ void Startup::setUp(Variant &V) {
     hintAtInheritedDescriptors(V);
   Thread.Agents.tellStandAside(V);
   V.Process.finish(0);
+  if (V.Home->Cache)
+    encryptProgram(V);
   V.enter(Variant::Running);
   V.BlockedSignals = V.Process.signalMask();
 }

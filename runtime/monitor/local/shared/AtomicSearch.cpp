@@ -94,7 +94,7 @@ bool isSystemCode(const Variant &V, uint64_t Address) {
 
 std::vector<Module> findModules(const Variant &V) {
   std::vector<Module> Found;
-  for (const Mapping &Next : readMappings(V.Process.pid())) {
+  for (const Mapping &Next : V.mappings()) {
     if (Next.Inode && !Next.Offset && Next.Accessible && !Next.Shared)
       Found.push_back({Next});
     if (Found.empty())
@@ -140,12 +140,15 @@ std::map<uint64_t, Atomic> findAtomics(const Variant &V, const Module &In) {
   for (const Segment &Text : Segments) {
     if (!IsCode(Text))
       continue;
-    std::string Code = Process.fetch({Text.Start}, Text.End - Text.Start);
+    auto First = Functions.lower_bound(Text.Start);
+    if (First == Functions.end() || First->first >= Text.End)
+      continue;
+    std::string Code = V.fetchCode(First->first, Text.End - First->first);
     for (auto [Start, End] : Functions) {
-      if (Start - Text.Start >= Code.size() || isSystemCode(V, Start))
+      if (Start - First->first >= Code.size() || isSystemCode(V, Start))
         continue;
       auto Function =
-          std::string_view(Code).substr(Start - Text.Start, End - Start);
+          std::string_view(Code).substr(Start - First->first, End - Start);
       for (size_t At : Atomic::findAll(Function, Process.abi()))
         if (auto Next = Atomic::decode(Function.substr(At), Process.abi()))
           Found.emplace(Start + At, *Next);

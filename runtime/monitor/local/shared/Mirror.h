@@ -177,8 +177,6 @@ private:
 
 inline constexpr Range Everything{0, UINT64_MAX};
 
-constexpr uint64_t pageOf(uint64_t Address) { return Address & -PageSize; }
-
 constexpr bool overlap(Range A, Range B) {
   return std::max(A.Start, B.Start) < std::min(A.End, B.End);
 }

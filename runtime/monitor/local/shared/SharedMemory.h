@@ -241,10 +241,6 @@ bool fixSize(const Descriptor &File, uint64_t Size);
 /// Fails unless an injected call has worked, or V has been killed.
 int64_t require(const Variant &V, int64_t Result);
 
-constexpr uint64_t roundToPages(uint64_t Size) {
-  return pageOf(Size + PageSize - 1);
-}
-
 } // namespace mvx::monitor
 
 #endif // MVX_MONITOR_LOCAL_SHARED_SHAREDMEMORY_H

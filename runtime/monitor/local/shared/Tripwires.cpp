@@ -14,7 +14,7 @@ void Tripwires::search(Variant &V) {
   bool HasLost = std::erase_if(Wires, [&](const auto &Entry) {
     const auto &[Address, Next] = Entry;
     std::string Code(Next.Instruction.code());
-    return V.Process.fetch({Address}, Code.size()) !=
+    return V.fetchCode(Address, Code.size()) !=
            (Next.IsSet ? Code.replace(0, Halt.size(), Halt) : Code);
   });
   std::vector<Module> Modules = findModules(V);
@@ -31,7 +31,7 @@ void Tripwires::set(Variant &V) {
     search(V);
   for (uint64_t Address : std::exchange(Lifted, {}))
     if (Wire *Next = find(Address)) {
-      V.Process.patch({Address}, Halt);
+      V.patchCode(Address, Halt);
       Next->IsSet = true;
       Next->Misses = 0;
     }
@@ -47,8 +47,8 @@ Tripwires::Wire *Tripwires::learn(Variant &V, uint64_t Address) {
                                    isSystemCode(V, Address) ||
                                    Room.contains(Address))
     return Known;
-  std::optional<Atomic> Found = Atomic::decode(
-      V.Process.fetch({Address}, Atomic::MaxLength), V.Process.abi());
+  std::optional<Atomic> Found =
+      Atomic::decode(V.fetchCode(Address, Atomic::MaxLength), V.Process.abi());
   if (!Found)
     return nullptr;
   Lifted.push_back(Address);
@@ -59,7 +59,7 @@ void Tripwires::lift(Variant &V, uint64_t Address) {
   Wire &Tripped = Wires.at(Address);
   if (!std::exchange(Tripped.IsSet, false))
     return;
-  V.Process.patch({Address}, Tripped.Instruction.code().substr(0, Halt.size()));
+  V.patchCode(Address, Tripped.Instruction.code().substr(0, Halt.size()));
   Lifted.push_back(Address);
 }
 

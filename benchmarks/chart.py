@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from html import escape
 
-COLOURS = ("#0072b2", "#56b4e9", "#e69f00")
+COLOURS = ("#0072b2", "#56b4e9", "#e69f00", "#009e73")
 WIDTH, LEFT, RIGHT, TOP = 760, 270, 50, 56
 BAR, GAP = 13, 12
 TICKS = (0.25, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -31,8 +31,8 @@ def draw(
 
     parts = [box(0, 0, WIDTH, bottom + 24, "white"), text(12, 20, title)]
     for index, name in enumerate(series):
-        parts.append(box(LEFT + 100 * index, 32, 10, 10, COLOURS[index]))
-        parts.append(text(LEFT + 100 * index + 15, 41, name))
+        parts.append(box(LEFT + 120 * index, 32, 10, 10, COLOURS[index]))
+        parts.append(text(LEFT + 120 * index + 15, 41, name))
     for tick in TICKS:
         if low <= math.log(tick) <= high:
             colour = "#333" if tick == 1 else "#ddd"
@@ -41,7 +41,7 @@ def draw(
     y = float(TOP)
     for label, group in groups.items():
         parts.append(text(LEFT - 8, y + len(series) * BAR / 2 + 4, label, "end"))
-        for colour, value in zip(COLOURS, group, strict=True):
+        for colour, value in zip(COLOURS[: len(series)], group, strict=True):
             start, end = sorted((x_of(1), x_of(value)))
             parts.append(box(start, y, end - start, BAR - 2, colour))
             parts.append(text(end + 4, y + BAR - 3, f"{value:.2f}"))

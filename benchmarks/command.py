@@ -8,9 +8,25 @@ import argparse
 
 from suites import harness
 
-from . import checks, driver, heap, hosts, isr, layout, monitor, shared, stack, threads
+from . import (
+    charts,
+    checks,
+    driver,
+    heap,
+    hosts,
+    isr,
+    layout,
+    modes,
+    monitor,
+    shared,
+    stack,
+    threads,
+)
 
-MODULES = checks, driver, heap, hosts, isr, layout, monitor, shared, stack, threads
+MODULES = (
+    *(modes, checks, driver, heap, hosts, isr, layout),
+    *(monitor, shared, stack, threads, charts),
+)
 
 
 def main() -> int:

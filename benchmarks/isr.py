@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,20 +33,6 @@ HEADING = [
     "Own code never decrypted",
     "Libraries' code never decrypted",
 ]
-
-
-def memory_of(pid: int) -> int:
-    """The proportional set size in KiB, of a leader and its monitor."""
-    total = 0
-    with suppress(OSError, ValueError, IndexError):
-        for each in pid, control.status_field(pid, "TracerPid"):
-            total += int(
-                Path(f"/proc/{each}/smaps_rollup")
-                .read_text()
-                .split("Pss:")[1]
-                .split()[0]
-            )
-    return total
 
 
 @dataclass(frozen=True)
@@ -90,7 +76,7 @@ class Subject:
 
             def after_load(server: control.Server) -> float:
                 load_web(server)
-                return memory_of(server.process.pid)
+                return measure.memory_of_tree(server.process.pid)
 
             return self.serve(after_load, *options)
         step = self.built.recipe.workload(self.context, "measure")[0]
@@ -101,7 +87,7 @@ class Subject:
             subprocess.Popen(command, stdin=source, stdout=subprocess.DEVNULL) as run,
         ):
             while run.poll() is None:
-                peak = max(peak, memory_of(run.pid))
+                peak = max(peak, measure.memory_of_tree(run.pid))
                 time.sleep(0.002)
         return peak
 

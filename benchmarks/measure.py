@@ -52,6 +52,18 @@ def peak_memory(
     return max(int(result.stderr.split()[-1]) for result in results)
 
 
+def memory_of_tree(pid: int) -> int:
+    """The proportional set size in KiB of a process and all its descendants, among
+    which are a program's monitor and followers."""
+    try:
+        sizes = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        return 0
+    own = sum(map(int, re.findall(r"^Pss: +(\d+)", sizes, re.MULTILINE)))
+    return own + sum(memory_of_tree(int(child)) for child in children)
+
+
 def text_size(context: Context, program: Path) -> int:
     """Bytes of machine code."""
     command: harness.Command = [context.llvm_bin / "llvm-size", "-A", program]

@@ -1,6 +1,6 @@
 """lit's configuration. Run the tests with tools/check, or `lit build/test`."""
 
-# ruff: noqa: F821 (lit defines `config`)
+# ruff: noqa: F821 (lit defines `config` and `lit_config`)
 
 import ctypes
 import os
@@ -39,6 +39,10 @@ config.substitutions += [
 # Linux has had it since 6.10. An empty range seals nothing.
 if ctypes.CDLL(None).syscall(*map(ctypes.c_long, (462, 0, 0, 0))) == 0:
     config.available_features.add("mseal")
+
+# A few tests count on limits or messages that this option changes.
+if "--isr" in lit_config.params.get("options", ""):
+    config.available_features.add("isr")
 
 if shutil.which("clang-tidy-22") and shutil.which("clang-format-22"):
     config.available_features.add("linters")

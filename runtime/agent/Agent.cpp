@@ -103,14 +103,14 @@ bool Call::measure() {
 }
 
 bool Call::awaitFollowers(uint32_t Goal) {
-  for (unsigned I = 1; I != Process.variants; ++I)
+  for (unsigned I = 1; I < Process.variants; ++I)
     if (!await(Leader, follower(I), Goal, Patience::Bounded, Area.attention))
       return false;
   return true;
 }
 
 bool Call::followersHave(uint32_t Goal) const {
-  for (unsigned I = 1; I != Process.variants; ++I)
+  for (unsigned I = 1; I < Process.variants; ++I)
     if (!hasReached(peek(follower(I).Progress), Goal))
       return false;
   return true;
@@ -158,7 +158,7 @@ bool Call::makeRoom(uint32_t Number, uint32_t Size, uint32_t &Start) {
 bool Call::announce(uint32_t Progress) {
   Leader.Number = current(Progress);
   publish(Leader.Progress, Progress);
-  for (unsigned I = 1; I != Process.variants; ++I)
+  for (unsigned I = 1; I < Process.variants; ++I)
     if (peek(follower(I).IsAsleep)) {
       wake(Leader.Progress);
       return true;
@@ -174,7 +174,7 @@ void Call::noteTime() {
 
 long Call::registerEvent(const Entry &Posted, int Index) {
   bool NeedsKey = Events.isKey(Posted.EventData);
-  for (unsigned I = 1; I != Process.variants; ++I)
+  for (unsigned I = 1; I < Process.variants; ++I)
     NeedsKey |= follower(I).DataDiffers;
   char Event[EventSize];
   Own.read(uintptr_t(Calls.bytes(Posted)), Event, EventDataOffset);

@@ -94,7 +94,7 @@ public:
 
   // For Outbox::sendAgreed.
   bool isAgreed(const Parcel &Next) const {
-    for (unsigned I = 1; I != variants(); ++I)
+    for (unsigned I = 1; I < variants(); ++I)
       if (!hasReached(peek(followerOf(Next, I).Progress), Next.Goal))
         return false;
     return true;
@@ -188,7 +188,7 @@ private:
       // Its followers wake only those who sleep in its writer's name.
       Party &Writer =
           partyOf(*at<mvx_leader_area>(at<mvx_thread>(Next.Writer)->leader));
-      for (unsigned I = 1; I != variants(); ++I)
+      for (unsigned I = 1; I < variants(); ++I)
         if (!await(Writer, followerOf(Next, I), Next.Goal, Patience::Bounded,
                    Attention))
           return false;

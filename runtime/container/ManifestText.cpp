@@ -13,8 +13,8 @@ namespace mvx::container {
 namespace {
 
 constexpr char ArchitectureKey[] = "variant.architecture";
-constexpr std::string_view KnownRequirements[] = {"isr", "layout",
-                                                  ArchitectureKey};
+constexpr std::string_view KnownRequirements[] = {
+    "isr", "layout", "run-options", ArchitectureKey};
 
 /// A file name may hold any byte, but a value ends at a line feed.
 std::string escape(std::string_view Value) {
@@ -95,6 +95,8 @@ bool applyLine(std::string_view Key, const std::string &Value, Manifest &M) {
     M.Training = Value == "1";
   else if (Key == "isr")
     M.IsRandomized = Value == "1";
+  else if (Key == "run-options")
+    M.RunOptions = Value;
   else if (Key == "unchecked")
     M.Unchecked.push_back(Value);
   return true;
@@ -136,6 +138,10 @@ std::string printManifest(const Manifest &M) {
   if (M.IsRandomized) {
     Line("requires", "isr");
     Line("isr", "1");
+  }
+  if (!M.RunOptions.empty()) {
+    Line("requires", "run-options");
+    Line("run-options", M.RunOptions);
   }
   Line("seed", M.Seed ? std::to_string(*M.Seed) : "");
   Line("granularity", M.Granularity);

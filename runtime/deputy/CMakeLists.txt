@@ -5,7 +5,7 @@ find_path(MVX_XXHASH_INCLUDE xxhash.h REQUIRED)
 
 # The monitor gets these from this library.
 set(shared link/Areas link/Channel link/Digest link/Link os/Basics os/Child
-  os/Files os/ProcFs trace/Ptrace)
+  os/Credentials os/Files os/Identity os/ProcFs trace/Ptrace)
 list(TRANSFORM shared REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/runtime/monitor/\\1.cpp")
 set(MVX_SOURCES_IN_DEPUTY ${shared} PARENT_SCOPE)
 

@@ -118,10 +118,13 @@ static uint32_t askAgent(struct mvx_thread *self, long what, uint32_t ticket) {
 }
 
 /// For the leader: whether it lacks the turn, or others have waited long
-/// enough.
+/// enough. Now and then it is due anyway. Otherwise a thread that makes calls
+/// in quick succession, each under one lock, would keep that lock for ever.
 static bool isDue(const struct mvx_thread *self) {
-  return self->turn_served && peek((uint32_t *)(uintptr_t)self->turn_served) !=
-                                  *(uint32_t *)(uintptr_t)self->turn_held;
+  enum { Prime = 8191 };
+  return self->turn_served && (peek((uint32_t *)(uintptr_t)self->turn_served) !=
+                                   *(uint32_t *)(uintptr_t)self->turn_held ||
+                               (uint32_t)self->operations % Prime == Prime - 1);
 }
 
 static void queueIfDue(struct mvx_thread *self) {

@@ -14,6 +14,7 @@
 #include <linux/kd.h>
 #include <linux/nsfs.h>
 #include <linux/random.h>
+#include <linux/seccomp.h>
 #include <linux/sockios.h>
 #include <linux/vt.h>
 #include <memory>

@@ -100,6 +100,9 @@ enum Trait : uint32_t {
   /// It is private, but may wait for a thread that needs the caller's turn.
   Sleeps = 1 << 27,
 
+  /// Concerns the caller's own restrictions: see monitor/local/Hardening.h.
+  Hardens = 1 << 26,
+
   // These three are for agent/Descriptors.h.
   /// Changes what it means to read or close its descriptor.
   Alters = 1 << 19,

@@ -1,6 +1,7 @@
 // Under any limit on descriptors at which a program runs, its error is an alarm
 // and is recorded. Each library takes descriptors from the monitor.
 //
+// UNSUPPORTED: isr
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: mvx-cc --distribute=asan -n 2 -DLIBRARY -shared -fPIC %s -o 0.so
 // RUN: mvx-cc --distribute=asan -n 2 %s -o program

@@ -1,5 +1,6 @@
 // A file may be larger than `ulimit -v`, if the part that is loaded is not.
 //
+// UNSUPPORTED: isr
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: %cc -DLIBRARY -shared -fPIC %s -o libanswer.so
 // RUN: %cc %s ./libanswer.so -o small && cp small large

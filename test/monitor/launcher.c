@@ -1,6 +1,7 @@
 // A linked program behaves as if it had no variants inside, and each variant
 // loads its own share of a library.
 //
+// UNSUPPORTED: isr
 // RUN: rm -rf %t && mkdir -p %t/bin %t/lib && cd %t
 // DEFINE: %{cc} = mvx-cc -D_GNU_SOURCE -g
 // RUN: %{cc} -n 2 -DLIBRARY -shared -fPIC %s -o lib/libanswer.so

@@ -16,7 +16,7 @@
 // CHECK-SAME: {"call":"io_uring_setup","error":"ENOSYS"}
 // CHECK-SAME: {"call":"ioctl(0x1234)","error":"ENOTTY"}
 // CHECK-SAME: {"call":"mq_notify(SIGEV_THREAD)","error":"ENOSYS"}
-// CHECK-SAME: {"call":"prctl(PR_SET_SECCOMP)","error":"EINVAL"}
+// CHECK-SAME: {"call":"prctl(PR_SET_TSC)","error":"EPERM"}
 // CHECK-SAME: {"call":"ptrace","error":"EPERM"}
 // CHECK-SAME: {"call":"system call 999","error":"ENOSYS"}
 // CHECK-SAME: {"call":"unshare(CLONE_FILES)","error":"EINVAL"}],"incidents":[]
@@ -57,8 +57,7 @@ int main(void) {
     EXPECT_ERROR(unshare(CLONE_NEWUSER), EINVAL);
     EXPECT_ERROR(syscall(SYS_io_uring_setup, 0, NULL), ENOSYS);
     EXPECT_ERROR(syscall(SYS_rseq, NULL, 0, 0, 0), ENOSYS);
-    EXPECT_ERROR(syscall(SYS_seccomp, 1, 0, NULL), ENOSYS);
-    EXPECT_ERROR(prctl(PR_SET_SECCOMP, 1), EINVAL);
+    EXPECT_ERROR(prctl(PR_SET_TSC, PR_TSC_ENABLE), EPERM);
     EXPECT_ERROR(prctl(4711), EINVAL);
     EXPECT_ERROR(fcntl(File, 4711), EINVAL);
     EXPECT_ERROR(ioctl(File, 0x1234, NULL), ENOTTY);

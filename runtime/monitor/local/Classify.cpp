@@ -3,6 +3,7 @@
 #include "runtime/monitor/local/Classify.h"
 #include "runtime/abi/heap.h"
 #include "runtime/monitor/local/BufferCheck.h"
+#include "runtime/monitor/local/Confinement.h"
 #include "runtime/monitor/local/Hooks.h"
 #include "runtime/monitor/local/OwnCalls.h"
 #include "runtime/monitor/local/Turns.h"
@@ -123,7 +124,7 @@ Route classify(Group &Thread, Variant &V) {
   if (Entry && Entry->has(Affinity))
     Thread.endLineup();
 
-  bool MayPass = Entry && !V.Asked.IsForeign;
+  bool MayPass = Entry && !V.Asked.IsForeign && !isForbidden(V);
   if (V.Process.FreeFd) {
     if (!MayPass || !Entry->has(Alone) || V.originOfCall() != Origin::Loader ||
         !passesAlone(Thread, V)) {

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/Conductor.h"
 #include "runtime/monitor/local/Classify.h"
+#include "runtime/monitor/local/Confinement.h"
 #include "runtime/monitor/local/Processes.h"
 #include "runtime/monitor/local/Standstill.h"
 #include "runtime/monitor/local/Turns.h"
@@ -27,6 +28,30 @@ void Conductor::onStatus(pid_t Pid, int Status) {
   if (Thread.Starting)
     Thread.Starting->advance();
   callRoll();
+}
+
+void Conductor::goOnAlone(bool HadAlarm) {
+  Thread.NeedsRollCall = true;
+  Tracee &Process = Leader.Process;
+  if (Thread.Owner->End || Thread.Phase == Group::Exiting ||
+      !Leader.isPresent())
+    return;
+  Stop Why = Process.lastStop().value_or(Stop(0));
+  bool IsGathering = Thread.Phase == Group::Gathering;
+  if (!HadAlarm && Leader.hasArrived())
+    return meetIfAllAreHere();
+  if (!HadAlarm)
+    return;
+  if (Process.isInjecting() && IsGathering)
+    Process.finishAndRepeat();
+  if (Leader.hasArrived())
+    Thread.Agents.setAway(Leader, false);
+  Leader.HasRunAhead = false;
+  if (Leader.State != Variant::Cloning)
+    Leader.enter(Variant::Running);
+  if (IsGathering && Why.Kind == Stop::Boundary && Leader.isRunning())
+    return Thread.proceed(Leader);
+  onStop(Leader, Why);
 }
 
 void Conductor::onStop(Variant &V, Stop Why) {
@@ -75,6 +100,9 @@ void Conductor::onCall(Variant &V) {
     Deputies.wake();
     return V.Process.resume();
   }
+  if (V.isLeader() && Thread.Phase == Group::Gathering &&
+      Thread.Run.HasConfinement && settleAgentsCall(V))
+    return;
   if (V.isLeader() && Thread.Phase == Group::Interrupted) {
     // No handler ran, so the kernel restarts the call that all agreed on.
     uint64_t Number = V.Process.call().Number;
@@ -161,7 +189,9 @@ bool Conductor::catchUp() {
 
 /// V makes its call without the others.
 void Conductor::sendOn(Variant &V) {
-  if (V.Asked.Need == Request::Uncompared && !V.isLeader())
+  if (isForbidden(V))
+    V.Process.skip(-EPERM);
+  else if (V.Asked.Need == Request::Uncompared && !V.isLeader())
     V.Process.skip(sizeOfData(V));
   else if (V.Far)
     answerQuery(V);
@@ -218,6 +248,8 @@ void Conductor::meet() {
 
 void Conductor::execute() {
   const Row *Entry = Leader.Made.Entry;
+  if (enforceFilters(Thread, Leading))
+    return;
   if (!Entry || Entry->How == Handling::Refuse || Leader.Asked.IsForeign) {
     SharedAccess(Thread).land();
     if (Leader.isPresent())

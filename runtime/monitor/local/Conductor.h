@@ -26,6 +26,9 @@ public:
   void onStatus(pid_t Pid, int Status);
   std::optional<Clock::time_point> deadline();
   void onDeadline();
+  /// The group has lost its followers: see Solo.h. If it HadAlarm, whatever was
+  /// being done for its leader has been abandoned.
+  void goOnAlone(bool HadAlarm);
 
   Group Thread;
 

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/Execution.h"
 #include "runtime/monitor/local/Guard.h"
+#include "runtime/monitor/local/Hardening.h"
 #include "runtime/monitor/local/Relatives.h"
 #include "runtime/monitor/local/Replication.h"
 #include "runtime/monitor/local/Turns.h"
@@ -24,6 +25,8 @@ void Execution::begin() {
     return Thread.setOut();
   if (Entry.How == Handling::Deny)
     return answer(failUnsupported(Thread));
+  if (Entry.has(Hardens))
+    return answer(performHardening(Thread));
   if (aimsAtMonitor(Leader))
     return answer(-ESRCH);
   if (Batches *Output = Thread.Owner->Output.get())
@@ -231,7 +234,10 @@ void Execution::answer(int64_t Value) {
   SharedAccess(Thread).refresh();
   uint32_t Ticket = Turns(Thread).draw();
   for (Variant &V : Thread.Members) {
-    V.Process.skip(V.resultFor(Value));
+    if (V.Process.isInjecting())
+      V.Process.finish(Value);
+    else
+      V.Process.skip(V.resultFor(Value));
     Turns(Thread).queue(V, Ticket);
   }
   Thread.setOut();

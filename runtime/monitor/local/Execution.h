@@ -35,7 +35,7 @@ public:
   /// Returns false unless the leader's agent has begun the call.
   bool takeOverFromAgent();
 
-  /// All get this result, and nobody executes the call.
+  /// All get this result, and nobody goes on to execute the call.
   void answer(int64_t Value);
   /// The same, and a deferred signal follows.
   void visit(int64_t Value);

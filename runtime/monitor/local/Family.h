@@ -44,6 +44,10 @@ struct Family {
     std::optional<CommonZone> Zone;
     /// It runs with instruction-set randomization.
     bool IsEncrypted = false;
+    /// It should not be dumpable, but the monitor could not reach it then.
+    bool IsUndumpable = false;
+    /// Its sanitizers do not see their variables.
+    bool IgnoresEnvironment = false;
     SignalCookies SignalValues;
     /// At an exec: ignored signals that the kernel may have forgotten.
     uint64_t IgnoredFaults = 0;
@@ -71,6 +75,8 @@ struct Family {
   std::shared_ptr<LockDelegation> Locks;
   /// One of its threads has crashed or reports an error, so no other may act.
   bool IsFailing = false;
+  /// An alarm has ended it, so its last stores to shared memory do not count.
+  bool IsCondemned = false;
   /// It is ending, and only its followers still run.
   std::optional<Epilogue> End;
 

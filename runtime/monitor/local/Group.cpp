@@ -127,6 +127,15 @@ void Group::raiseAlarm() {
   Run.stop(*this, Meetings.blame());
 }
 
+void Group::keepOnlyLeader() {
+  Roll.resize(1);
+  Meetings.keepOnlyLeader();
+  Waiting.keepOnlyLeader();
+  Signals.keepOnlyLeader();
+  while (Members.size() != 1)
+    Members.pop_back();
+}
+
 void Group::endLineup() {
   if (Starting)
     Starting->disband();

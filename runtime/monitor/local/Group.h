@@ -66,12 +66,14 @@ public:
 
   /// Gives each member its own choice of processors back.
   void endLineup();
+  /// See Solo.h.
+  void keepOnlyLeader();
 
   Surroundings &Run;
   const std::shared_ptr<Family> Owner;
   Variants Members;
   Variant &Leader;
-  const std::vector<Member *> Roll;
+  std::vector<Member *> Roll;
   Meeting Meetings;
   Patience Waiting;
   SignalQueue Signals;

@@ -1,6 +1,7 @@
 //===- Processes.cpp - fork, clone, exec and exit -------------------------===//
 
 #include "runtime/monitor/local/Processes.h"
+#include "runtime/monitor/local/Dumps.h"
 #include "runtime/monitor/local/Turns.h"
 #include "runtime/monitor/local/isr/CodeCache.h"
 #include "runtime/monitor/local/isr/Encryption.h"
@@ -118,6 +119,7 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
                            *Kin, Parent.Run.Followers, Parent.Run.Agent);
     if (const auto &Places = V.Process.Places)
       Child.Process.Places = SharesMemory ? Places : Places->copy();
+    Child.Process.Confinement = V.Process.Confinement;
     if (V.Home->Cache)
       inheritCode(V, Child, Flags);
     Child.Process.wait();
@@ -251,6 +253,7 @@ void executeProgram(Group &Thread) {
   dropEvents(Process);
   Tracee Survivor(Process, Process, Leader.Process.abi());
   Survivor.noteStatus(Next.Status);
+  Survivor.Confinement = Leader.Process.Confinement;
   Thread.Owner->Common.IgnoredFaults = Leader.Home->Faults.ignored();
   Run.onExec(Survivor, &Thread.Owner->Common);
 }
@@ -261,8 +264,12 @@ void exitThread(Group &Thread) {
     Thread.Run.trace(printCall(Thread.Leader.Asked.Reduced));
   if (Thread.Leader.Made.Entry->Name == "exit_group"sv || Threads.size() == 1)
     return endProcess(Thread);
+  retireThread(Thread);
+}
+
+void retireThread(Group &Thread) {
   Thread.Phase = Group::Exiting;
-  std::erase(Threads, &Thread);
+  std::erase(Thread.Owner->Threads, &Thread);
   Thread.setOut();
 }
 
@@ -299,6 +306,8 @@ void endProcess(Group &Thread) {
   for (Variant &V : Thread.Members)
     Pins.emplace_back(V.Process.pid(), sched_getcpu(),
                       V.isLeader() ? Pin::There : Pin::Elsewhere);
+  if (Thread.Leader.isAt(Request::Crashed))
+    withholdCore(Thread);
   Thread.Run.retire(Owner);
   if (Variant &Leader = Thread.Leader; !Leader.ending())
     Leader.Process.resume(

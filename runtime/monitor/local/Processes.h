@@ -23,6 +23,8 @@ void leaveClone(Group &Parent, Variant &V);
 void executeProgram(Group &Thread);
 
 void exitThread(Group &Thread);
+/// All members are at exit, and the process has other threads.
+void retireThread(Group &Thread);
 /// Retires an exiting thread once all its members have ended.
 void reapThread(Group &Thread);
 /// The leader has been killed, or all members are at an exit or a crash. This

@@ -203,15 +203,7 @@ void Replication::finishCall(Variant &V, int64_t Result) {
   if (Succeeded && V.Far && Entry.How == Handling::Each &&
       finishLikeLeader(V, Leader, Result))
     return;
-  if (Succeeded && Entry.Args[1].Length == Count::Capabilities &&
-      Entry.How == Handling::Each) {
-    // The header may name the caller, by the leader's ID.
-    Remote Id = V.Made.pointer(0) + sizeof(uint32_t);
-    std::string Named = Process.fetch(Id, sizeof(pid_t));
-    Process.storeNumber(Id, 0, sizeof(pid_t));
-    Process.execute();
-    Process.write(Id, Named);
-  } else if (Succeeded && Entry.How == Handling::Each) {
+  if (Succeeded && Entry.How == Handling::Each) {
     // It executes the call as it stands.
     foreseeSignalMask(V);
   } else if (Succeeded && Entry.How == Handling::Map) {

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/SignalStops.h"
 #include "runtime/monitor/local/Crashes.h"
+#include "runtime/monitor/local/Dumps.h"
 #include "runtime/monitor/local/isr/Fetch.h"
 #include "runtime/monitor/local/shared/AtomicStops.h"
 
@@ -51,8 +52,11 @@ void SignalStops::onLeadersSignal(siginfo_t Info) {
   if (Leader.Home->Faults.ignored() & signalBit(Signal))
     return Process.resume();
   // The alarm that is coming ends the process anyway, and with its reason.
-  if (!(Leader.signalSets().Caught & signalBit(Signal)))
+  if (!(Leader.signalSets().Caught & signalBit(Signal))) {
+    if (dumpsCore(Signal))
+      withholdCore(Thread);
     return Process.resume(Leader.IsReporting ? 0 : Signal);
+  }
 
   if (Thread.Phase == Group::Completing ||
       (Thread.Phase == Group::Interrupted && Process.isInInterruptedCall())) {

@@ -28,6 +28,8 @@ static std::string environmentForRuntime(const Variant &V) {
   if (V.Agent.isOn())
     Forced += ":allocator_release_to_os_interval_ms=-1";
   std::vector<std::string> Variables = readStrings(V.Process.pid(), "environ");
+  if (V.Home->IgnoresEnvironment)
+    Variables.clear();
   std::string Text;
   for (std::string Name :
        {"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS"}) {
@@ -51,8 +53,10 @@ static std::optional<std::string> contentsOf(const Variant &V,
                                              const std::string &Path) {
   if (Path == "/proc/self/environ")
     return environmentForRuntime(V);
-  if (Path == "/proc/self/maps" || Path == "/proc/self/cmdline")
-    return readProcFile(V.Process.pid(), baseName(Path).c_str());
+  if (Path == "/proc/self/maps")
+    return readProcFile(V.Process.pid(), "maps");
+  if (Path == "/proc/self/cmdline")
+    return readProcFile(V.ProcessId, "cmdline");
   return std::nullopt;
 }
 

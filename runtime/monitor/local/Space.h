@@ -50,6 +50,8 @@ struct Space {
   /// The files that run from memory, by the path that the program knows.
   std::map<std::string, std::shared_ptr<Descriptor>> Images;
 
+  /// See Family::Heritage.
+  bool IgnoresEnvironment = false;
   /// Its loader has opened a library that uses exec: see ExecUse.h.
   bool LibraryUsesExec = false;
 

@@ -21,11 +21,13 @@ public:
   virtual ~Surroundings() = default;
 
   /// Ends all processes before they do anything more, says why, and makes the
-  /// program exit with the status for it. Describe may find itself short of
-  /// descriptors, which is then no failure.
+  /// program exit with the status for it. With some values of --on-alarm it
+  /// ends fewer, and throws. Describe may find itself short of descriptors,
+  /// which is then no failure.
   [[noreturn]] virtual void stop(const std::function<Incident()> &Describe) = 0;
   [[noreturn]] virtual void stop(const Group &Thread, Blame Why) = 0;
-  /// Keeps every thread from its next call, for as long as a report takes.
+  /// Keeps every thread that an alarm would end from its next call, for as long
+  /// as a report takes.
   virtual void holdAll() = 0;
 
   virtual void trace(const std::string &Line) = 0;
@@ -35,6 +37,9 @@ public:
   virtual void relay(const Variant &V, std::string_view Message) = 0;
   /// The leader's call has returned, and may have moved its standard error.
   virtual void noteResult(Group &Thread, int64_t Result) = 0;
+
+  /// All variants of a thread have changed their IDs or capabilities.
+  virtual void noteCredentials() = 0;
 
   /// The other variants of the thread or process with this ID.
   virtual std::vector<pid_t> followersOf(pid_t Id) const = 0;
@@ -58,6 +63,8 @@ public:
   Provenance OwnCode{{}};
   /// How many calls that an agent could have made did not reach one.
   uint64_t MissedCalls = 0;
+  /// Some thread has had a seccomp filter of the program's own.
+  bool HasConfinement = false;
   const bool IsTracing;
   const std::optional<Seconds> Timeout;
 };

@@ -134,6 +134,9 @@ struct Incident {
     std::vector<std::string> Remedies;
   };
 
+  /// What the monitor does after an alarm.
+  enum Consequence { StopsAll, EndsProcess, GoesOnAlone };
+
   KindType Kind;
   std::string Headline;
   /// The process and the thread as the program knows them, or 0.
@@ -146,6 +149,7 @@ struct Incident {
   std::vector<std::string> Notes = {};
   /// The error itself may have reached the outside.
   bool MayHaveActed = false;
+  Consequence Next = StopsAll;
   std::vector<Sample> Samples = {};
   std::optional<Listing> Code = {};
   /// What report/Evidence.h adds, with the backtraces.

@@ -50,6 +50,8 @@ class Meeting {
 public:
   explicit Meeting(MemberList Members) : Members(Members) {}
 
+  void keepOnlyLeader() { Members = Members.first(1); }
+
   bool anyHasArrived() const;
   bool anyHasFailed() const;
   bool anyIsReporting() const;

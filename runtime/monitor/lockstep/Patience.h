@@ -21,6 +21,8 @@ public:
   Patience(MemberList Members, std::optional<Seconds> Timeout)
       : Members(Members), Timeout(Timeout), TimesAtError(Members.size()) {}
 
+  void keepOnlyLeader() { Members = Members.first(1); }
+
   void noteDeparture(Clock::time_point Now) { Departure = Now; }
   /// The first member arrives. InStep is when all were last known to be
   /// together, if that was after their departure.

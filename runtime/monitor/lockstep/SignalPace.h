@@ -29,6 +29,8 @@ class SignalPace {
 public:
   explicit SignalPace(MemberList Members) : Members(Members) {}
 
+  void keepOnlyLeader() { Members = Members.first(1); }
+
   /// A signal has merged with a later one, while it waited in the monitor.
   void noteMerged(const siginfo_t &Info);
   /// The variants have met at a call, or at rdtsc if Entry is null.

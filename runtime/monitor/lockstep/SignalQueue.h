@@ -27,6 +27,12 @@ public:
       : Pace(Members), Members(Members), Values(Values),
         Expected(Members.size()) {}
 
+  void keepOnlyLeader() {
+    Pace.keepOnlyLeader();
+    Members = Members.first(1);
+    Expected.resize(1);
+  }
+
   bool isEmpty() const { return Deferred.empty(); }
   void defer(const siginfo_t &Info, Clock::time_point Now);
   /// Sends the leader its deferred signals again. Returns false if it had none.

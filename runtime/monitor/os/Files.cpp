@@ -40,7 +40,7 @@ struct Parcel {
 
 static bool ToleratesShortage = false;
 
-void tolerateShortage() { ToleratesShortage = true; }
+void tolerateShortage(bool Does) { ToleratesShortage = Does; }
 
 Descriptor::Descriptor(int Fd) : Fd(Fd) {
   if (Fd < 0 && (errno == EMFILE || errno == ENFILE) && !ToleratesShortage)

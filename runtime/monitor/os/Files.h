@@ -36,8 +36,8 @@ private:
 };
 
 /// From now on a want of descriptors or address space is no failure: the
-/// monitor is ending, and must keep its first reason.
-void tolerateShortage();
+/// monitor is reporting, and must keep its first reason.
+void tolerateShortage(bool Does = true);
 
 Descriptor openToRead(const std::string &Path);
 

@@ -52,6 +52,7 @@ constexpr Probe InVariants[] = {
     {"seccomp", {SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW}},
     {"prctl", {PR_SET_TSC}},
     {"prctl", {PR_SET_NAME}, MayFail},
+    {"prctl", {PR_SET_MM, PR_SET_MM_MAP_SIZE, Bad}, MayFail},
     {"memfd_create", {Bad, MemoryFileFlags}},
     {"execveat", {NoFd, Bad, 0, 0, AT_EMPTY_PATH}},
     {"clone", {CLONE_SIGHAND}},
@@ -90,8 +91,8 @@ constexpr Probe InVariants[] = {
 
 constexpr Probe InMonitor[] = {
     {"ptrace", {PTRACE_SEIZE, NoPid}},
-    {"process_vm_readv"},
-    {"process_vm_writev"},
+    {"process_vm_readv", {}, MayFail},
+    {"process_vm_writev", {}, MayFail},
     {"prctl", {PR_SET_NO_NEW_PRIVS}},
     {"prctl", {PR_GET_DUMPABLE}, MayFail},
     {"prctl", {PR_SET_PTRACER}, MayFail},

@@ -1,6 +1,7 @@
 //===- Privileges.cpp - Programs that would gain privileges ---------------===//
 
 #include "runtime/monitor/os/Privileges.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/os/ProcFs.h"
 #include "runtime/syscalls/Print.h"
 
@@ -33,7 +34,7 @@ static const char *privilegeOf(const std::string &Path, pid_t Pid) {
 static bool isDisarmed(const std::string &Path) {
   struct statvfs System;
   return (statvfs(Path.c_str(), &System) == 0 && (System.f_flag & ST_NOSUID)) ||
-         readStatusLine(getpid(), "NoNewPrivs") == std::vector<uint64_t>{1};
+         startedWithoutNewPrivileges();
 }
 
 void refuseIfPrivileged(const std::string &Path, const std::string &Name,

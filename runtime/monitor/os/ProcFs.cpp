@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/os/ProcFs.h"
 #include "runtime/monitor/os/Files.h"
+#include "runtime/monitor/os/Identity.h"
 
 #include <cctype>
 #include <csignal>
@@ -21,6 +22,7 @@ void setFarReader(
 }
 
 std::string procPath(pid_t Pid, const std::string &Name) {
+  actFor(Pid);
   return "/proc/" + std::to_string(Pid) + '/' + Name;
 }
 
@@ -29,6 +31,8 @@ std::string readProcFile(pid_t Pid, const char *Name) {
     return FarReader(Pid, Name);
   Descriptor File = openToRead(procPath(Pid, Name));
   // A process that has been killed and reaped has nothing more to say.
+  if (!File && errno == EACCES && isVeiled(Pid))
+    fail("cannot read " + procPath(Pid, Name) + VeilAdvice);
   if (!File && kill(Pid, 0) == 0)
     failWithErrno("cannot read " + procPath(Pid, Name));
   return readAll(File.get());

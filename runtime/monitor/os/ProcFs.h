@@ -27,7 +27,8 @@ constexpr pid_t ownId(pid_t Id) { return Id & ((1 << BitsOfOwnId) - 1); }
 void setFarReader(
     std::function<std::string(pid_t Id, const std::string &Name)> Describe);
 
-/// "/proc/PID/" followed by Name.
+/// "/proc/PID/" followed by Name. It is for use at once, since the monitor may
+/// have to act for the thread: see Identity.h.
 std::string procPath(pid_t Pid, const std::string &Name);
 
 /// Empty if the process is gone.

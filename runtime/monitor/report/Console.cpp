@@ -1,13 +1,17 @@
 //===- Console.cpp - Where reports go -------------------------------------===//
 
 #include "runtime/monitor/report/Console.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/os/ProcFs.h"
 #include "runtime/syscalls/Print.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fcntl.h>
+#include <ranges>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <syslog.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -101,6 +105,19 @@ void Console::review(const std::vector<Outlet> &Outlets) {
   Kept = Descriptor();
 }
 
+/// Whether a process has sent its standard error to /dev/null, or closed it.
+static bool hasNoErrorFile(const Outlet &From) {
+  return !From.find() || From.File == identify("/dev/null");
+}
+
+void sendToSystemLog(std::string_view Text) {
+  openlog(nullptr, 0, LOG_DAEMON);
+  for (auto Line : Text | std::views::split('\n'))
+    if (!Line.empty())
+      syslog(LOG_CRIT, "%s", std::string(Line.begin(), Line.end()).c_str());
+  closelog();
+}
+
 bool Console::write(std::string_view Text,
                     const std::vector<Outlet> &Outlets) const {
   auto WriteTo = [&](const Descriptor &File) {
@@ -129,8 +146,19 @@ void Console::openSpareFile() {
 }
 
 void Console::print(std::string_view Text, const std::vector<Outlet> &Outlets) {
-  if (write(Text, Outlets))
-    return;
+  // The file that a daemon was started with may be a terminal that is long
+  // gone.
+  bool IsSeen = write(Text, Outlets);
+  if (!IsSeen)
+    writeSpare(Text);
+  if (!IsSeen ||
+      (Outlets.empty() ? Original == identify("/dev/null")
+                       : std::ranges::all_of(Outlets, hasNoErrorFile)))
+    sendToSystemLog(Text);
+}
+
+void Console::writeSpare(std::string_view Text) {
+  actAsSelf();
   if (!SpareFile)
     openSpareFile();
   writeAll(SpareFile.get(), Text);

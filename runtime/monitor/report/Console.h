@@ -6,7 +6,8 @@
 // while the program does. And descriptor 2 is not simply trusted: after a
 // close, the number may have gone to a data file.
 //
-// A report that standard error cannot take goes to a file of its own.
+// A report that standard error cannot take goes to a file of its own. If the
+// program has no standard error, the system log gets the report too.
 //
 //===----------------------------------------------------------------------===//
 
@@ -33,6 +34,9 @@ struct Outlet {
 /// Whether Console::review() is due after this call.
 bool mayCloseOutlet(const syscalls::Call &Made);
 
+/// One entry for each line, under the program's name.
+void sendToSystemLog(std::string_view Text);
+
 class Console {
 public:
   /// The monitor's standard error must still be the program's. Trace is the
@@ -52,6 +56,7 @@ public:
 private:
   bool write(std::string_view Text, const std::vector<Outlet> &Outlets) const;
   void openSpareFile();
+  void writeSpare(std::string_view Text);
 
   Descriptor Trace;
   /// Standard error as of the last review.

@@ -102,9 +102,14 @@ std::string textOf(const Incident &What) {
     Text += describe(Next);
   for (const std::string &Note : What.Notes)
     Text += "mvx: " + Note + '\n';
-  return Text + (What.MayHaveActed
-                     ? "mvx: stopped all variants\n"
-                     : "mvx: stopped all variants before their next output\n");
+  if (What.Next == Incident::GoesOnAlone)
+    return Text + "mvx: PROTECTION IS OFF: because of --on-alarm=continue, the "
+                  "program goes on with variant 0 alone, and nothing is "
+                  "compared any more\n";
+  Text += What.Next == Incident::EndsProcess
+              ? "mvx: stopped the variants of this process"
+              : "mvx: stopped all variants";
+  return Text + (What.MayHaveActed ? "\n" : " before their next output\n");
 }
 
 std::string jsonString(std::string_view Text) {
@@ -227,8 +232,10 @@ std::string jsonOf(const Incident &What) {
       "divergence", "sanitizer",    "crash",   "killed", "timeout",
       "bad-output", "foreign-code", "refusal", "failure"};
   static_assert(std::size(KindNames) == Incident::Failure + 1);
+  static constexpr const char *ActionNames[] = {"stop", "process", "continue"};
   return object({{"kind", jsonString(KindNames[What.Kind])},
                  {"alarm", boolean(What.isAlarm())},
+                 {"action", jsonString(ActionNames[What.Next])},
                  {"headline", jsonString(What.Headline)},
                  {"time", jsonString(timeNow())},
                  {"pid", What.Pid ? to_string(What.Pid) : "null"},

@@ -2,7 +2,8 @@
 
 #include "runtime/monitor/report/ReportFile.h"
 #include "runtime/monitor/lockstep/Incident.h"
-#include "runtime/monitor/os/Files.h"
+#include "runtime/monitor/os/Host.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/report/Render.h"
 #include "runtime/syscalls/Print.h"
 
@@ -10,6 +11,8 @@
 #include <climits>
 #include <cstring>
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,6 +67,45 @@ std::string ReportFile::json() const {
 std::optional<std::string> ReportFile::write() const {
   if (!isWanted())
     return std::nullopt;
+  if (!Scribe)
+    return store(json());
+  char Answer[2 * PATH_MAX];
+  ssize_t Size =
+      sendDescriptor(Scribe, makeMemoryFile("mvx-report", json()))
+          ? TEMP_FAILURE_RETRY(read(Scribe.get(), Answer, sizeof(Answer)))
+          : -1;
+  if (Size <= 0)
+    return "cannot write the report " + syscalls::escape(Path) +
+           ": its process has ended";
+  return Size == 1 ? std::nullopt
+                   : std::optional(std::string(Answer, Size - 1));
+}
+
+void ReportFile::hireScribe() {
+  if (!isWanted() || Scribe)
+    return;
+  auto [Ours, Theirs] = makeChannel();
+  pid_t Child = fork();
+  if (Child < 0)
+    failWithErrno("cannot create a process");
+  if (Child != 0) {
+    Scribe = std::move(Ours);
+    return;
+  }
+  setFailureHandler(nullptr);
+  closeAllBut({Theirs.get()});
+  prctl(PR_SET_NAME, "mvx-scribe");
+  Credentials Own = Credentials::own();
+  Own.Effective = Own.Permitted &=
+      capabilityBit(CAP_DAC_OVERRIDE) | capabilityBit(CAP_FOWNER);
+  Own.setCapabilities();
+  while (Descriptor Text = receiveDescriptor(Theirs))
+    writeAll(Theirs.get(), store(readAll(Text.get())).value_or("") + '\n');
+  _exit(0);
+}
+
+std::optional<std::string> ReportFile::store(std::string_view Text) const {
+  actAsSelf();
   std::string Problem = "cannot write the report " + syscalls::escape(Path);
   struct stat Old;
   bool Exists = lstat(Path.c_str(), &Old) == 0;
@@ -75,7 +117,7 @@ std::optional<std::string> ReportFile::write() const {
   Descriptor File(mkostemp(Temporary.data(), O_CLOEXEC));
   if (File && Exists)
     fchmod(File.get(), Old.st_mode & DEFFILEMODE);
-  if (File && writeAll(File.get(), json()) &&
+  if (File && writeAll(File.get(), Text) &&
       rename(Temporary.c_str(), Path.c_str()) == 0)
     return std::nullopt;
   Problem += std::string(": ") + std::strerror(errno);

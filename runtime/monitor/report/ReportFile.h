@@ -1,13 +1,15 @@
 //===- ReportFile.h - The file that --report names --------------*- C++ -*-===//
 //
 // It is written when the program starts, with no incident in it, and replaced
-// in one step after each. The writer is the monitor or the supervisor, whose
-// credentials and root stay the user's whatever the program does.
+// in one step after each. The writer keeps the user's credentials and root
+// whatever the program does: it is the supervisor, the monitor or its scribe.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef MVX_MONITOR_REPORT_REPORTFILE_H
 #define MVX_MONITOR_REPORT_REPORTFILE_H
+
+#include "runtime/monitor/os/Files.h"
 
 #include <deque>
 #include <map>
@@ -41,7 +43,15 @@ public:
   /// Says why, if the file cannot be written.
   std::optional<std::string> write() const;
 
+  /// The caller is about to give up its privileges. From now on, a child that
+  /// does nothing else writes the file, and ends when it is dismissed.
+  void hireScribe();
+  void dismissScribe() { Scribe = Descriptor(); }
+
 private:
+  std::optional<std::string> store(std::string_view Text) const;
+
+  Descriptor Scribe;
   std::string Path, Program;
   std::deque<std::string> Incidents;
   /// The error of each call.

@@ -48,6 +48,16 @@ int attachMonitor() {
   return ToSupervisor;
 }
 
+void keepReportWritable() {
+  if (Report && ToSupervisor < 0)
+    Report->hireScribe();
+}
+
+void closeReport() {
+  if (Report)
+    Report->dismissScribe();
+}
+
 bool recordUnsupported(const std::string &Call, const std::string &Error) {
   if (!Report || !Report->addUnsupported(Call, Error))
     return false;

@@ -23,6 +23,11 @@ void arrangeAftermath(const Options &Settings, const std::string &Program);
 /// keep open, or -1.
 int attachMonitor();
 
+/// The monitor is about to give up privileges that the report may need.
+void keepReportWritable();
+/// The program has ended.
+void closeReport();
+
 /// Records an incident, and returns the text for standard error. This must
 /// precede the program's end, after which its parent may look for the report.
 std::string recordIncident(Incident What);

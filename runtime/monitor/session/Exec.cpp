@@ -7,7 +7,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/monitor/local/Confinement.h"
 #include "runtime/monitor/local/load/Image.h"
+#include "runtime/monitor/local/load/InPlace.h"
 #include "runtime/monitor/local/load/Startup.h"
 #include "runtime/monitor/os/Glance.h"
 #include "runtime/monitor/os/Privileges.h"
@@ -78,7 +80,6 @@ void Session::refuseForeignProgram(const Tracee &Process,
       open(procPath(Process.pid(), "exe").c_str(), O_PATH | O_CLOEXEC));
   if (auto Objection =
           File ? OwnCode.objectTo(File, Process.pid()) : std::nullopt) {
-    Current = nullptr;
     stop([&] {
       return Incident{
           .Kind = Incident::Foreign,
@@ -90,29 +91,41 @@ void Session::refuseForeignProgram(const Tracee &Process,
 }
 
 /// The process is at the first instruction of a launcher, whose stack holds the
-/// arguments and the environment as exec takes them.
-void Session::executeLeader(Tracee &Process, const Program &Source) {
+/// arguments and the environment as exec takes them. Executes Path in Folder.
+static void executeAgain(Tracee &Process, const Program &Source, int64_t Folder,
+                         const std::string &Path) {
   unsigned Word = wordSize(Process.abi());
   uint64_t Sp = Process.sp();
-  uint64_t Argv = Sp + Word;
+  uint64_t Argv = Sp + Word, Name = Sp - Path.size() - 1;
   uint64_t Environment = Argv + (Process.fetchNumber({Sp}, Word) + 1) * Word;
-  std::string Name = Source.RealPath.substr(0, MaxMemoryFileName);
-  uint64_t Empty = Sp - 1;
-  Process.write({Empty - Name.size()}, Name + '\0');
-
-  limitStackAsMSanWould(Process.pid(), Source);
-  int64_t Result = Process.makeMemoryFile(Empty - Name.size(), true);
-  if (Result == -EACCES)
-    failForMemoryFile(Source);
-  if (!isError(Result) && !writeImage(Process.borrow(Result).get(), Source, 0))
-    Result = -errno;
-  if (!isError(Result))
-    Result = Process.injectExec(
-        {uint64_t(Result), Empty, Argv, Environment, AT_EMPTY_PATH});
+  Process.write({Name}, Path + '\0');
+  int64_t Result = Process.injectExec(
+      {uint64_t(Folder), Name, Argv, Environment, AT_EMPTY_PATH});
   if (isError(Result) && Process.isStillStopped())
     fail("cannot run " + escape(Source.CalledAs) + ": " +
          std::strerror(-Result));
   Process.enterNewProgram();
+}
+
+/// Turns such a process into one at the first instruction of variant 0.
+void Session::executeLeader(Tracee &Process, const Program &Source) {
+  // The kernel has laid out the address space by the limit before.
+  if (limitStackAsMSanWould(Process.pid(), Source) && Source.RunsInPlace)
+    executeAgain(Process, Source, AT_FDCWD, "/proc/self/exe");
+  std::string Name = Source.RealPath.substr(0, MaxMemoryFileName) + '\0';
+  Remote Room{Process.sp() - Name.size()};
+  Process.write(Room, Name);
+  int64_t Fd = Process.makeMemoryFile(Room.Value, true);
+  if (Fd == -EACCES)
+    failForMemoryFile(Source);
+  if (!isError(Fd) && !writeImage(Process.borrow(Fd).get(), Source, 0))
+    Fd = -errno;
+  if (isError(Fd) && Process.isStillStopped())
+    fail("cannot run " + escape(Source.CalledAs) + ": " + std::strerror(-Fd));
+  if (Source.RunsInPlace)
+    loadInPlace(Process, Source, Fd);
+  else
+    executeAgain(Process, Source, Fd, "");
 }
 
 /// The linked program whose leader runs from this memory file, if any. One
@@ -132,6 +145,8 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   Ending.erase(Executed.otherThread());
   Tracee &Process = Lone.insert_or_assign(Pid, Executed).first->second;
   Process.enterNewProgram();
+  Current = nullptr;
+  Executing = Pid;
   if (Before)
     ignoreSignals(Process, Before->IgnoredFaults);
   if (Before)
@@ -144,6 +159,9 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
       Before && identify(Executable) == Before->Executable
           ? Before->Source
           : programOf(Executable);
+  // Under a name of its own, the file starts afresh.
+  if (Source && Source->RunsInPlace && !CalledAs.ends_with("/exe"))
+    Source = nullptr;
   bool IsLauncher = !Source && Program::hasVariants(Executable);
   if (Before && Before->IsEncrypted && !Source)
     refuseForeignProgram(Process, CalledAs);
@@ -156,11 +174,11 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   }
   Inheritance Given =
       Source || IsLauncher ? Inheritance::of(Pid) : Inheritance();
-  if (IsLauncher) {
+  if (IsLauncher)
     Source =
         std::make_shared<Program>(Program::fromContainer(Executable, CalledAs));
+  if (IsLauncher || (Source && Source->RunsInPlace))
     executeLeader(Process, *Source);
-  }
   if (!Process.isStillStopped()) {
     Lone.erase(Pid);
     return;
@@ -175,6 +193,8 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
     admitHelper(Pid, CalledAs, Before->UsesExec);
     Process.inject("prctl", {PR_SET_TSC, PR_TSC_ENABLE});
   }
+  if (Before)
+    renewConfinement(Process);
   moveLoaderToLane(Process);
   Process.finish(0);
   Process.resume();
@@ -190,7 +210,7 @@ void Session::leadRoot(const Program &Source, Stop::KindType Until) {
   }
 }
 
-void Session::admitRoot(const Program &Source) {
+void Session::admitRoot(const Program &Source, int ImageFd) {
   // It is busy with its filter and then with exec, so there is time.
   for (unsigned I = 0; Source.Manifest && I != Source.Members.size(); ++I)
     Source.codeOf(I);
@@ -201,6 +221,8 @@ void Session::admitRoot(const Program &Source) {
     studyUsualLibc(Agent);
   leadRoot(Source, Stop::Exec);
   Lone.at(RootPid).enterNewProgram();
+  if (Source.RunsInPlace)
+    loadInPlace(Lone.at(RootPid), Source, ImageFd);
 }
 
 void Session::start(std::shared_ptr<const Program> Source,
@@ -222,6 +244,8 @@ void Session::beginProgram(Tracee &Leader,
                     ? CommonZone::choose(*Build)
                     : std::nullopt;
   Common.IsEncrypted = Settings.Encrypts || (Build && Build->IsRandomized);
+  Common.IgnoresEnvironment = Settings.IgnoresEnvironment ||
+                              (Build && ignoresEnvironment(Build->RunOptions));
   if (getrandom(Common.Random.data(), Common.Random.size(), 0) < 0)
     failWithErrno("cannot get random bytes");
 
@@ -235,6 +259,9 @@ void Session::beginProgram(Tracee &Leader,
   }
   Current = &addGroup(Owner, std::move(Members));
   Startup(*Current).begin(Conductors.size() == 1 && Lone.empty());
+  // A helper may have dropped privileges for it, unseen.
+  if (Executing)
+    noteCredentials();
 }
 
 } // namespace mvx::monitor

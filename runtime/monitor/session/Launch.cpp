@@ -13,9 +13,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/session/Launch.h"
+#include "runtime/monitor/local/layout/NewProcess.h"
 #include "runtime/monitor/local/load/Image.h"
 #include "runtime/monitor/local/load/Loading.h"
 #include "runtime/monitor/os/Host.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/session/Aftermath.h"
 #include "runtime/monitor/session/Session.h"
 #include "runtime/monitor/trace/Filter.h"
@@ -55,6 +57,18 @@ void liftLimits() {
   }
 }
 
+/// Gives ps a command line that is not the program's.
+void setTitle(const std::vector<std::string> &Arguments) {
+  static std::string Title = std::string("mvx-monitor") + '\0';
+  for (const std::string &Next : Arguments)
+    Title += Next + '\0';
+  prctl_mm_map Bounds = readBounds(getpid());
+  Bounds.brk = uintptr_t(sbrk(0));
+  Bounds.arg_start = uintptr_t(Title.data());
+  Bounds.arg_end = Bounds.arg_start + Title.size();
+  prctl(PR_SET_MM, PR_SET_MM_MAP, &Bounds, sizeof(Bounds), 0);
+}
+
 /// When the program starts, the monitor holds nothing of it.
 void letGo() {
   Descriptor Nothing = aboveStandard(Descriptor(open("/", O_PATH | O_CLOEXEC)));
@@ -67,8 +81,8 @@ void letGo() {
 
 [[noreturn]] void becomeMonitor(const Program &Source, const Options &Settings,
                                 const FastPath &Agent, const Inheritance &Given,
-                                std::optional<int> FreeFd, Descriptor ToLeader,
-                                Descriptor Trace) {
+                                std::optional<int> FreeFd, int ImageFd,
+                                Descriptor ToLeader, Descriptor Trace) {
   // A session of its own would put the followers in another of the scheduler's
   // groups than the leader, and neither could yield to the other.
   setpgid(0, 0);
@@ -80,6 +94,7 @@ void letGo() {
       open("/", O_PATH);
   signal(SIGCHLD, SIG_DFL);
   liftLimits();
+  learnOwnIdentity();
   await(ToLeader);
 
   Tracee Root(Given.Leader, Given.Leader, arch::Native);
@@ -93,8 +108,9 @@ void letGo() {
   });
   post(ToLeader);
   ToLeader = Descriptor();
-  std::vector<Tracee> Followers =
-      Run.Followers.spawn(Source, Given, [&] { Run.admitRoot(Source); });
+  std::vector<Tracee> Followers = Run.Followers.spawn(
+      Source, Given, [&] { Run.admitRoot(Source, ImageFd); });
+  setTitle(Given.Arguments);
   letGo();
   // The first program lives as long as the monitor, so nothing owns it.
   Run.start({std::shared_ptr<void>(), &Source}, Followers);
@@ -112,7 +128,8 @@ agent::Batching batchingFor(const Program &Source, const Options &Settings) {
 
 } // namespace
 
-void launch(const Program &Source, const Options &Settings, char **Argv) {
+void launch(const Program &Source, const std::string &Path,
+            const Options &Settings, char **Argv) {
   if (const auto &Commands = Settings.Remote.Commands;
       !Commands.empty() && Commands.rbegin()->first >= Source.Members.size())
     fail("--remote names variant " + std::to_string(Commands.rbegin()->first) +
@@ -137,6 +154,12 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
   if (!Settings.AllowedPrograms || !Settings.AllowedPrograms->empty())
     openLane();
   Descriptor Image = makeImageFile(Source);
+  Descriptor Container;
+  if (Source.RunsInPlace)
+    Container =
+        aboveStandard(Descriptor(open(Path.c_str(), O_PATH | O_CLOEXEC)));
+  if (Source.RunsInPlace && identify(Container) != Source.Busy)
+    fail(syscalls::escape(Path) + ": was replaced as it started");
   auto [ToMonitor, ToLeader] = makeChannel();
   SignalSets Sets = readSignalSets(getpid());
   Inheritance Given{getpid(), stringsAt(Argv), stringsAt(environ), Sets.Blocked,
@@ -151,8 +174,8 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
     failWithErrno("cannot create a process with clone");
   if (Monitor == 0) {
     ToMonitor = Descriptor();
-    becomeMonitor(Source, Settings, Agent, Given, FreeFd, std::move(ToLeader),
-                  std::move(Trace));
+    becomeMonitor(Source, Settings, Agent, Given, FreeFd, Image.get(),
+                  std::move(ToLeader), std::move(Trace));
   }
   ToLeader = Descriptor();
   // Yama lets a process trace its parent only if the parent says so.
@@ -164,7 +187,10 @@ void launch(const Program &Source, const Options &Settings, char **Argv) {
       firstWithLane(buildFilter(Agent.gates(), FreeFd), lane());
   await(ToMonitor);
   sigprocmask(SIG_SETMASK, &UsersMask, nullptr);
-  becomeVariant(Source, 0, Image, Filter, FreeFd.has_value(), Argv, environ);
+  if (Container)
+    fcntl(Image.get(), F_SETFD, 0);
+  becomeVariant(Source, 0, Container ? Container : Image, Filter,
+                FreeFd.has_value(), Argv, environ);
 }
 
 } // namespace mvx::monitor

@@ -8,9 +8,10 @@
 
 namespace mvx::monitor {
 
-/// Turns the calling process into the leader, as exec would.
-[[noreturn]] void launch(const Program &Source, const Options &Settings,
-                         char **Argv);
+/// Turns the calling process into the leader, as exec would. Path leads to a
+/// linked program's file.
+[[noreturn]] void launch(const Program &Source, const std::string &Path,
+                         const Options &Settings, char **Argv);
 
 } // namespace mvx::monitor
 

@@ -8,16 +8,28 @@
 #include "runtime/monitor/session/Launch.h"
 
 #include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 using namespace mvx::monitor;
 
 int main(int, char **Argv) {
-  // Variants run with no_new_privs, and options could name any file to write.
-  if (getauxval(AT_SECURE))
-    fail("a program with variants cannot be set-user-ID, set-group-ID or have "
-         "file capabilities");
-  Options Settings = optionsFromEnvironment();
+  constexpr const char *Self = "/proc/self/exe";
+  if (getauxval(AT_SECURE) && (getuid() != geteuid() || getgid() != getegid()))
+    fail("a program with variants cannot be set-user-ID or set-group-ID");
+  // With capabilities from the file, options could name any file to write. The
+  // kernel keeps the caller's other processes out even of a dumpable one then.
+  Options Base;
+  bool IsSecure = Base.IgnoresEnvironment = getauxval(AT_SECURE);
+  if (IsSecure)
+    prctl(PR_SET_DUMPABLE, 1);
+
+  Options Settings = gatherOptions(Program::fixedOptions(Self), Base);
   const char *CalledAs = reinterpret_cast<const char *>(getauxval(AT_EXECFN));
   arrangeAftermath(Settings, CalledAs);
-  launch(Program::fromContainer("/proc/self/exe", CalledAs), Settings, Argv);
+  Program Source = Program::fromContainer(Self, CalledAs);
+  if (IsSecure && !Source.RunsInPlace)
+    fail("only a program with 64-bit variants can have file capabilities");
+  Source.IsSecure = IsSecure;
+  launch(Source, Self, Settings, Argv);
 }

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "runtime/monitor/local/Confinement.h"
 #include "runtime/monitor/local/Relatives.h"
 #include "runtime/monitor/session/Session.h"
 #include "runtime/monitor/trace/Lane.h"
@@ -12,6 +13,8 @@
 namespace mvx::monitor {
 
 void Session::onLoneCall(Tracee &Process) {
+  if (enforceFilters(Process))
+    return;
   RawCall Raw = Process.call();
   syscalls::Call Made =
       syscalls::decode(Raw.CallAbi, Raw.Number, Raw.Registers, Process);

@@ -1,6 +1,7 @@
 //===- Options.cpp - The monitor's options --------------------------------===//
 
 #include "runtime/monitor/session/Options.h"
+#include "runtime/monitor/session/FixedOptions.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
@@ -190,7 +191,12 @@ static Problem apply(Options &Settings, const std::string &Name,
   if (Name == "--addresses")
     return choose(Settings.Addresses, Name, Value, {"equal", "own"});
   if (Name == "--on-alarm")
-    return choose(Settings.OnAlarm, Name, Value, {"stop", "restart"});
+    return choose(Settings.OnAlarm, Name, Value,
+                  {"stop", "restart", "process", "continue"});
+  if (Settings.IsRehearsal &&
+      (Name == "--allow-exec" || Name == "--uncompared" ||
+       Name == "--common-files"))
+    return std::nullopt;
   if (Name == "--allow-exec")
     return allowProgram(Settings, Value);
   if (Name == "--uncompared")
@@ -216,6 +222,8 @@ static Problem apply(Options &Settings, const std::string &Name,
     return Name + " takes no value";
   } else if (Name == "--isr") {
     Settings.Encrypts = true;
+  } else if (Name == "--ignore-environment") {
+    Settings.IgnoresEnvironment = true;
   } else {
     (Name == "--help" ? Settings.Help : Settings.Version) = true;
   }
@@ -224,12 +232,13 @@ static Problem apply(Options &Settings, const std::string &Name,
 
 Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
-  const Names Known = {"--addresses",    "--allow-exec", "--batching",
-                       "--help",         "--lockstep",   "--on-alarm",
-                       "--report",       "--threads",    "--timeout",
-                       "--trace",        "--uncompared", "--remote",
-                       "--common-files", "--variant",    "--version",
-                       "--isr",          "--trust-code"};
+  const Names Known = {
+      "--addresses",    "--allow-exec", "--batching",
+      "--help",         "--lockstep",   "--on-alarm",
+      "--report",       "--threads",    "--timeout",
+      "--trace",        "--uncompared", "--remote",
+      "--common-files", "--variant",    "--version",
+      "--isr",          "--trust-code", "--ignore-environment"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;
@@ -242,7 +251,8 @@ Result<Options> parseOptions(const std::vector<std::string> &Words,
       return Failure{"unknown option " + quote(Word) + suggest(Name, Known)};
 
     bool NeedsValue = Name != "--help" && Name != "--version" &&
-                      Name != "--isr" && Word != "--trace";
+                      Name != "--isr" && Name != "--ignore-environment" &&
+                      Word != "--trace";
     if (NeedsValue && Equals == Word.npos && Next != Words.end() &&
         *Next != "--")
       Value = *Next++;
@@ -279,20 +289,45 @@ Result<std::vector<std::string>> splitWords(std::string_view Text) {
   return Words;
 }
 
-Options optionsFromEnvironment() {
-  const char *Text = std::getenv("MVX_OPTIONS");
-  auto Words = splitWords(Text ? Text : "");
+static Result<Options> parseText(std::string_view Text, Options Base) {
+  auto Words = splitWords(Text);
   if (!Words)
-    fail("MVX_OPTIONS: " + Words.message());
-  auto Parsed = parseOptions(*Words, {});
-  if (!Parsed)
-    fail("MVX_OPTIONS: " + Parsed.message());
-  if (!Parsed->Rest.empty())
-    fail("MVX_OPTIONS: " + quote(Parsed->Rest[0]) + " is not an option");
-  if (Parsed->Help || Parsed->Version || !Parsed->Variants.empty())
-    fail("MVX_OPTIONS: --help, --version and --variant belong on mvx-run's "
-         "command line");
-  return *Parsed;
+    return Failure{Words.message()};
+  auto Parsed = parseOptions(*Words, std::move(Base));
+  if (Parsed && !Parsed->Rest.empty())
+    return Failure{quote(Parsed->Rest[0]) + " is not an option"};
+  if (Parsed && (Parsed->Help || Parsed->Version || !Parsed->Variants.empty()))
+    return Failure{
+        "--help, --version and --variant belong on mvx-run's command line"};
+  return Parsed;
+}
+
+Options gatherOptions(std::string_view Fixed, Options Base) {
+  auto Linked = parseText(Fixed, std::move(Base));
+  if (!Linked)
+    fail("--run-options: " + Linked.message());
+  const char *Text = std::getenv("MVX_OPTIONS");
+  auto All =
+      parseText(Text && !Linked->IgnoresEnvironment ? Text : "", *Linked);
+  if (!All)
+    fail("MVX_OPTIONS: " + All.message());
+  return *All;
+}
+
+static Result<Options> rehearse(std::string_view Text) {
+  Options Base;
+  Base.IsRehearsal = true;
+  return parseText(Text, Base);
+}
+
+bool ignoresEnvironment(std::string_view Fixed) {
+  auto Parsed = rehearse(Fixed);
+  return Parsed && Parsed->IgnoresEnvironment;
+}
+
+Problem checkFixedOptions(std::string_view Text) {
+  auto Parsed = rehearse(Text);
+  return Parsed ? std::nullopt : Problem(Parsed.message());
 }
 
 } // namespace mvx::monitor

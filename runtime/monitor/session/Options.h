@@ -12,7 +12,7 @@
 namespace mvx::monitor {
 
 enum class AddressMode { Equal, Own };
-enum class AlarmAction { Stop, Restart };
+enum class AlarmAction { Stop, Restart, Process, Continue };
 
 struct Options {
   bool Help = false, Version = false;
@@ -20,6 +20,10 @@ struct Options {
   /// as the program's own whenever it was written.
   bool Encrypts = false;
   std::vector<std::string> TrustedCode;
+  /// Neither MVX_OPTIONS nor the sanitizers' variables count.
+  bool IgnoresEnvironment = false;
+  /// The options are only being checked, on a machine that lacks their files.
+  bool IsRehearsal = false;
   bool Trace = false;
   /// Where the trace goes; standard error if empty.
   std::string TraceFile;
@@ -52,8 +56,12 @@ container::Result<Options> parseOptions(const std::vector<std::string> &Words,
 /// Splits at white space. Quotes and backslashes work as in the shell.
 container::Result<std::vector<std::string>> splitWords(std::string_view Text);
 
-/// The options in MVX_OPTIONS. Fails if they are wrong.
-Options optionsFromEnvironment();
+/// The options that a program was linked with, and on top of them those in
+/// MVX_OPTIONS unless the former or Base ignore it. Fails if they are wrong.
+Options gatherOptions(std::string_view Fixed, Options Base = {});
+
+/// Whether options that a program was linked with include --ignore-environment.
+bool ignoresEnvironment(std::string_view Fixed);
 
 } // namespace mvx::monitor
 

@@ -2,14 +2,12 @@
 
 #include "runtime/monitor/session/Session.h"
 #include "runtime/monitor/local/shared/SharedMemory.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/report/Diagnosis.h"
-#include "runtime/monitor/report/Evidence.h"
 #include "runtime/monitor/session/Aftermath.h"
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace mvx::monitor {
@@ -27,13 +25,17 @@ Session::Session(const Tracee &Root, const Options &Settings,
 /// Forgets what has ended, and returns the first deadline.
 std::optional<Clock::time_point> Session::survey() {
   if (Conductors.remove_if(
-          [](const Conductor &Next) { return Next.Thread.IsRetired; }))
+          [](const Conductor &Next) { return Next.Thread.IsRetired; })) {
     reviewConsole();
+    if (HaveCredentialsChanged)
+      noteCredentials();
+  }
   if (Conductors.empty() && Lone.empty() && Ending.empty()) {
     // Such a thread's parent was killed as it made it.
     for (auto [Pid, Status] : std::exchange(Unclaimed, {}))
       kill(Pid, SIGKILL);
     Deputies.close();
+    closeReport();
   }
 
   std::optional<Clock::time_point> Due;
@@ -44,12 +46,27 @@ std::optional<Clock::time_point> Session::survey() {
 }
 
 void Session::serve() {
+  IsServing = true;
+  for (;;)
+    try {
+      serveUntilAlarm();
+    } catch (const Survived &) {
+      tolerateShortage(false);
+    }
+}
+
+void Session::serveUntilAlarm() {
   // In a crowd, a survey after each event would cost more than the event. It
   // is put off for this long for each group, and deadlines may be that late.
   constexpr size_t Crowd = 64;
   constexpr std::chrono::microseconds Leeway(10);
   for (Clock::time_point NextSurvey;;) {
     Current = nullptr;
+    Executing = 0;
+    if (!Unsettled.empty()) {
+      settleNext();
+      continue;
+    }
     bool IsCrowded = Conductors.size() > Crowd;
     noteCrowd(IsCrowded);
     std::optional<Clock::time_point> Due = NextSurvey;
@@ -89,11 +106,12 @@ void Session::dispatch(Event Next) {
   }
 }
 
-void Session::claim(pid_t Pid) {
+void Session::claim(pid_t Pid, const Tracee &Parent) {
   std::vector<uint64_t> Process = readStatusLine(Pid, "Tgid");
   if (Process.empty())
     return;
-  Lone.emplace(Pid, Tracee(Pid, Process[0], arch::Native));
+  Lone.emplace(Pid, Tracee(Pid, Process[0], Parent.abi()))
+      .first->second.Confinement = Parent.Confinement;
   if (auto Early = Unclaimed.extract(Pid))
     repeatEvent({Pid, Early.mapped()});
 }
@@ -114,7 +132,7 @@ void Session::onLoneStop(Tracee &Process, Stop Why) {
       Lone.erase(Before);
     return onExec(Process, nullptr);
   case Stop::Child:
-    claim(Process.otherThread());
+    claim(Process.otherThread(), Process);
     return Process.resume();
   default:
     return Process.resume();
@@ -140,14 +158,15 @@ void Session::retire(Group &Ended) {
       ByThread.erase(Found);
 }
 
-static void killFollowers(Group &Thread) {
+void Session::killFollowers(Group &Thread) {
   for (Variant &V : Thread.Members | std::views::drop(1))
     V.Process.kill();
 }
 
 void Session::retire(Family &Ended) {
   // After vfork, the memory is another process's too.
-  if (Ended.Shared.use_count() == 1 && !Ended.Threads.empty())
+  if (Ended.Shared.use_count() == 1 && !Ended.Threads.empty() &&
+      !Ended.IsCondemned)
     Ended.Shared->land(Ended.Threads.front()->Members, true);
   if (Current && Current->Owner.get() == &Ended &&
       !Current->Leader.Process.end())
@@ -238,104 +257,16 @@ void Session::noteUnsupported(const std::string &Call, int Error) {
     trace(Call + " = -1 " + Name + " (not supported; shown only once)");
 }
 
-void Session::holdAll() {
-  for (Group &Next : groups())
-    Next.hold();
-  for (Group &Next : groups())
-    if (!Next.IsRetired && Next.Owner->Output)
-      Next.Owner->Output->seal();
-}
-
-void Session::exitWith(Tracee &Process, uint64_t Spare, int Status) {
-  if (!Process.isStillStopped()) {
-    Process.interrupt();
-    Process.wait();
-  }
-  if (!Process.end())
-    Process.forceExit(Status, Spare);
-}
-
-/// A process gives up its ports and locks only after its memory, which can take
-/// longer than the pause before a restart.
-static void awaitEnd(pid_t Pid) {
-  Clock::time_point Due = Clock::now() + std::chrono::seconds(10);
-  siginfo_t Info;
-  while (waitid(P_PID, Pid, &Info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
-         Clock::now() < Due)
-    if (pid_t Any = waitpid(-1, nullptr, WNOHANG | __WALL); Any > 0)
-      ptrace(PTRACE_CONT, Any, 0L, 0L); // It may have stopped as it exits.
-    else
-      usleep(1000);
-}
-
-void Session::stop(const Group &Thread, Blame Why) {
-  // As a process ends, another thread than the current one may object.
-  for (Group &Next : groups())
-    if (&Next == &Thread)
-      Current = &Next;
-  stop([&] {
-    return describeAlarm(Thread.Members, Why, Thread.Waiting.waited());
-  });
-}
-
-/// If the monitor fails as it gathers the evidence for an alarm, it comes here
-/// again, and keeps the alarm.
-Incident Session::investigate(const std::function<Incident()> &Describe) {
-  if (!Unreported) {
-    holdAll();
-    Unreported = Describe();
-    if (Current) {
-      Unreported->Pid = Current->Owner->pid();
-      Unreported->Tid = Current->Leader.Process.pid();
-    }
-    try {
-      if (Current && Unreported->isAlarm())
-        gatherEvidence(*Current, *Unreported);
-    } catch (const std::bad_alloc &) {
-      Unreported->Notes.emplace_back("the monitor has no memory to say more");
-    }
-  }
-  return *std::exchange(Unreported, std::nullopt);
-}
-
-void Session::stop(const std::function<Incident()> &Describe) {
-  tolerateShortage();
-  Incident Why = investigate(Describe);
-  int Status = Why.status();
-  for (Group &Next : groups())
-    if (!Next.IsRetired)
-      killFollowers(Next);
-  Deputies.close();
-  // Reporting takes two descriptors, and the monitor has no use for these.
-  close(STDIN_FILENO);
-  close(STDOUT_FILENO);
-  Output.print(recordIncident(Why), outlets());
-
-  // One live thread of each process, and some code that it can spare.
-  std::map<pid_t, std::pair<Tracee *, uint64_t>> Processes;
-  for (auto &[Pid, Process] : Lone)
-    Processes.try_emplace(Process.processId(), &Process, 0);
-  for (Group &Next : groups())
-    if (Next.isLive())
-      Processes.try_emplace(Next.Owner->pid(), &Next.Leader.Process,
-                            Next.Leader.Home->Entry);
-
-  // Only a parent outside the program lives to see a status.
-  std::set<pid_t> Inner;
-  for (auto &[Pid, Thread] : Processes)
-    for (uint64_t Parent : readStatusLine(Pid, "PPid"))
-      if (Processes.contains(Parent))
-        Inner.insert(Pid);
-  for (pid_t Pid : Inner)
-    kill(Pid, SIGKILL);
-  for (auto &[Pid, Thread] : Processes)
-    if (!Inner.contains(Pid))
-      exitWith(*Thread.first, Thread.second, Status);
-  dismissAll();
-  if (Settings.OnAlarm == AlarmAction::Restart)
-    for (auto &[Pid, Thread] : Processes)
-      awaitEnd(Pid);
-  _exit(Status);
+void Session::noteCredentials() {
+  HaveCredentialsChanged = true;
+  Needs Wanted;
+  for (const Group &Next : groups())
+    if (Next.isLive() && !Wanted.areAll())
+      Wanted.add(Next.Leader.Process.pid());
+  for (const auto &[Pid, Process] : Lone)
+    if (!Wanted.areAll())
+      Wanted.add(Pid);
+  Wanted.shedOthers(keepReportWritable);
 }
 
 } // namespace mvx::monitor

@@ -7,7 +7,8 @@
 // *alone*: once, with nothing compared. It stays traced, because it inherits
 // the seccomp filter and may execute a program with variants in turn.
 //
-// Session.cpp has the loop and the end, and Exec.cpp starts programs.
+// Session.cpp has the loop, Exec.cpp starts programs, and Incidents.cpp ends
+// them early.
 //
 //===----------------------------------------------------------------------===//
 
@@ -32,8 +33,8 @@ public:
   Session(const Tracee &Root, const Options &Settings, const FastPath &Agent,
           Descriptor Trace);
 
-  /// Lets the root execute variant 0 of Source.
-  void admitRoot(const Program &Source);
+  /// Lets the root become variant 0 of Source. For ImageFd, see InPlace.h.
+  void admitRoot(const Program &Source, int ImageFd);
   /// Lets all begin, once it has.
   void start(std::shared_ptr<const Program> Source,
              const std::vector<Tracee> &Followers);
@@ -48,6 +49,7 @@ private:
   void noteUnsupported(const std::string &Call, int Error) override;
   void relay(const Variant &V, std::string_view Message) override;
   void noteResult(Group &Thread, int64_t Result) override;
+  void noteCredentials() override;
   std::vector<pid_t> followersOf(pid_t Id) const override;
   std::vector<Variant *> leaders() override;
   Group &addGroup(const std::shared_ptr<Family> &Owner,
@@ -56,14 +58,25 @@ private:
   void retire(Family &Ended) override;
   void onExec(const Tracee &Process, const Family::Heritage *Before) override;
 
+  [[noreturn]] void serveUntilAlarm();
   std::optional<Clock::time_point> survey();
   void reviewConsole();
   void dispatch(Event Next);
   void onLoneStop(Tracee &Process, Stop Why);
-  void claim(pid_t Pid);
+  void claim(pid_t Pid, const Tracee &Parent);
   std::vector<Outlet> outlets();
+  static void killFollowers(Group &Thread);
+
+  // Incidents.cpp
+  /// Leaves whatever was being done, after an alarm that the run survives.
+  struct Survived {};
   Incident investigate(const std::function<Incident()> &Describe);
-  void exitWith(Tracee &Process, uint64_t Spare, int Status);
+  Incident::Consequence consequenceOfAlarm() const;
+  [[noreturn]] void stopAll(const Incident &Why);
+  void endCurrentProcess();
+  void dropAllFollowers();
+  void settleNext();
+  bool isOfProgram(pid_t Process) const;
 
   // Lone.cpp
   void onLoneCall(Tracee &Process);
@@ -95,6 +108,11 @@ private:
   std::set<pid_t> Ending;
   /// The group whose stop is being handled.
   Group *Current = nullptr;
+  /// If there is none, the process that is between two programs, or 0.
+  pid_t Executing = 0;
+  /// Leaders that have just lost their followers, and whether in their alarm.
+  std::vector<std::pair<pid_t, bool>> Unsettled;
+  bool IsServing = false, HaveCredentialsChanged = false;
   /// Why the session stops, while the evidence is gathered.
   std::optional<Incident> Unreported;
 

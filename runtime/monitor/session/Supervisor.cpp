@@ -19,6 +19,8 @@
 
 #include "runtime/monitor/session/Supervisor.h"
 
+#include "runtime/monitor/report/Console.h"
+
 #include <algorithm>
 #include <bit>
 #include <cerrno>
@@ -341,7 +343,9 @@ void Supervisor::pauseOrEnd(Seconds Lasted) {
   if (!Pause) {
     Report.noteGivingUp();
     writeReport();
-    dprintf(STDERR_FILENO, "mvx: too many alarms; giving up\n");
+    constexpr std::string_view Text = "mvx: too many alarms; giving up\n";
+    if (!writeAll(STDERR_FILENO, Text) || InBackground)
+      sendToSystemLog(Text);
     Other.dismiss();
     _exit(AlarmStatus);
   }
@@ -370,7 +374,11 @@ int supervise(ReportFile &Report) {
   sigfillset(&All);
   sigprocmask(SIG_SETMASK, &All, &UsersMask);
   sighandler_t UsersAction = signal(SIGCHLD, SIG_DFL);
+  std::string Activated = std::to_string(getpid());
   int Socket = Supervisor(Report, All).run();
+  // The sockets that a service manager has passed are for the program.
+  if (const char *For = std::getenv("LISTEN_PID"); For && For == Activated)
+    setenv("LISTEN_PID", std::to_string(getpid()).c_str(), 1);
   signal(SIGCHLD, UsersAction);
   sigprocmask(SIG_SETMASK, &UsersMask, nullptr);
   return Socket;

@@ -368,6 +368,29 @@ Code laterWithLane(const Code &Filter, Range Lane) {
   return Result;
 }
 
+Code buildStoppingFilter(const std::function<bool(Abi, uint32_t)> &IsWanted) {
+  // Each word of a bitmap is a constant. That bounds the filter's size.
+  return compileAbis([&](Abi Which) {
+    Code Result = {load(offsetof(seccomp_data, nr)),
+                   {BPF_ALU | BPF_AND | BPF_K, 0, 0, 31},
+                   {BPF_MISC | BPF_TAX, 0, 0, 0},
+                   load(offsetof(seccomp_data, nr)),
+                   {BPF_ALU | BPF_RSH | BPF_K, 0, 0, 5}};
+    for (uint32_t Word = 0; Word != NumberLimit / 32; ++Word) {
+      uint32_t Bits = 0;
+      for (uint32_t Bit = 0; Bit != 32; ++Bit)
+        Bits |= uint32_t(IsWanted(Which, Word * 32 + Bit)) << Bit;
+      append(Result, ifEqual(Word, {{BPF_LD | BPF_IMM, 0, 0, Bits},
+                                    {BPF_ALU | BPF_RSH | BPF_X, 0, 0, 0},
+                                    {BPF_JMP | BPF_JSET | BPF_K, 0, 1, 1},
+                                    answer(SECCOMP_RET_TRACE),
+                                    answer(SECCOMP_RET_ALLOW)}));
+    }
+    Result.push_back(answer(SECCOMP_RET_TRACE));
+    return Result;
+  });
+}
+
 Code buildLaneBarrier(Range Lane) {
   Code Result = ifInLane(Lane, {answer(SECCOMP_RET_TRACE)});
   Result.push_back(answer(SECCOMP_RET_ALLOW));

@@ -35,6 +35,10 @@ std::vector<sock_filter> firstWithLane(std::vector<sock_filter> Filter,
 std::vector<sock_filter> laterWithLane(const std::vector<sock_filter> &Filter,
                                        Range Lane);
 
+/// A filter that sends the calls for which IsWanted holds to the monitor, from
+/// any address, and has no say in the others.
+std::vector<sock_filter> buildStoppingFilter(
+    const std::function<bool(arch::Abi, uint32_t Number)> &IsWanted);
 /// The filter that takes the lane back.
 std::vector<sock_filter> buildLaneBarrier(Range Lane);
 

@@ -297,6 +297,12 @@ void Tracee::moveStart(uint64_t Distance, uint64_t Sp) {
   setRegisters(*SavedRegisters);
 }
 
+void Tracee::replaceStart(uint64_t Entry) {
+  DetourSite = 0;
+  SavedRegisters->ip() = Entry;
+  SavedCode = plantCall(Entry);
+}
+
 void Tracee::enterNewProgram() {
   Places.reset();
   Withheld.reset();
@@ -327,6 +333,30 @@ void Tracee::forceExit(int Status, uint64_t Spare) {
       kill();
     else if (!AtCall)
       setRegisters(Values);
+}
+
+// The kernel resets the handler of a fault that is blocked.
+void Tracee::forceCrash() {
+  Registers Original = SavedRegisters.value_or(registers()), Wild = Original;
+  Wild.number() = NoCall;
+  Wild.ip() = arch().WordSize == 8 ? -PageSize : uint32_t(-PageSize);
+  setSignalMask(UINT64_MAX);
+  setRegisters(Wild);
+  Places.reset();
+  Withheld.reset();
+  constexpr unsigned MaxStops = 8;
+  unsigned Stops = 0;
+  for (int Signal = 0; !Ended;) {
+    resume(Signal);
+    Stop Why = wait();
+    Signal =
+        Why.Kind == Stop::Signal && Why.SignalNumber == SIGSEGV ? SIGSEGV : 0;
+    if (Signal)
+      setRegisters(Original);
+    // The first process of a PID namespace survives, as long as it is traced.
+    if (++Stops > MaxStops)
+      kill();
+  }
 }
 
 } // namespace mvx::monitor

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/trace/Ptrace.h"
 #include "runtime/arch/Arch.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/os/ProcFs.h"
 
 #include <fcntl.h>
@@ -45,22 +46,82 @@ long offsetOf(arch::Register Which) {
          reinterpret_cast<const char *>(&Any.r15);
 }
 
+/// How many of these bytes the process itself could use. /proc/PID/mem does not
+/// ask.
+size_t sizeWithin(pid_t Pid, uint64_t Start, size_t Size,
+                  bool Mapping::*Right) {
+  uint64_t End = Start;
+  for (const Mapping &Next : readMappings(Pid))
+    if (Next.*Right && Next.contains(End))
+      End = Next.End;
+  return std::min(Size, End - Start);
+}
+
+Descriptor openMemory(pid_t Pid, int Flags) {
+  Descriptor Whole(open(procPath(Pid, "mem").c_str(), Flags | O_CLOEXEC));
+  // To take unreadable variants for equal ones would let anything through.
+  if (!Whole && errno != ESRCH && errno != ENOENT)
+    failWithErrno("cannot reach a variant's memory");
+  return Whole;
+}
+
+size_t readSlowly(pid_t Pid, uint64_t From, char *To, size_t Size) {
+  Size = sizeWithin(Pid, From, Size, &Mapping::Accessible);
+  return Size ? std::max<ssize_t>(
+                    pread(openMemory(Pid, O_RDONLY).get(), To, Size, From), 0)
+              : 0;
+}
+
+size_t writeSlowly(pid_t Pid, uint64_t To, std::string_view Bytes) {
+  size_t Size = sizeWithin(Pid, To, Bytes.size(), &Mapping::Writable);
+  return Size ? std::max<ssize_t>(pwrite(openMemory(Pid, O_WRONLY).get(),
+                                         &Bytes[0], Size, To),
+                                  0)
+              : 0;
+}
+
 /// Memory that is only writable or executable is closed to process_vm_readv,
 /// but not to the kernel when it executes a call.
 size_t readHidden(pid_t Pid, uint64_t From, char *To, size_t Size) {
   errno = 0;
   ptrace(PTRACE_PEEKDATA, Pid, From & ~uint64_t(sizeof(long) - 1), 0L);
-  if (errno != 0)
-    return 0;
-  uint64_t End = From;
-  for (const Mapping &Next : readMappings(Pid))
-    if (Next.Accessible && Next.contains(End))
-      End = Next.End;
-  if (End == From)
-    return 0;
-  Descriptor Whole = openToRead(procPath(Pid, "mem"));
-  return std::max<ssize_t>(
-      pread(Whole.get(), To, std::min(Size, End - From), From), 0);
+  return errno == 0 ? readSlowly(Pid, From, To, Size) : 0;
+}
+
+/// These two need only that the process is dumpable, but ignore the protection
+/// of its pages. Each returns how many bytes it could reach.
+size_t peekBytes(pid_t Pid, uint64_t From, char *To, size_t Size) {
+  size_t Done = 0;
+  while (Done != Size) {
+    size_t Skew = (From + Done) % sizeof(long);
+    errno = 0;
+    long Word = ptrace(PTRACE_PEEKDATA, Pid, From + Done - Skew, 0L);
+    if (errno != 0)
+      break;
+    Done += bytesOf(Word).copy(To + Done, Size - Done, Skew);
+  }
+  return Done;
+}
+
+size_t pokeBytes(pid_t Pid, uint64_t To, std::string_view Bytes) {
+  size_t Done = 0;
+  // An aligned word never reaches into the next page.
+  while (Done != Bytes.size()) {
+    size_t Skew = (To + Done) % sizeof(long);
+    uint64_t Start = To + Done - Skew;
+    long Word = ptrace(PTRACE_PEEKDATA, Pid, Start, 0L);
+    size_t Part = Bytes.copy(reinterpret_cast<char *>(&Word) + Skew,
+                             sizeof(Word) - Skew, Done);
+    if (ptrace(PTRACE_POKEDATA, Pid, Start, Word) != 0)
+      break;
+    Done += Part;
+  }
+  return Done;
+}
+
+/// Docker's profile before version 23 denies process_vm_readv and its partner.
+bool isDenied(ssize_t Result) {
+  return Result < 0 && (errno == EPERM || errno == ENOSYS);
 }
 
 struct Kernel final : Platform {
@@ -72,6 +133,7 @@ struct Kernel final : Platform {
   }
   void interrupt(pid_t Pid) override { request(PTRACE_INTERRUPT, Pid); }
   void send(pid_t Process, pid_t Pid, int Signal) override {
+    actFor(Pid);
     tgkill(Process, Pid, Signal);
   }
 
@@ -124,8 +186,10 @@ struct Kernel final : Platform {
 
   size_t read(pid_t Pid, uint64_t From, char *To, size_t Size) override {
     iovec Here{To, Size}, There{reinterpret_cast<void *>(From), Size};
+    actFor(Pid);
     ssize_t Done = process_vm_readv(Pid, &Here, 1, &There, 1, 0);
-    // To take unreadable variants for equal ones would let anything through.
+    if (isDenied(Done))
+      return (isVeiled(Pid) ? peekBytes : readSlowly)(Pid, From, To, Size);
     if (Done < 0 && errno != EFAULT && errno != ESRCH)
       failWithErrno("cannot read a variant's memory");
     size_t Got = std::max<ssize_t>(Done, 0);
@@ -136,7 +200,11 @@ struct Kernel final : Platform {
   size_t write(pid_t Pid, uint64_t To, std::string_view Bytes) override {
     iovec Here{const_cast<char *>(Bytes.data()), Bytes.size()};
     iovec There{reinterpret_cast<void *>(To), Bytes.size()};
-    return std::max<ssize_t>(process_vm_writev(Pid, &Here, 1, &There, 1, 0), 0);
+    actFor(Pid);
+    ssize_t Done = process_vm_writev(Pid, &Here, 1, &There, 1, 0);
+    if (isDenied(Done))
+      return (isVeiled(Pid) ? pokeBytes : writeSlowly)(Pid, To, Bytes);
+    return std::max<ssize_t>(Done, 0);
   }
   void patch(pid_t Pid, uint64_t At, std::string_view Code) override {
     // Writing to this is quicker than ptrace, but can be forbidden.
@@ -146,15 +214,8 @@ struct Kernel final : Platform {
           pwrite(File.get(), Code.data(), Code.size(), At) ==
           ssize_t(Code.size()))
         return;
-    // An aligned word never reaches into the next page.
-    for (size_t Done = 0; Done < Code.size();) {
-      size_t Skew = (At + Done) % sizeof(long);
-      uint64_t Start = At + Done - Skew;
-      long Word = request(PTRACE_PEEKTEXT, Pid, Start);
-      Done += Code.copy(reinterpret_cast<char *>(&Word) + Skew,
-                        sizeof(Word) - Skew, Done);
-      request(PTRACE_POKETEXT, Pid, Start, Word);
-    }
+    if (pokeBytes(Pid, At, Code) != Code.size() && errno != ESRCH)
+      failWithErrno("cannot change a variant's code");
   }
 
   Seconds processorTime(pid_t Process) override {

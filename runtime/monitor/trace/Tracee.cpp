@@ -3,6 +3,7 @@
 #include "runtime/monitor/trace/Tracee.h"
 #include "runtime/abi/agent.h"
 #include "runtime/monitor/os/Host.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/os/ProcFs.h"
 #include "runtime/monitor/trace/Waiter.h"
 #include "runtime/syscalls/Outputs.h"
@@ -67,6 +68,7 @@ void Tracee::patch(Remote At, std::string_view Code) {
 static std::optional<Descriptor> copyFrom(pid_t Thread, pid_t Process, int Fd) {
   if (!hostAllows("pidfd_open") || !hostAllows("pidfd_getfd"))
     return std::nullopt;
+  actFor(Thread);
   // Before Linux 6.9 only a main thread has a pidfd, and it may have exited.
   constexpr int ForThread = O_EXCL;
   Descriptor PidFd(
@@ -95,6 +97,9 @@ Descriptor Tracee::borrowFor(int Fd, int Flags) const {
 Descriptor Tracee::borrow(int Fd) const {
   if (std::optional<Descriptor> Copy = copyFrom(Pid, ProcessId, Fd))
     return std::move(*Copy);
+  if (isVeiled(Pid))
+    fail("cannot use the program's descriptor " + std::to_string(Fd) +
+         VeilAdvice);
   std::string Info =
       readAll(openToRead(procPath(Pid, "fdinfo/" + std::to_string(Fd))).get());
   constexpr std::string_view Label = "flags:";
@@ -119,6 +124,9 @@ Stop Tracee::noteStatus(int Status) {
     MayBeSuspended = false;
   if (!Stopped)
     Ended = Why;
+  if (!Stopped || Why.Kind == Stop::Exec)
+    forgetIdentity(Pid);
+  LastStop = Why;
   if (auto Before = std::exchange(ChangedArgument, std::nullopt))
     setArgument(Before->first, Before->second);
   if (Why.Kind == Stop::Signal && Why.SignalNumber == SIGSYS &&

@@ -52,6 +52,7 @@ struct Stop {
 };
 
 class CodeRequests;
+class Sandbox;
 class Tracee;
 
 /// Performs some of a tracee's calls in its own way.
@@ -85,6 +86,7 @@ public:
   bool isStillStopped() const;
   const std::optional<Stop> &end() const { return Ended; }
 
+  const std::optional<Stop> &lastStop() const { return LastStop; }
   /// Of the whole process.
   Seconds processorTime() const { return Holder->processorTime(ProcessId); }
 
@@ -185,12 +187,17 @@ public:
   void enterNewProgram();
   /// Says how far that instruction has been moved, and where the stack is.
   void moveStart(uint64_t Distance, uint64_t Sp);
+  /// Says that another instruction is to be the first, and ends a detour.
+  void replaceStart(uint64_t Entry);
   /// Makes inject() take one stop there instead of two: a loop hands each
   /// result over with its next call. The code must not move after this.
   void plantLoop();
 
   /// Makes the process exit from any stop. Its code at Spare is overwritten.
   void forceExit(int Status, uint64_t Spare);
+  /// Makes it die of SIGSEGV from any stop, whatever its handlers are, and
+  /// waits for that. A core file shows it where it was.
+  void forceCrash();
 
   // At a Boundary, or at the Signal that follows it.
   int64_t result() const;
@@ -225,6 +232,8 @@ public:
   std::shared_ptr<Interposer> Places;
   /// With instruction-set randomization, it performs those that ask for code.
   std::shared_ptr<CodeRequests> Withheld;
+  /// The seccomp filters that the program has given the thread, or null.
+  std::shared_ptr<const Sandbox> Confinement;
   /// The descriptor that its filter leaves to its loader: see Loading.h.
   std::optional<int> FreeFd;
   /// Signals from outside do not count for a follower.
@@ -249,7 +258,7 @@ private:
   pid_t Pid, ProcessId;
   Abi OwnAbi;
   bool Stopped = false, AtCall = false, Interrupting = false;
-  std::optional<Stop> Ended;
+  std::optional<Stop> Ended, LastStop;
   /// The index and value of an argument that the next stop puts back.
   std::optional<std::pair<unsigned, uint64_t>> ChangedArgument;
 

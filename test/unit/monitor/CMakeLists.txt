@@ -1,4 +1,5 @@
 mvx_add_unit_test(Monitor SOURCES AftermathTest.cpp AgentTest.cpp AtomicTest.cpp
   EvidenceTest.cpp IsrTest.cpp LinkTest.cpp MeetingTest.cpp MonitorTest.cpp
-  ParcelsTest.cpp SharedTest.cpp SignalQueueTest.cpp TurnsTest.cpp WalkTest.cpp
+  ParcelsTest.cpp SandboxTest.cpp
+  SharedTest.cpp SignalQueueTest.cpp TurnsTest.cpp WalkTest.cpp
   LIBRARIES mvx-monitor)

@@ -16,7 +16,7 @@ add_library(mvx-driver STATIC
   Plan.cpp
   Request.cpp
   Unpack.cpp)
-target_link_libraries(mvx-driver PUBLIC mvx-files)
+target_link_libraries(mvx-driver PUBLIC mvx-files PRIVATE mvx-monitor)
 
 mvx_add_program(mvx-cc Main.cpp)
 target_link_libraries(mvx-cc PRIVATE mvx-driver)

@@ -391,6 +391,8 @@ Error planLink(const Request &R, Plan &P) {
   Build->Kind = R.has(OPT_r)        ? FileKind::Object
                 : R.has(OPT_shared) ? FileKind::Library
                                     : FileKind::Program;
+  Build->RunOptions =
+      Build->Kind == FileKind::Program ? R.Flags.RunOptions : "";
   noteUnchecked(R, *Line, *Build);
   return LinkPlanner(R, std::move(*Line), std::move(*Build), P).plan();
 }

@@ -41,6 +41,7 @@ With --diversify=layout:
   --seed=N            Choose the order of functions and globals; by default 0
 
 Other options:
+  --run-options=TEXT  Options of mvx-run that the linked program starts with
   -###                Print the plan, and run nothing
   --help, --version
 

@@ -3,6 +3,7 @@
 #include "tools/src/mvx-cc/Mode.h"
 
 #include "runtime/abi/container.h"
+#include "runtime/monitor/session/FixedOptions.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -15,9 +16,9 @@ static constexpr StringRef Sanitizers[] = {"asan", "msan", "ubsan"};
 static constexpr StringRef Diversities[] = {"stack", "layout", "heap", "arch"};
 static constexpr StringRef Libraries[] = {"diet", "system"};
 static constexpr StringRef Granularities[] = {"check", "function", "sanitizer"};
-static constexpr StringRef FlagNames[] = {"--distribute", "--diversify",
+static constexpr StringRef FlagNames[] = {"--distribute",  "--diversify",
                                           "--granularity", "--profile-generate",
-                                          "--profile-use"};
+                                          "--profile-use", "--run-options"};
 
 /// The choice that \p Word is a slip of the keyboard for, or nothing.
 static StringRef nearest(StringRef Word, ArrayRef<StringRef> Choices) {
@@ -95,6 +96,12 @@ static Error parseNamedFlag(StringRef Name, StringRef Word, Mode &Flags) {
     return parseList(Name, Value, Diversities, Flags.Diversify);
   if (Name == "--profile-use") {
     Flags.ProfileUse = Value;
+    return Error::success();
+  }
+  if (Name == "--run-options") {
+    if (std::optional<std::string> Problem = monitor::checkFixedOptions(Value))
+      return createStringError("'--run-options': " + *Problem);
+    Flags.RunOptions += (Flags.RunOptions.empty() ? "" : " ") + Value.str();
     return Error::success();
   }
   Flags.Granularity = Value;

@@ -21,7 +21,7 @@ struct Mode {
   std::string Granularity;
   std::string Libc;
   bool IsRandomized = false;
-  std::optional<std::string> RunOptions;
+  std::string RunOptions;
   bool ProfileGenerate = false;
   std::string ProfileUse;
 

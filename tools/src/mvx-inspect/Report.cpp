@@ -60,6 +60,7 @@ describeRecord(const container::Record &Contents) {
                       {"granularity", textOrNull(Manifest.Granularity)},
                       {"training", Manifest.Training},
                       {"isr", Manifest.IsRandomized},
+                      {"run_options", textOrNull(Manifest.RunOptions)},
                       {"unchecked", texts(Manifest.Unchecked)},
                       {"variants", std::move(Variants)}};
   if (Error E = describeLayout(Contents, Report))
@@ -172,6 +173,8 @@ static void printEntry(const json::Object &Entry, StringRef Name,
      << (Variants->size() == 1 ? " variant" : " variants")
      << (*Entry.getBoolean("isr") ? ", with instruction-set randomization" : "")
      << (*Entry.getBoolean("training") ? ", a training build\n" : "\n");
+  if (std::optional<StringRef> Options = Entry.getString("run_options"))
+    OS.indent(Indent) << "run options: " << *Options << '\n';
   if (std::string Names = list(Entry, "distribute"); !Names.empty())
     OS.indent(Indent) << "distribute: " << Names << ", by "
                       << field(Entry, "granularity") << '\n';

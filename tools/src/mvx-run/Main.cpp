@@ -47,28 +47,33 @@ Options:
   --addresses=MODE   equal: the variants of one sanitizer have the same
                      addresses for their data. This is the default.
                      own: each has its own, and threads allocate in parallel.
-  --on-alarm=ACTION  stop, the default; or restart, which starts the program
-                     again, after a pause that grows if alarms keep coming.
+  --on-alarm=ACTION  stop: end the whole program. This is the default.
+                     process: end only the process concerned, as a crash would.
+                     restart: start the program again, after a pause that grows
+                     if alarms keep coming.
+                     continue: go on with the leader alone, without protection.
   --report=FILE      Keep a report of alarms and failures in FILE, as JSON.
   --timeout SECONDS  Raise an alarm if a variant keeps the others waiting for
                      this long; 0 waits for ever. The default is 30 seconds plus
                      30 times what the first variant took to reach the call,
                      or under a second if the late variant stands still.
   --trace[=FILE]     Print every call, to standard error or to FILE.
+  --ignore-environment  Ignore MVX_OPTIONS, and ASAN_OPTIONS and its relatives.
   --help             Print this text.
   --version          Print the version.
 
 MVX_OPTIONS may hold all options but --variant, --help and --version, also for a
-program that is started without mvx-run.
+program that is started without mvx-run. It overrides the options that the
+program was linked with (mvx-cc --run-options), and the command line overrides
+both.
 
 The exit status is the program's own, 86 after an alarm, or 125 if the monitor
 fails or refuses a call.
 )";
 
-static Program findVariants(const Options &Settings) {
+static Program findVariants(const Options &Settings, const std::string &Path) {
   if (!Settings.Variants.empty())
     return Program::fromExecutables(Settings.Variants);
-  std::string Path = findProgram(Settings.Rest[0]);
   if (Path.empty())
     fail(mvx::syscalls::escape(Settings.Rest[0]) + ": not found on PATH");
   if (Settings.Encrypts && !Program::hasVariants(Path))
@@ -81,8 +86,19 @@ static Program findVariants(const Options &Settings) {
 }
 
 int main(int Argc, char **Argv) {
-  auto Settings = parseOptions({Argv + std::min(Argc, 1), Argv + Argc},
-                               optionsFromEnvironment());
+  // The command line comes last, but names the program, whose options are
+  // first.
+  std::vector<std::string> Words(Argv + std::min(Argc, 1), Argv + Argc);
+  auto Settings = parseOptions(Words, {});
+  std::string Path;
+  if (Settings && Settings->Variants.empty() && !Settings->Rest.empty())
+    Path = findProgram(Settings->Rest[0]);
+  if (Settings) {
+    Options Base;
+    Base.IgnoresEnvironment = Settings->IgnoresEnvironment;
+    Settings =
+        parseOptions(Words, gatherOptions(Program::fixedOptions(Path), Base));
+  }
   if (!Settings)
     fail(Settings.message() + "; see mvx-run --help");
   if (Settings->Help || Settings->Version) {
@@ -97,10 +113,10 @@ int main(int Argc, char **Argv) {
   if (Names.empty())
     fail("no program to run; see mvx-run --help");
   arrangeAftermath(*Settings, Names[0]);
-  Program Source = findVariants(*Settings);
+  Program Source = findVariants(*Settings, Path);
   char **Arguments = Argv + Argc - Settings->Rest.size();
   // All variants get the first one's name, which programs like to print.
   if (!Settings->Variants.empty())
     *--Arguments = Settings->Variants[0].data();
-  launch(Source, *Settings, Arguments);
+  launch(Source, Path, *Settings, Arguments);
 }

@@ -1,8 +1,9 @@
 //===- Batches.cpp - The monitor's part in held output --------------------===//
 
 #include "runtime/monitor/local/fast/Batches.h"
-#include "runtime/monitor/local/Group.h"
+#include "runtime/monitor/local/Confinement.h"
 #include "runtime/monitor/os/Host.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/syscalls/Outputs.h"
 
 #include <algorithm>
@@ -128,11 +129,12 @@ void Batches::seal() {
   sendAgreed();
 }
 
-/// Another thread's write could be held for what the descriptor was before.
+/// Another thread's write could be held for what the descriptor was before, or
+/// until the process may no longer send it.
 static bool changesDescriptors(const Variant &Leader) {
   const Row *Entry = Leader.Made.Entry;
   return Entry &&
-         (Entry->has(Trait(Replaces | ClosesRange)) ||
+         (Entry->has(Trait(Replaces | ClosesRange | Hardens)) ||
           Entry->How == Handling::Exec || Entry->How == Handling::Exit);
 }
 
@@ -236,6 +238,11 @@ void Batches::openIfWanted(const Variant &Leader) {
   // Before Linux 6.9, descriptors can be copied only from a main thread.
   const Tracee &Main = Owner.Threads.front()->Leader.Process;
   if (!hostAllows("pidfd_getfd") || Main.pid() != Owner.pid() ||
+      isVeiled(Main.pid()) ||
+      !std::ranges::all_of(Owner.Threads,
+                           [](const Group *Thread) {
+                             return mayHoldOutput(Thread->Leader.Process);
+                           }) ||
       !Main.borrow(Leader.Made.Args[0])) {
     Box.Policy = Policy = Batching::Never;
     return;

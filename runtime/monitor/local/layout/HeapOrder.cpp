@@ -77,7 +77,7 @@ static int judgeStall(const Group &Thread, const Variant &V, uint64_t Awaits) {
              : MVX_STALL_IS_STILL;
 }
 
-static void part(Group &Thread) {
+void endHeapOrder(Group &Thread) {
   constexpr size_t Offset =
       offsetof(mvx_process, addresses) + offsetof(mvx_addresses, have_parted);
   for (Variant &V : Thread.Members)
@@ -98,7 +98,7 @@ bool performHeapCall(Group &Thread, Variant &V) {
                (Awaits == MVX_AWAITS_LEADER && Thread.Leader.hasArrived() &&
                 awaitsHeap(Thread, V));
   if (Parts)
-    part(Thread);
+    endHeapOrder(Thread);
   V.Process.skip(Parts ? MVX_STALL_IS_STILL : judgeStall(Thread, V, Awaits));
   return true;
 }

@@ -16,6 +16,9 @@ namespace mvx::monitor {
 /// Performs V's call, if it is MVX_MEET_STALLED or MVX_MEET_PART.
 bool performHeapCall(Group &Thread, Variant &V);
 
+/// From now on, the threads of each variant use the heap in any order.
+void endHeapOrder(Group &Thread);
+
 } // namespace mvx::monitor
 
 #endif // MVX_MONITOR_LOCAL_LAYOUT_HEAPORDER_H

@@ -30,6 +30,8 @@ prctl_mm_map readBounds(pid_t Pid) {
   prctl_mm_map Bounds = {};
   Bounds.start_code = Fields[26];
   Bounds.end_code = Fields[27];
+  Bounds.start_stack = Fields[28];
+  Bounds.start_brk = Bounds.brk = Fields[47];
   Bounds.start_data = Fields[45];
   Bounds.end_data = Fields[46];
   Bounds.arg_start = Fields[48];
@@ -38,6 +40,13 @@ prctl_mm_map readBounds(pid_t Pid) {
   Bounds.env_end = Fields[51];
   Bounds.exe_fd = -1;
   return Bounds;
+}
+
+bool canSetBounds() {
+  unsigned Size = 0;
+  static const bool Can =
+      prctl(PR_SET_MM, PR_SET_MM_MAP_SIZE, &Size, 0, 0) == 0;
+  return Can;
 }
 
 void translateVectors(std::string &Vectors, unsigned Word, uint64_t Sp,

@@ -19,8 +19,12 @@ namespace mvx::monitor {
 /// A multiple of the page size below Limit.
 uint64_t randomDistance(uint64_t Limit);
 
-/// What the kernel has noted of the process, from /proc/PID/stat.
+/// What the kernel has noted of the process, from /proc/PID/stat. That does not
+/// say how far its heap has grown.
 prctl_mm_map readBounds(pid_t Pid);
+
+/// Whether a process can change those.
+bool canSetBounds();
 
 /// Translates the addresses in the Vectors of a stack, which are to lie at Sp,
 /// and notes in Bounds where the auxiliary one is.

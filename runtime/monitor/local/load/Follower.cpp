@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/local/load/Image.h"
 #include "runtime/monitor/os/Child.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/os/Pin.h"
 #include "runtime/monitor/os/ProcFs.h"
 #include "runtime/monitor/trace/Filter.h"
@@ -13,7 +14,6 @@
 #include <climits>
 #include <cstring>
 #include <fcntl.h>
-#include <grp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -29,17 +29,7 @@ public:
   explicit Surroundings(pid_t Leader)
       : Root(open(procPath(Leader, "root").c_str(), O_PATH | O_CLOEXEC)),
         Folder(open(procPath(Leader, "cwd").c_str(), O_PATH | O_CLOEXEC)),
-        Users(readStatusLine(Leader, "Uid")),
-        Groups(readStatusLine(Leader, "Gid")) {
-    std::vector<uint64_t> More = readStatusLine(Leader, "Groups");
-    MoreGroups.assign(More.begin(), More.end());
-    // The host may forbid even an attempt to change them.
-    static const auto Ours = std::tuple(readStatusLine(getpid(), "Uid"),
-                                        readStatusLine(getpid(), "Gid"),
-                                        readStatusLine(getpid(), "Groups"));
-    HasOtherUsers = Users != std::get<0>(Ours);
-    HasOtherGroups = Groups != std::get<1>(Ours);
-    HasOtherMembership = More != std::get<2>(Ours);
+        Rights(Credentials::of(Leader)) {
     for (int Resource = 0; Resource != RLIM_NLIMITS; ++Resource)
       if (rlimit Limit;
           Resource != RLIMIT_CPU &&
@@ -54,21 +44,16 @@ public:
     std::ignore = fchdir(Folder.get());
     for (const auto &[Resource, Limit] : Limits)
       setrlimit(Resource, &Limit);
-    if (Users.size() < 3 || Groups.size() < 3)
+    if (!Rights)
       _exit(FailureStatus);
-    if (HasOtherMembership)
-      setgroups(MoreGroups.size(), MoreGroups.data());
-    if (HasOtherGroups && setresgid(Groups[0], Groups[1], Groups[2]) != 0)
-      failWithErrno("setresgid");
-    if (HasOtherUsers && setresuid(Users[0], Users[1], Users[2]) != 0)
-      failWithErrno("setresuid");
+    if (!Rights->takeOn())
+      failWithErrno("cannot take on the leader's IDs");
+    Rights->keepAcrossExec();
   }
 
 private:
   Descriptor Root, Folder;
-  std::vector<uint64_t> Users, Groups;
-  std::vector<gid_t> MoreGroups;
-  bool HasOtherUsers, HasOtherGroups, HasOtherMembership;
+  std::optional<Credentials> Rights;
   std::vector<std::pair<__rlimit_resource, rlimit>> Limits;
 };
 
@@ -96,12 +81,14 @@ std::vector<Tracee> Spawner::spawn(const Program &Source,
   std::vector<std::pair<pid_t, Descriptor>> Waiting;
   // Otherwise each child must first say that it can be traced.
   bool WasDumpable = prctl(PR_GET_DUMPABLE) == 1;
-  for (unsigned Index = 1; Index != Source.Members.size(); ++Index) {
+  size_t Count = IsRetired ? 1 : Source.Members.size();
+  for (unsigned Index = 1; Index != Count; ++Index) {
     if (Host *There = Deputies.choose(Index, Source.Members[Index].Machine)) {
       Made.push_back(spawnFar(*There, Source, Index, Given));
       continue;
     }
     auto [ToChild, ToMonitor] = makeChannel();
+    actAsSelf();
     pid_t Child = fork();
     if (Child < 0)
       failWithErrno("cannot create a process");
@@ -171,15 +158,15 @@ void becomeVariant(const Program &Source, unsigned Index,
   _exit(FailureStatus);
 }
 
-void limitStackAsMSanWould(pid_t Leader, const Program &Source) {
+bool limitStackAsMSanWould(pid_t Leader, const Program &Source) {
   constexpr rlim_t Size = 32 << 20;
   rlimit Stack = {};
   prlimit(Leader, RLIMIT_STACK, nullptr, &Stack);
   if (Stack.rlim_cur != RLIM_INFINITY || !Source.Manifest ||
       !std::ranges::count(Source.Manifest->Distribute, "msan"))
-    return;
+    return false;
   Stack.rlim_cur = Size;
-  prlimit(Leader, RLIMIT_STACK, &Stack, nullptr);
+  return prlimit(Leader, RLIMIT_STACK, &Stack, nullptr) == 0;
 }
 
 } // namespace mvx::monitor

@@ -42,6 +42,8 @@ public:
   /// The message of a follower that failed on its way to exec, or nothing.
   std::string takeFailure() const;
 
+  /// From now on, programs have no followers: see Solo.h.
+  bool IsRetired = false;
   Hatch Door;
   Hosts &Deputies;
 
@@ -60,8 +62,8 @@ private:
                                 char *const *Environment);
 
 /// MSan replaces an unlimited stack limit with one of its own. Left to itself,
-/// it would do so in its own variants only.
-void limitStackAsMSanWould(pid_t Leader, const Program &Source);
+/// it would do so in its own variants only. Returns true if this has set it.
+bool limitStackAsMSanWould(pid_t Leader, const Program &Source);
 
 } // namespace mvx::monitor
 

@@ -1,6 +1,6 @@
 //===- Image.h - How a variant's executable reaches its process -*- C++ -*-===//
 //
-// The kernel executes only whole files, so each variant starts from a memory
+// The kernel executes only whole files, so a variant starts from a memory
 // file with a copy of its image. Copying would be most of a large program's
 // start-up, and its memory could not be shared. So the copy has holes in place
 // of the large read-only segments, and of all that is never loaded. Before the

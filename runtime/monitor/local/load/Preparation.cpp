@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/far/FarStart.h"
 #include "runtime/monitor/local/fast/FastPath.h"
 #include "runtime/monitor/local/isr/CodeCache.h"
+#include "runtime/monitor/local/layout/NewProcess.h"
 #include "runtime/monitor/local/layout/Relocation.h"
 #include "runtime/monitor/local/load/Generators.h"
 #include "runtime/monitor/local/load/Image.h"
@@ -22,10 +23,11 @@ namespace mvx::monitor {
 using namespace syscalls;
 
 /// The monitor's memory in a process: its mvx_process, room for one path at a
-/// time, and AT_EXECFN.
+/// time, AT_EXECFN, and a follower's command line.
 constexpr uint64_t ScratchOffset = PageSize,
                    NameOffset = ScratchOffset + PATH_MAX,
-                   BlockSize = NameOffset + PATH_MAX;
+                   TitleOffset = NameOffset + PATH_MAX,
+                   BlockSize = TitleOffset + PageSize;
 static_assert(sizeof(mvx_process) <= ScratchOffset);
 
 void adoptRuntime(Variant &V, RuntimeCode Code) {
@@ -109,6 +111,10 @@ static void prepareAuxiliaryVector(Variant &V, Remote Start,
       if (V.Far)
         V.Process.storeNumber(At + Word, leadersId(V, Type), Word);
       break;
+    case AT_SECURE:
+      if (V.Source.IsSecure)
+        V.Process.storeNumber(At + Word, 1, Word);
+      break;
     case AT_ENTRY:
       V.Home->Entry = Value;
       break;
@@ -124,7 +130,36 @@ static void prepareAuxiliaryVector(Variant &V, Remote Start,
       V.Process.fetch(Vector, At.Value + 2 * Word - Vector.Value);
 }
 
-void prepareProgram(Variant &V, const Family::Heritage &Common) {
+/// To ps and pidof, only the leader is the program.
+static void giveName(Variant &V) {
+  constexpr size_t MaxName = 15;
+  std::string Name = baseName(V.Source.Manifest ? V.Source.CalledAs
+                                                : V.Source.Members[0].Label);
+  if (V.isLeader()) {
+    if (V.Source.Manifest)
+      V.Process.inject("prctl", {PR_SET_NAME, V.stage(Name)});
+    return;
+  }
+  std::string Number = std::to_string(V.Index);
+  V.Process.inject(
+      "prctl",
+      {PR_SET_NAME,
+       V.stage(Name.substr(0, MaxName - 1 - Number.size()) + ':' + Number)});
+  if (V.Far || !canSetBounds())
+    return;
+  std::string Title =
+      "mvx-variant-" + Number + '\0' + readProcFile(V.Process.pid(), "cmdline");
+  Title = Title.substr(0, std::min(Title.size(), PageSize) - 1) + '\0';
+  prctl_mm_map Bounds = readBounds(V.Process.pid());
+  Bounds.arg_start = V.Home->Block.Value + TitleOffset;
+  Bounds.arg_end = Bounds.arg_start + Title.size();
+  V.Process.write({Bounds.arg_start}, Title);
+  V.Process.write(V.Home->Scratch, bytesOf(Bounds));
+  V.Process.inject("prctl", {PR_SET_MM, PR_SET_MM_MAP, V.Home->Scratch.Value,
+                             sizeof(Bounds), 0});
+}
+
+void prepareProgram(Variant &V, const Family::Heritage &Common, size_t Count) {
   enterTerritory(V);
   if (Common.Zone)
     Common.Zone->enter(V);
@@ -143,12 +178,11 @@ void prepareProgram(Variant &V, const Family::Heritage &Common) {
   mvx_process Facts = {};
   Facts.version = MVX_AGENT_VERSION;
   Facts.variant = V.Index;
-  Facts.variants = V.Source.Members.size();
+  Facts.variants = Count;
   Facts.is_linked = bool(V.Source.Manifest);
   V.Process.write(V.Home->Block, bytesOf(Facts));
-  if (V.Source.Manifest)
-    V.Process.inject("prctl",
-                     {PR_SET_NAME, V.stage(baseName(V.Source.CalledAs))});
+  giveName(V);
+  V.Home->IgnoresEnvironment = Common.IgnoresEnvironment;
   prepareAuxiliaryVector(V, Stack, Common);
   if (Common.Zone)
     Common.Zone->announce(V);
@@ -177,7 +211,9 @@ void prepareProgram(Variant &V, const Family::Heritage &Common) {
     V.Process.plantCall(Site);
     V.Home->Cache = std::make_shared<CodeCache>(Site);
   }
-  if (V.Source.Manifest && !V.Far)
+  if (V.Source.RunsInPlace && V.isLeader())
+    V.Home->Images[V.Source.RealPath] = std::move(V.Source.LeadersImage);
+  else if (V.Source.Manifest && !V.Far)
     V.Home->Images[V.Source.RealPath] = std::make_shared<Descriptor>(
         openToRead(procPath(V.Process.pid(), "exe")));
 }

@@ -8,8 +8,8 @@
 namespace mvx::monitor {
 
 /// Injects calls into a process that has entered a new program, and fills in
-/// its Space.
-void prepareProgram(Variant &V, const Family::Heritage &Common);
+/// its Space. It is one of Count variants.
+void prepareProgram(Variant &V, const Family::Heritage &Common, size_t Count);
 
 /// Takes note of a sanitizer's runtime, or of a program's hooks for one.
 void adoptRuntime(Variant &V, RuntimeCode Code);

@@ -4,6 +4,7 @@
 #include "runtime/abi/layout.h"
 #include "runtime/container/Container.h"
 #include "runtime/container/ElfFile.h"
+#include "runtime/monitor/local/layout/NewProcess.h"
 #include "runtime/monitor/os/Glance.h"
 #include "runtime/monitor/os/Privileges.h"
 #include "runtime/monitor/os/ProcFs.h"
@@ -97,7 +98,10 @@ Program Program::fromContainer(const std::string &Path,
   Result.RealPath = readLink("/proc/self/fd/" + std::to_string(File.get()));
   Result.CalledAs = CalledAs;
   Result.verify(0);
-  if (auto Which = identify(File); Which == identify("/proc/self/exe"))
+  Result.RunsInPlace =
+      Result.Members[0].Machine == arch::Native && canSetBounds();
+  if (auto Which = identify(File);
+      Result.RunsInPlace || Which == identify("/proc/self/exe"))
     Result.Busy = Which;
   return Result;
 }
@@ -139,6 +143,13 @@ bool Program::hasVariants(const std::string &Path) {
   auto Records = readRecords(File.bytes());
   return !Records || (!Records->empty() &&
                       Records->front().Manifest.Kind == abi::FileKind::Program);
+}
+
+std::string Program::fixedOptions(const std::string &Path) {
+  MappedFile File = mapIfContainer(Path);
+  auto Records = readRecords(File.bytes());
+  return Records && !Records->empty() ? Records->front().Manifest.RunOptions
+                                      : "";
 }
 
 bool Program::has(arch::Abi Which) const {

@@ -7,6 +7,7 @@
 #include "runtime/container/Container.h"
 #include "runtime/monitor/os/Binary.h"
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -31,9 +32,14 @@ struct Program {
   container::Record Contents = {};
   /// What /proc/self/exe and AT_EXECFN would be without variants.
   std::string RealPath = {}, CalledAs = {};
-  /// The file, if the monitor runs from it too. The kernel then lets nobody
-  /// write to it.
+  /// The file, if the monitor or the leader runs from it. The kernel then lets
+  /// nobody write to it.
   std::optional<FileIdentity> Busy = {};
+  /// See InPlace.h. If so, the memory file of the leader that was last loaded.
+  bool RunsInPlace = false;
+  mutable std::shared_ptr<Descriptor> LeadersImage = {};
+  /// It has gained capabilities from its file, and must distrust its caller.
+  bool IsSecure = false;
   /// Whether the leader's executable uses exec. Its first exec finds that out.
   mutable std::optional<bool> UsesExec = {};
 
@@ -44,6 +50,8 @@ struct Program {
 
   /// Whether a file is a program that mvx-cc linked, whole or not.
   static bool hasVariants(const std::string &Path);
+  /// The value of --run-options, if it is one and has any.
+  static std::string fixedOptions(const std::string &Path);
 
   bool has(arch::Abi Which) const;
   /// Whether its variants have different ABIs.

@@ -2,6 +2,7 @@
 //-===//
 
 #include "runtime/monitor/local/load/Startup.h"
+#include "runtime/monitor/local/Confinement.h"
 #include "runtime/monitor/local/Processes.h"
 #include "runtime/monitor/local/fast/DescriptorHints.h"
 #include "runtime/monitor/local/isr/Encryption.h"
@@ -58,7 +59,10 @@ void Startup::prepare(Variant &V) {
   // A follower that starts again may have lost some on the way.
   uint64_t Ignored =
       V.Home->Faults.ignored() | readSignalSets(V.Process.pid()).Ignored;
-  prepareProgram(V, Thread.Owner->Common);
+  prepareProgram(V, Thread.Owner->Common, Thread.Members.size());
+  if (V.Process.abi() == Thread.Leader.Process.abi())
+    V.Process.Confinement = Thread.Leader.Process.Confinement;
+  renewConfinement(V);
   V.Home->Faults = ForcedSignals(Ignored);
   V.enter(Variant::Prepared);
 }

@@ -84,6 +84,17 @@ bool Mirror::load(uint64_t Page) {
   return true;
 }
 
+void Mirror::dropFollowers() {
+  Far = {};
+  while (Copies.size() > 1)
+    Copies.pop_back();
+  for (auto &[Page, Layers] : Pages)
+    Layers.resize(1);
+  for (const auto &Object : Objects)
+    while (Object->Layers.size() > 1)
+      Object->Layers.pop_back();
+}
+
 void Mirror::absorb(Mirror &Other) {
   for (const auto &[Page, Before] : Other.Pages)
     for (unsigned V = 0; V != Copies.size(); ++V)

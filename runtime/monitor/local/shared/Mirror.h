@@ -97,6 +97,8 @@ public:
   bool load(uint64_t Page);
   /// Takes over the pages of a mirror whose span lies within this one's.
   void absorb(Mirror &Other);
+  /// Keeps only the leader's copy, and its layer of the objects.
+  void dropFollowers();
   /// Forgets pages, or those of them in which nothing waits to land.
   void drop(Range Offsets, bool OnlyClean);
 

@@ -70,6 +70,7 @@ public:
   Region &add(Variants &Members, Region Added);
   void shrink(Variants &Members, Region &Whole, uint64_t Size);
   void remove(Variants &Members, Region &Gone);
+  void dropFollowers() { ByStart.resize(1); }
 
 private:
   using Addresses = std::map<uint64_t, Region *>;

@@ -62,6 +62,19 @@ SharedMemory::SharedMemory(const SharedMemory &Parent, Variants &Members)
 
 SharedMemory::~SharedMemory() { All.erase(this); }
 
+void SharedMemory::dropFollowers() {
+  tellAll();
+  for (auto [Next, Offsets] : find(0, Everything)) {
+    Next->Starts.resize(1);
+    Next->Copies->dropFollowers();
+    for (auto &[Offset, Page] : Next->Open)
+      Page.Reach &= 1;
+  }
+  Regions.dropFollowers();
+  Doubt.reset();
+  Suspects.clear();
+}
+
 bool SharedMemory::isInUse(FileIdentity Object) {
   return std::ranges::any_of(All, [&](const SharedMemory *Next) {
     return !Next->Regions.regionsOf(Object).empty();

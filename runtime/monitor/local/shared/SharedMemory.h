@@ -67,6 +67,8 @@ public:
   std::vector<Region *> isolate(Variants &Members, Range Addresses);
   /// The variants' addresses stay reserved.
   void remove(Variants &Members, Range Addresses);
+  /// See Solo.h. Every process must do so before any goes on.
+  void dropFollowers();
   /// The regions that shmat made of the object that First starts.
   std::vector<Range> segmentOf(const Region &First) const;
   /// How often the monitor itself has a System V segment attached.

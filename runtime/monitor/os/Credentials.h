@@ -1,0 +1,42 @@
+//===- Credentials.h - A thread's IDs and capabilities ----------*- C++ -*-===//
+
+#ifndef MVX_MONITOR_OS_CREDENTIALS_H
+#define MVX_MONITOR_OS_CREDENTIALS_H
+
+#include <cstdint>
+#include <optional>
+#include <sys/types.h>
+#include <vector>
+
+namespace mvx::monitor {
+
+constexpr uint64_t capabilityBit(unsigned Number) {
+  return uint64_t(1) << Number;
+}
+
+struct Credentials {
+  /// The real, the effective and the saved one.
+  std::vector<uid_t> Users;
+  std::vector<gid_t> Groups;
+  /// The supplementary groups.
+  std::vector<gid_t> Memberships;
+  uint64_t Inheritable = 0, Permitted = 0, Effective = 0, Ambient = 0;
+
+  /// Nothing if the thread is gone.
+  static std::optional<Credentials> of(pid_t Thread);
+  static Credentials own();
+
+  /// Whether it has just one user ID and one group ID.
+  bool isUniform() const;
+  /// Makes them the caller's, as far as its privileges allow. Only what differs
+  /// is set, since the host may forbid even an attempt. Returns false if an ID
+  /// could not be.
+  bool takeOn() const;
+  /// Makes the caller's permitted capabilities outlast an exec.
+  void keepAcrossExec() const;
+  void setCapabilities() const;
+};
+
+} // namespace mvx::monitor
+
+#endif // MVX_MONITOR_OS_CREDENTIALS_H

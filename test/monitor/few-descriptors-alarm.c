@@ -15,7 +15,9 @@
 // CHECK: status 86
 //
 // A follower that runs out before its exec causes one message. Without an
-// agent, there is a limit at which it runs out before the monitor does.
+// agent, and with a leader that the kernel loads, there is a limit at which it
+// runs out before the monitor does.
+// RUN: mvx-cc --distribute=asan -n 2 -m32 %s -o program
 // RUN: bash -c 'for n in {6..14}; do prlimit --nofile=$n \
 // RUN:   mvx-run --lockstep=isolated --report=report ./program; done; true' \
 // RUN:   2>&1 | FileCheck %s --check-prefix=EARLY --implicit-check-not='No such'

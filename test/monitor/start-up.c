@@ -8,8 +8,8 @@
 // RUN: llvm-strip asan -o stripped
 // RUN: ./asan mapped && ./plain mapped && ./stripped mapped
 //
-// Under another monitor, somebody could write to the file.
-// RUN: mvx-run -- ./asan copied
+// If neither the monitor nor the leader runs from it, somebody could write to it.
+// RUN: mvx-run -- ./asan mapped && mvx-run -- ./plain copied
 //
 // RUN: cp asan gone && ./gone remove && not ls gone
 // RUN: cp plain other && cp asan new && ./other replace new

@@ -22,6 +22,11 @@
 // RUN: ./program capabilities | grep 'CapPrm:.0000000000080404'
 // RUN: %{docker} ./program capabilities | grep 'CapPrm:.0000000000000400'
 //
+// A program can execute itself in a root that has no /proc.
+// RUN: %mvx_cc --diversify=stack -pthread %s -o static
+// RUN: ./static jail | grep -x 'jailed as 65534'
+// RUN: %{docker} ./static jail | grep -x 'jailed as 65534'
+//
 // The report can still be written, in a folder of root's.
 // RUN: %exits 86 env MVX_OPTIONS=--report=report ./program error 2> /dev/null
 // RUN: grep heap-buffer-overflow report
@@ -101,6 +106,12 @@ int main(int Argc, char **Argv) {
   } else if (!strcmp(Argv[1], "again")) {
     work();
     printf("again as %d\n", getuid());
+  } else if (!strcmp(Argv[1], "jail")) {
+    EXPECT(chroot(".") == 0);
+    become(Nobody);
+    execl(Argv[0], Argv[0], "jailed", NULL);
+  } else if (!strcmp(Argv[1], "jailed")) {
+    printf("jailed as %d\n", getuid());
   } else if (!strcmp(Argv[1], "workers")) {
     runWorkers();
   } else if (!strcmp(Argv[1], "effective")) {

@@ -60,8 +60,7 @@ void Credentials::setCapabilities() const {
   syscall(SYS_capset, &Header, Halves);
 }
 
-bool Credentials::takeOn() const {
-  Credentials Now = own();
+bool Credentials::takeOn(const Credentials &Now) const {
   if (Memberships != Now.Memberships)
     setgroups(Memberships.size(), Memberships.data());
   bool IsSet =
@@ -81,14 +80,15 @@ bool Credentials::takeOn() const {
   return IsSet;
 }
 
-void Credentials::keepAcrossExec() const {
-  if (Users[1] == 0 || !Permitted)
+void Credentials::keepAcrossExec(const Credentials &Before) const {
+  Credentials Now = *this;
+  Now.Effective = Now.Permitted &= Before.Permitted;
+  // A change of user has cleared the ambient set.
+  uint64_t Missing =
+      Now.Permitted & ~(Users == Before.Users ? Before.Ambient : 0);
+  if (Users[1] == 0 || !Missing)
     return;
-  Credentials Now = own();
-  uint64_t Missing = Now.Permitted & ~Now.Ambient;
-  if (!Missing)
-    return;
-  Now.Inheritable |= Missing;
+  Now.Inheritable = Now.Permitted;
   Now.setCapabilities();
   for (unsigned Number = 0; Number != 64; ++Number)
     if (Missing & capabilityBit(Number))

@@ -28,12 +28,12 @@ struct Credentials {
 
   /// Whether it has just one user ID and one group ID.
   bool isUniform() const;
-  /// Makes them the caller's, as far as its privileges allow. Only what differs
-  /// is set, since the host may forbid even an attempt. Returns false if an ID
-  /// could not be.
-  bool takeOn() const;
-  /// Makes the caller's permitted capabilities outlast an exec.
-  void keepAcrossExec() const;
+  /// Makes them the caller's in place of Now, as far as its privileges allow.
+  /// Only what differs is set, since the host may forbid even an attempt.
+  /// Returns false if an ID could not be.
+  bool takeOn(const Credentials &Now) const;
+  /// After that, makes the permitted capabilities outlast an exec.
+  void keepAcrossExec(const Credentials &Before) const;
   void setCapabilities() const;
 };
 

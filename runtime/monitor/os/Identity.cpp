@@ -146,7 +146,7 @@ void Needs::shedOthers(const std::function<void()> &Before) const {
     Next.Memberships = First->Memberships;
   }
   Next.Effective = Next.Permitted &= Capabilities;
-  Next.takeOn();
+  Next.takeOn(state().Own);
   if (!startedWithoutNewPrivileges())
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   prctl(PR_SET_DUMPABLE, 0);

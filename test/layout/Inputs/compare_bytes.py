@@ -19,10 +19,12 @@ def tracer(pid):
 
 
 def noted(pid, count):
-    image = os.readlink(f"/proc/{pid}/exe")
+    image = f"/memfd:{Path(program).resolve()} (deleted)"
     mappings = Path(f"/proc/{pid}/maps").read_text().splitlines()
     start = int(next(m for m in mappings if m.endswith(image)).split("-")[0], 16)
-    table = subprocess.check_output(["llvm-nm", f"/proc/{pid}/exe"], text=True)
+    name = Path(f"/proc/{pid}/comm").read_text().strip()
+    variant = f"variants/variant{name.partition(':')[2] or 0}"
+    table = subprocess.check_output(["llvm-nm", variant], text=True)
     line = next(line for line in table.splitlines() if line.endswith(" LowBytes"))
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         memory.seek(int(line.split()[0], 16) + (0 if regions[0]["fixed"] else start))

@@ -403,7 +403,7 @@ TEST(Options, SuggestWhatWasMeant) {
         {"--on-alarm=Restart", "(did you mean restart?)"},
         {"--allow-exec=al", "not found on PATH (did you mean all?)"},
         {"--allow-exec=/no/such", "No such file or directory"},
-        {"--on-alarm=ignore", "takes stop or restart, not \"ignore\""},
+        {"--on-alarm=ignore", "process or continue, not \"ignore\""},
         {"--frobnicate", "unknown option \"--frobnicate\""},
         {"--version=2", "takes no value"},
         {"--report=", "needs a value"}}) {

@@ -38,6 +38,7 @@ public:
   }
 
   void enter() const {
+    Credentials Ours = Credentials::own();
     // These fail without the privilege, and so they did in the leader.
     if (identify(Root) != identify("/") && fchdir(Root.get()) == 0)
       std::ignore = chroot(".");
@@ -46,9 +47,9 @@ public:
       setrlimit(Resource, &Limit);
     if (!Rights)
       _exit(FailureStatus);
-    if (!Rights->takeOn())
+    if (!Rights->takeOn(Ours))
       failWithErrno("cannot take on the leader's IDs");
-    Rights->keepAcrossExec();
+    Rights->keepAcrossExec(Ours);
   }
 
 private:

@@ -21,7 +21,9 @@ namespace mvx::abi {
 
 inline constexpr char ContainerSection[] = ".mvx";
 /// A linked file's debug information: see runtime/container/DebugInfo.h.
-inline constexpr char DebugSection[] = ".debug_mvx";
+inline constexpr char DebugSection[] = ".debug.mvx";
+/// Its name in files from earlier releases.
+inline constexpr char OldDebugSection[] = ".debug_mvx";
 inline constexpr char RecordMagic[8] = {'\x89', 'M',  'V',    'X',
                                         '\r',   '\n', '\x1a', '\n'};
 inline constexpr uint32_t ContainerVersion = 1;

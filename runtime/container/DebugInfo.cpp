@@ -3,10 +3,10 @@
 #include "runtime/container/DebugInfo.h"
 
 #include "runtime/container/Bytes.h"
-#include "runtime/container/ElfFile.h"
 
 #include <algorithm>
 #include <elf.h>
+#include <zlib.h>
 
 namespace mvx::container {
 namespace {
@@ -71,6 +71,62 @@ Result<std::string> restore(const ElfFile &Elf, std::string Image,
   return Image;
 }
 
+/// Appends the section, and new copies of the section names and table.
+template <typename Ehdr, typename Shdr>
+std::string add(const ElfFile &Elf, std::string File,
+                std::string_view Contents) {
+  auto Header = load<Ehdr>(File, 0);
+  std::vector<Shdr> Table;
+  Table.reserve(Elf.Sections.size() + 1);
+  for (const ElfSection &Section : Elf.Sections)
+    Table.push_back(load<Shdr>(File, Section.HeaderOffset));
+  Shdr &Added = Table.emplace_back();
+  Shdr &NameTable = Table[Header.e_shstrndx];
+  std::string Names = File.substr(NameTable.sh_offset, NameTable.sh_size);
+  Added.sh_name = Names.size();
+  Added.sh_type = SHT_PROGBITS;
+  Added.sh_addralign = 1;
+  Names.append(abi::DebugSection, sizeof(abi::DebugSection));
+
+  auto Fill = [&](Shdr &Section, std::string_view Bytes) {
+    Section.sh_offset = File.size();
+    Section.sh_size = Bytes.size();
+    File.append(Bytes);
+  };
+  Fill(Added, Contents);
+  Fill(NameTable, Names);
+  padTo(File, Alignment);
+  Header.e_shoff = File.size();
+  Header.e_shnum = Table.size();
+  store(File, 0, Header);
+  for (const Shdr &Section : Table)
+    append(File, Section);
+  return File;
+}
+
+/// Undoes `objcopy --compress-debug-sections`.
+template <typename Chdr> Result<std::string> expand(std::string_view Section) {
+  // That is the most that deflate achieves.
+  constexpr uint64_t BestRatio = 1032;
+  Failure Damaged{"damaged: its debug information cannot be decompressed"};
+  auto Header = load<Chdr>(Section, 0);
+  if (Section.size() < sizeof(Chdr))
+    return Damaged;
+  if (Header.ch_type != ELFCOMPRESS_ZLIB)
+    return Failure{"its debug information is compressed, but not with zlib; "
+                   "change that with 'objcopy --compress-debug-sections=zlib'"};
+  Section.remove_prefix(sizeof(Chdr));
+  if (Header.ch_size / BestRatio > Section.size())
+    return Damaged;
+  std::string Plain(Header.ch_size, '\0');
+  uLongf Size = Plain.size();
+  if (uncompress(reinterpret_cast<Bytef *>(Plain.data()), &Size,
+                 reinterpret_cast<const Bytef *>(Section.data()),
+                 Section.size()) != Z_OK)
+    return Damaged;
+  return Plain;
+}
+
 } // namespace
 
 std::string takeDebugInfo(const abi::Manifest &Manifest,
@@ -91,17 +147,39 @@ std::string takeDebugInfo(const abi::Manifest &Manifest,
   return writeRecord({Manifest, {Extras.begin(), Extras.end()}});
 }
 
+Result<std::string> addDebugSection(std::string File,
+                                    std::string_view DebugInfo) {
+  if (DebugInfo.empty())
+    return File;
+  Result<ElfFile> Elf = ElfFile::parse(File);
+  if (!Elf)
+    return Elf.failure();
+  if (Elf->Sections.empty() || Elf->Sections.size() + 1 >= SHN_LORESERVE)
+    return Failure{"has no room for a section of debug information"};
+  return Elf->Is64Bit
+             ? add<Elf64_Ehdr, Elf64_Shdr>(*Elf, std::move(File), DebugInfo)
+             : add<Elf32_Ehdr, Elf32_Shdr>(*Elf, std::move(File), DebugInfo);
+}
+
+const ElfSection *findDebugSection(const ElfFile &File) {
+  const ElfSection *Section = File.findSection(abi::DebugSection);
+  return Section ? Section : File.findSection(abi::OldDebugSection);
+}
+
 Result<std::string> withDebugInfo(std::string_view File, unsigned Index,
                                   std::string_view Image) {
   Result<ElfFile> Outer = ElfFile::parse(File);
-  const ElfSection *Section =
-      Outer ? Outer->findSection(abi::DebugSection) : nullptr;
+  const ElfSection *Section = Outer ? findDebugSection(*Outer) : nullptr;
   if (!Section)
     return std::string(Image);
+  Result<std::string> Expanded = std::string();
   if (Section->Flags & SHF_COMPRESSED)
-    return Failure{"its debug information was compressed after linking; undo "
-                   "that with 'objcopy --decompress-debug-sections'"};
-  Result<std::vector<Record>> Extras = readRecords(Section->Bytes);
+    Expanded = Outer->Is64Bit ? expand<Elf64_Chdr>(Section->Bytes)
+                              : expand<Elf32_Chdr>(Section->Bytes);
+  if (!Expanded)
+    return Expanded;
+  Result<std::vector<Record>> Extras =
+      readRecords(Expanded->empty() ? Section->Bytes : *Expanded);
   if (!Extras)
     return Extras.failure();
   Result<ElfFile> Elf = ElfFile::parse(Image);

@@ -121,6 +121,28 @@ const ElfSection *ElfFile::findSection(std::string_view Name) const {
   return nullptr;
 }
 
+const ElfSection *ElfFile::findSectionOfType(uint32_t Type) const {
+  for (const ElfSection &Section : Sections)
+    if (Section.Type == Type)
+      return &Section;
+  return nullptr;
+}
+
+std::string_view ElfFile::stringOf(const ElfSection &Section,
+                                   uint64_t Offset) const {
+  return Section.Link < Sections.size()
+             ? stringAt(Sections[Section.Link].Bytes, Offset)
+             : std::string_view();
+}
+
+std::string_view ElfFile::buildId() const {
+  constexpr size_t Start = sizeof(Elf64_Nhdr) + sizeof(ELF_NOTE_GNU);
+  const ElfSection *Note = findSection(".note.gnu.build-id");
+  if (!Note || Note->Bytes.size() < Start)
+    return {};
+  return Note->Bytes.substr(Start, load<Elf64_Nhdr>(Note->Bytes, 0).n_descsz);
+}
+
 std::vector<std::string_view> ElfFile::dynamicStrings(int64_t Tag) const {
   for (const ElfSection &Section : Sections) {
     if (Section.Type != SHT_DYNAMIC || Section.Link >= Sections.size())

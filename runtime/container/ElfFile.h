@@ -52,6 +52,13 @@ struct ElfFile {
   static Result<ElfFile> parse(std::string_view Bytes);
 
   const ElfSection *findSection(std::string_view Name) const;
+  const ElfSection *findSectionOfType(uint32_t Type) const;
+
+  /// The string at Offset in the table that Section links to.
+  std::string_view stringOf(const ElfSection &Section, uint64_t Offset) const;
+
+  /// Empty if the file has none.
+  std::string_view buildId() const;
 
   /// The strings of the dynamic entries with this tag, such as DT_NEEDED.
   std::vector<std::string_view> dynamicStrings(int64_t Tag) const;

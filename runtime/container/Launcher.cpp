@@ -4,17 +4,20 @@
 // itself, so it can move to the end of the file and grow there without
 // disturbing anything:
 //
-//     launcher | .mvx  .dynstr  .dynamic | .debug_mvx | section names and table
-//                `--- the last segment --'
+//     launcher | .mvx  .dynstr ... .dynamic | .symtab .strtab | section table
+//                `---- the last segment ---'
 //
-// .dynstr and .dynamic are there only to show a run path (see RunPath.h). No
-// program header names them, so no loader looks at them.
+// The launcher uses only .mvx. The rest makes the file look like the program
+// inside it to tools that know nothing of containers: the dynamic tables show
+// its libraries (Imports.h) and its run path (RunPath.h), and .symtab has the
+// first variant's symbols.
 //
 //===----------------------------------------------------------------------===//
 
 #include "runtime/container/Launcher.h"
 
 #include "runtime/container/Bytes.h"
+#include "runtime/container/Imports.h"
 #include "runtime/container/RunPath.h"
 
 #include <elf.h>
@@ -23,6 +26,23 @@ namespace mvx::container {
 namespace {
 
 constexpr uint64_t PageSize = 4096;
+
+/// Appends the symbols of Table to Out, and returns how many of them are local.
+/// They become absolute, since their sections are not in the outer file.
+template <typename Sym>
+unsigned copySymbols(std::string_view Table, std::string &Out) {
+  unsigned Locals = 0;
+  for (size_t At = 0; At < Table.size(); At += sizeof(Sym)) {
+    auto S = load<Sym>(Table, At);
+    if (ELF64_ST_TYPE(S.st_info) == STT_SECTION)
+      continue;
+    Locals += ELF64_ST_BIND(S.st_info) == STB_LOCAL;
+    uint16_t Section = S.st_shndx == SHN_UNDEF ? SHN_UNDEF : SHN_ABS;
+    append(Out, Elf64_Sym{S.st_name, S.st_info, S.st_other, Section, S.st_value,
+                          S.st_size});
+  }
+  return Locals;
+}
 
 class ProgramWriter {
 public:
@@ -39,45 +59,76 @@ public:
     Segment.p_offset = Bytes.size();
   }
 
-  /// Adds Contents to the segment, as those of section number Index.
+  /// Appends Contents, as those of section number Index. Sections that are
+  /// loaded must come before all others.
   void fill(size_t Index, std::string_view Contents) {
     Elf64_Shdr &Section = Sections[Index];
     padTo(Bytes, std::max<uint64_t>(Section.sh_addralign, 1));
     Section.sh_offset = Bytes.size();
-    Section.sh_addr = Segment.p_vaddr + (Bytes.size() - Segment.p_offset);
     Section.sh_size = Contents.size();
     Bytes.append(Contents);
-  }
-
-  void showRunPath(std::string_view Path, int64_t Tag) {
-    size_t Strings = addSection(".dynstr", SHT_STRTAB, 1);
-    fill(Strings, '\0' + std::string(Path) + '\0');
-
-    std::string Entries;
-    append(Entries, Elf64_Dyn{Tag, {1}});
-    append(Entries, Elf64_Dyn{DT_STRTAB, {Sections[Strings].sh_addr}});
-    append(Entries, Elf64_Dyn{DT_STRSZ, {Sections[Strings].sh_size}});
-    append(Entries, Elf64_Dyn{DT_NULL, {0}});
-    fill(addSection(".dynamic", SHT_DYNAMIC, alignof(Elf64_Dyn)), Entries);
-    Sections.back().sh_link = Strings;
-    Sections.back().sh_entsize = sizeof(Elf64_Dyn);
-  }
-
-  std::string finish(std::string_view DebugInfo) {
+    if (!(Section.sh_flags & SHF_ALLOC))
+      return;
+    Section.sh_addr = Segment.p_vaddr + (Section.sh_offset - Segment.p_offset);
     Segment.p_filesz = Segment.p_memsz = Bytes.size() - Segment.p_offset;
-    store(Bytes, SegmentOffset, Segment);
+  }
 
-    if (!DebugInfo.empty()) {
-      Elf64_Shdr &Debug =
-          Sections[addSection(abi::DebugSection, SHT_PROGBITS, 1)];
-      Debug.sh_flags = 0;
-      Debug.sh_offset = Bytes.size();
-      Debug.sh_size = DebugInfo.size();
-      Bytes.append(DebugInfo);
+  void addDynamicTables(const DynamicTables &Tables) {
+    std::vector<Elf64_Dyn> Entries = Tables.Entries;
+    auto Add = [&](std::string_view Name, uint32_t Type, int64_t Tag,
+                   std::string_view Contents, const Shape &Form) {
+      uint32_t Index = addSection(Name, Type, SHF_ALLOC, Contents, Form);
+      Entries.push_back({Tag, {Sections[Index].sh_addr}});
+      return Index;
+    };
+    uint32_t Strings =
+        Add(".dynstr", SHT_STRTAB, DT_STRTAB, Tables.Strings, {});
+    Entries.push_back({DT_STRSZ, {Tables.Strings.size()}});
+    uint32_t Symbols = Add(".dynsym", SHT_DYNSYM, DT_SYMTAB, Tables.Symbols,
+                           {8, sizeof(Elf64_Sym), Strings, 1});
+    Entries.push_back({DT_SYMENT, {sizeof(Elf64_Sym)}});
+    if (Tables.VersionedLibraries) {
+      Add(".gnu.version", SHT_GNU_versym, DT_VERSYM, Tables.Versions,
+          {2, sizeof(Elf64_Versym), Symbols});
+      Add(".gnu.version_r", SHT_GNU_verneed, DT_VERNEED, Tables.VersionNeeds,
+          {8, 0, Strings, Tables.VersionedLibraries});
+      Entries.push_back({DT_VERNEEDNUM, {Tables.VersionedLibraries}});
     }
-    Sections[Header.e_shstrndx].sh_offset = Bytes.size();
-    Sections[Header.e_shstrndx].sh_size = Names.size();
-    Bytes.append(Names);
+    Entries.push_back({DT_NULL, {0}});
+
+    std::string Table;
+    for (const Elf64_Dyn &Entry : Entries)
+      append(Table, Entry);
+    addSection(".dynamic", SHT_DYNAMIC, SHF_ALLOC, Table,
+               {8, sizeof(Elf64_Dyn), Strings});
+  }
+
+  /// Makes the program header at Offset name the latest section, .dynamic.
+  void addDynamicSegment(uint64_t Offset) {
+    const Elf64_Shdr &S = Sections.back();
+    store(Bytes, Offset,
+          Elf64_Phdr{PT_DYNAMIC, PF_R, S.sh_offset, S.sh_addr, S.sh_addr,
+                     S.sh_size, S.sh_size, S.sh_addralign});
+  }
+
+  void addSymbolsOf(const ElfFile &Variant) {
+    const ElfSection *Table = Variant.findSectionOfType(SHT_SYMTAB);
+    if (!Table || Table->Link >= Variant.Sections.size())
+      return;
+    std::string Symbols;
+    unsigned Locals = Variant.Is64Bit
+                          ? copySymbols<Elf64_Sym>(Table->Bytes, Symbols)
+                          : copySymbols<Elf32_Sym>(Table->Bytes, Symbols);
+    uint32_t Strings = Sections.size() + 1;
+    addSection(".symtab", SHT_SYMTAB, 0, Symbols,
+               {8, sizeof(Elf64_Sym), Strings, Locals});
+    addSection(".strtab", SHT_STRTAB, 0, Variant.Sections[Table->Link].Bytes,
+               {});
+  }
+
+  std::string finish() {
+    store(Bytes, SegmentOffset, Segment);
+    fill(Header.e_shstrndx, Names);
     padTo(Bytes, alignof(Elf64_Shdr));
     Header.e_shoff = Bytes.size();
     Header.e_shnum = Sections.size();
@@ -88,13 +139,17 @@ public:
   }
 
 private:
-  size_t addSection(std::string_view Name, uint32_t Type, uint64_t Alignment) {
-    Elf64_Shdr &Section = Sections.emplace_back();
-    Section.sh_name = Names.size();
-    Section.sh_type = Type;
-    Section.sh_flags = SHF_ALLOC;
-    Section.sh_addralign = Alignment;
+  struct Shape {
+    uint64_t Alignment = 1, EntrySize = 0;
+    uint32_t Link = 0, Info = 0;
+  };
+
+  uint32_t addSection(std::string_view Name, uint32_t Type, uint64_t Flags,
+                      std::string_view Contents, const Shape &Form) {
+    Sections.push_back({uint32_t(Names.size()), Type, Flags, 0, 0, 0, Form.Link,
+                        Form.Info, Form.Alignment, Form.EntrySize});
     Names.append(Name).push_back('\0');
+    fill(Sections.size() - 1, Contents);
     return Sections.size() - 1;
   }
 
@@ -106,31 +161,60 @@ private:
   std::vector<Elf64_Shdr> Sections;
 };
 
+/// A tool would look for the libraries of other variants among the wrong ones.
+Imports importsOf(const Record &Contents, uint16_t Machine) {
+  Imports All;
+  for (std::string_view Image : Contents.Images)
+    if (Result<ElfFile> Elf = ElfFile::parse(Image);
+        Elf && Elf->Is64Bit && Elf->Machine == Machine)
+      All.add(*Elf);
+  return All;
+}
+
 } // namespace
 
 Result<std::string> embedInLauncher(std::string_view Launcher,
                                     const Record &Contents,
-                                    std::string_view DebugInfo) {
+                                    std::string_view BuildId) {
   Result<ElfFile> Elf = ElfFile::parse(Launcher);
   if (!Elf)
     return Elf.failure();
   const ElfSection *Slot = Elf->findSection(abi::ContainerSection);
-  const ElfSegment *Last = nullptr;
+  // A program at a fixed address has no use for PT_PHDR.
+  const ElfSegment *Last = nullptr, *Spare = nullptr;
   for (const ElfSegment &Segment : Elf->Segments)
     if (Segment.Type == PT_LOAD)
       Last = &Segment;
+    else if (Segment.Type == PT_PHDR)
+      Spare = &Segment;
   if (!Elf->Is64Bit || !Slot || !Last || Last->Address != Slot->Address ||
       load<Elf64_Ehdr>(Launcher, 0).e_shstrndx >= Elf->Sections.size())
     return Failure{"has no room for a container"};
+  std::string_view OldId = Elf->buildId();
+  if (OldId.size() < BuildId.size())
+    return Failure{"has no room for a build ID"};
 
   ProgramWriter Writer(Launcher, *Elf, *Last);
   Writer.fill(Slot - Elf->Sections.data(), writeRecord(Contents));
-  Result<ElfFile> First = ElfFile::parse(Contents.Images.front());
-  if (First && Elf->Type == ET_EXEC && !runPathOf(*First).empty())
-    Writer.showRunPath(runPathOf(*First),
-                       First->dynamicStrings(DT_RUNPATH).empty() ? DT_RPATH
-                                                                 : DT_RUNPATH);
-  return Writer.finish(DebugInfo);
+  if (Result<ElfFile> First = ElfFile::parse(Contents.Images.front())) {
+    Imports Needed = importsOf(Contents, Elf->Machine);
+    DynamicTables Tables = Needed.tables();
+    if (std::string_view Path = runPathOf(*First); !Path.empty())
+      Tables.Entries.push_back(
+          {First->dynamicStrings(DT_RUNPATH).empty() ? DT_RPATH : DT_RUNPATH,
+           {Tables.addString(Path)}});
+    // A position-independent launcher has dynamic tables of its own.
+    if (Elf->Type == ET_EXEC && !Tables.Entries.empty()) {
+      Writer.addDynamicTables(Tables);
+      if (Spare && !Needed.empty())
+        Writer.addDynamicSegment(Spare->HeaderOffset);
+    }
+    Writer.addSymbolsOf(*First);
+  }
+  std::string Program = Writer.finish();
+  if (!BuildId.empty())
+    BuildId.copy(&Program[OldId.data() - Launcher.data()], BuildId.size());
+  return Program;
 }
 
 } // namespace mvx::container

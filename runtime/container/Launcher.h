@@ -8,10 +8,10 @@
 namespace mvx::container {
 
 /// A copy of Launcher that holds Contents. The launcher must be linked with the
-/// CMake target mvx-container-slot. DebugInfo is from takeDebugInfo().
+/// CMake target mvx-container-slot. BuildId replaces the launcher's own.
 Result<std::string> embedInLauncher(std::string_view Launcher,
                                     const Record &Contents,
-                                    std::string_view DebugInfo = {});
+                                    std::string_view BuildId = {});
 
 } // namespace mvx::container
 

@@ -25,6 +25,8 @@ std::optional<Failure> applyRunPath(const ElfFile &Outer, Record &Contents) {
     if (!Inner)
       return Inner.failure();
     std::string_view Linked = runPathOf(*Inner);
+    if (Linked == Wanted && &Image == &Contents.Images.front())
+      break; // Nobody has edited it.
     if (Linked == Wanted)
       continue;
     if (Wanted.size() > Linked.size())

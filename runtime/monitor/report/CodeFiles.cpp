@@ -1,7 +1,7 @@
 //===- CodeFiles.cpp - The files behind the variants' code ----------------===//
 
 #include "runtime/monitor/report/CodeFiles.h"
-#include "runtime/container/DebugInfo.h"
+#include "runtime/container/DebugFile.h"
 #include "runtime/container/ElfFile.h"
 
 #include <algorithm>
@@ -90,17 +90,20 @@ CodeFiles::Location CodeFiles::locate(const Variant &V, uint64_t Address) {
   return Own ? Location{&File, *Own} : Location();
 }
 
-/// A variant runs without its debug information, which stays in its file.
+/// A variant runs without its debug information, which stays in its file or in
+/// a separate one.
 Descriptor openImage(const Variant &V, const std::string &Path) {
   if (V.Source.Busy && Path == V.Source.RealPath) {
     std::string_view Own = V.Source.Members[V.Index].Image;
-    auto Whole = container::withDebugInfo(V.Source.File.bytes(), V.Index, Own);
+    auto Whole = container::DebugFile(V.Source.File.bytes(), Path)
+                     .complete(V.Index, Own);
     return makeMemoryFile(Path, Whole ? std::string_view(*Whole) : Own);
   }
-  Descriptor File = openToRead(
+  std::string Reachable =
       Path.starts_with('/')
           ? Path
-          : procPath(V.Far ? V.ProcessId : V.Process.pid(), "cwd/" + Path));
+          : procPath(V.Far ? V.ProcessId : V.Process.pid(), "cwd/" + Path);
+  Descriptor File = openToRead(Reachable);
   auto Image = V.Home->Images.find(Path);
   if (Image == V.Home->Images.end())
     return File;
@@ -110,8 +113,8 @@ Descriptor openImage(const Variant &V, const std::string &Path) {
   if (Records && !Records->empty() &&
       V.Index < Records->front().Images.size() &&
       Records->front().Images[V.Index] == Running.bytes())
-    if (auto Whole =
-            container::withDebugInfo(Outer.bytes(), V.Index, Running.bytes()))
+    if (auto Whole = container::DebugFile(Outer.bytes(), Reachable)
+                         .complete(V.Index, Running.bytes()))
       return makeMemoryFile(Path, *Whole);
   return Descriptor(fcntl(Image->second->get(), F_DUPFD_CLOEXEC, 0));
 }

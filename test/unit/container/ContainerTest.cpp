@@ -172,8 +172,8 @@ TEST_F(ContainerTest, DebugInfoOnlyFillsTheGapsOfAnImage) {
     append(Extra, Index);
     append(Extra, Header);
     Extra += bytes(below(6));
-    std::string File =
-        mvx::makeLibraryCarrier(Info, Image, mvx::makeRecord(Info, Extra));
+    std::string File = *addDebugSection(mvx::makeLibraryCarrier(Info, Image),
+                                        mvx::makeRecord(Info, Extra));
     // Section 0 is the only null one of this image.
     bool Fits =
         Index == 0 && Header.sh_size == Extra.size() - 8 - sizeof Header;

@@ -55,12 +55,9 @@ constexpr StandIn StandIns[] = {
 template <typename Elf> class CarrierWriter {
 public:
   /// The first of \p Symbols is the guard.
-  std::string write(StringRef Record, ArrayRef<Symbol> Symbols,
-                    StringRef DebugInfo) {
+  std::string write(StringRef Record, ArrayRef<Symbol> Symbols) {
     addSection(abi::ContainerSection, SHT_PROGBITS, SHF_ALLOC | SHF_GNU_RETAIN,
                Record, abi::RecordAlignment);
-    if (!DebugInfo.empty())
-      addSection(abi::DebugSection, SHT_PROGBITS, 0, DebugInfo);
     addSection(".note.GNU-stack", SHT_PROGBITS, 0, "");
     unsigned Guard = addSection(
         ".mvx.guard", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN,
@@ -172,12 +169,11 @@ private:
 
 static std::string writeCarrier(const abi::Manifest &Manifest,
                                 ArrayRef<std::string> Images,
-                                ArrayRef<Symbol> Symbols,
-                                StringRef DebugInfo = "") {
+                                ArrayRef<Symbol> Symbols) {
   std::string Record = makeRecord(Manifest, Images);
   return Manifest.Architecture == "i386"
-             ? CarrierWriter<Elf32>().write(Record, Symbols, DebugInfo)
-             : CarrierWriter<Elf64>().write(Record, Symbols, DebugInfo);
+             ? CarrierWriter<Elf32>().write(Record, Symbols)
+             : CarrierWriter<Elf64>().write(Record, Symbols);
 }
 
 std::string makeRecord(const abi::Manifest &Manifest,
@@ -197,10 +193,8 @@ Expected<std::string> makeObject(const abi::Manifest &Manifest,
 }
 
 std::string makeLibraryCarrier(const abi::Manifest &Manifest,
-                               ArrayRef<std::string> Images,
-                               StringRef DebugInfo) {
-  return writeCarrier(Manifest, Images, Symbol{abi::LibraryGuardSymbol},
-                      DebugInfo);
+                               ArrayRef<std::string> Images) {
+  return writeCarrier(Manifest, Images, Symbol{abi::LibraryGuardSymbol});
 }
 
 static bool belongsToCarrier(const ElfSection &Section) {

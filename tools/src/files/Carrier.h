@@ -24,10 +24,8 @@ llvm::Expected<std::string> makeObject(const abi::Manifest &Manifest,
                                        llvm::ArrayRef<std::string> Images);
 
 /// An object that, linked into a shared library, makes it hold \p Images.
-/// \p DebugInfo is from container::takeDebugInfo().
 std::string makeLibraryCarrier(const abi::Manifest &Manifest,
-                               llvm::ArrayRef<std::string> Images,
-                               llvm::StringRef DebugInfo = "");
+                               llvm::ArrayRef<std::string> Images);
 
 /// If a plain `ld -r` merged foreign code into \p Object, an object that has
 /// that code and nothing of the carriers.

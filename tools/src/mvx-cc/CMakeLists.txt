@@ -12,6 +12,7 @@ add_library(mvx-driver STATIC
   LinkLine.cpp
   LinkMap.cpp
   Mode.cpp
+  Pack.cpp
   Padding.cpp
   Plan.cpp
   Request.cpp

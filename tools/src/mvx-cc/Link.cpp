@@ -15,9 +15,7 @@
 #include "tools/src/mvx-cc/Link.h"
 
 #include "runtime/abi/layout.h"
-#include "runtime/container/DebugInfo.h"
 #include "runtime/container/ElfFile.h"
-#include "runtime/container/Launcher.h"
 #include "tools/src/common/Paths.h"
 #include "tools/src/files/Carrier.h"
 #include "tools/src/files/Files.h"
@@ -28,6 +26,7 @@
 #include "tools/src/mvx-cc/Diagnostics.h"
 #include "tools/src/mvx-cc/Layout.h"
 #include "tools/src/mvx-cc/LinkLine.h"
+#include "tools/src/mvx-cc/Pack.h"
 #include "tools/src/mvx-cc/Unpack.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/ELF.h"
@@ -214,7 +213,7 @@ private:
   Error planInputs();
   std::string planOneLink(unsigned Variant, const Words &More, bool Quiet);
   void planWrapping(const Words &Linked);
-  void planCopy(const std::string &From);
+  void planCopy(const std::string &From, const std::string &DebugInfo = "");
   void planDependencyFile();
 
   const Request &R;
@@ -277,38 +276,24 @@ std::string LinkPlanner::planOneLink(unsigned Variant, const Words &More,
   return Path;
 }
 
-void LinkPlanner::planCopy(const std::string &From) {
-  J.perform("copy " + From + " to " + Output, [From, To = Output]() -> Error {
-    Expected<std::string> Contents = readFile(From);
-    return Contents ? writeFile(To, *Contents, /*Executable=*/true)
-                    : Contents.takeError();
+/// \p DebugInfo names a file from packLibrary(), or is empty.
+void LinkPlanner::planCopy(const std::string &From,
+                           const std::string &DebugInfo) {
+  J.perform("copy " + From + " to " + Output, [From, DebugInfo, To = Output] {
+    return copyLinked(From, DebugInfo, To);
   });
 }
 
-static Expected<std::string> makeProgram(const Manifest &Build, Words &Images) {
-  std::string DebugInfo = container::takeDebugInfo(Build, Images);
-  std::string Path = libPath("launcher");
-  Expected<std::string> Launcher = readFile(Path);
-  if (!Launcher)
-    return Launcher;
-  auto Program = container::embedInLauncher(
-      *Launcher, {Build, {Images.begin(), Images.end()}}, DebugInfo);
-  if (!Program)
-    return createFileError(Path, createStringError(Program.message()));
-  return std::move(*Program);
-}
-
 static Error packVariants(const Manifest &Build, const Words &Linked,
-                          const std::string &Path) {
+                          const std::string &Path,
+                          const std::string &DebugInfo) {
   Expected<Words> Images = readFiles(Linked);
   if (!Images)
     return Images.takeError();
   if (Error E = auditVariants(Build, *Images))
     return E;
-  if (Build.Kind == FileKind::Library) {
-    std::string DebugInfo = container::takeDebugInfo(Build, *Images);
-    return writeFile(Path, makeLibraryCarrier(Build, *Images, DebugInfo));
-  }
+  if (Build.Kind == FileKind::Library)
+    return packLibrary(Build, *Images, Path, DebugInfo);
   bool IsProgram = Build.Kind == FileKind::Program;
   Expected<std::string> Packed =
       IsProgram ? makeProgram(Build, *Images) : makeObject(Build, *Images);
@@ -321,14 +306,19 @@ void LinkPlanner::planWrapping(const Words &Linked) {
 
   bool IsLibrary = Build.Kind == FileKind::Library;
   std::string Path = IsLibrary ? P.newSubfolder() + "variants.o" : Output;
-  J.perform("pack the variants into " + Path, [Build = Build, Linked, Path] {
-    return packVariants(Build, Linked, Path);
-  });
+  std::string DebugInfo = IsLibrary ? Path + ".debug" : "";
+  J.perform("pack the variants into " + Path,
+            [Build = Build, Linked, Path, DebugInfo] {
+              return packVariants(Build, Linked, Path, DebugInfo);
+            });
   if (!IsLibrary)
     return;
   P.Names.emplace_back(Path, binPath("mvx-cc")); // For --dependency-file.
-  Words More = {Path, "-Wl,-z,undefs", "-Wl,--compress-debug-sections=none"};
-  planCopy(planOneLink(0, More, /*Quiet=*/true));
+  // The outer code never runs, and dwz refuses Clang's DWARF 5. Of the options
+  // that strip, the last one counts.
+  if (!R.has(OPT_s))
+    Arguments[0].insert(Arguments[0].begin(), "-Wl,--strip-debug");
+  planCopy(planOneLink(0, {Path, "-Wl,-z,undefs"}, /*Quiet=*/true), DebugInfo);
 }
 
 /// The linker has listed our temporary files, which are about to go.

@@ -2,7 +2,7 @@
 
 #include "tools/src/mvx-inspect/Diversity.h"
 
-#include "runtime/container/DebugInfo.h"
+#include "runtime/container/DebugFile.h"
 #include "tools/src/mvx-inspect/Pointers.h"
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"
 #include "llvm/DebugInfo/DWARF/DWARFTypePrinter.h"
@@ -68,10 +68,12 @@ static Expected<json::Object> compareStructs(ArrayRef<std::string> Images) {
   return json::Object{{"compared", Compared}, {"different", std::move(Names)}};
 }
 
-static Expected<json::Object> compareVariants(const Member &M) {
+static Expected<json::Object> compareVariants(const Member &M,
+                                              const std::string &Path) {
+  container::DebugFile Debug(M.Bytes, Path);
   std::vector<std::string> Images;
   for (auto [Index, Image] : enumerate(M.Records[0].Images)) {
-    auto Whole = container::withDebugInfo(M.Bytes, Index, Image);
+    auto Whole = Debug.complete(Index, Image);
     if (!Whole)
       return createStringError(Whole.message());
     Images.push_back(std::move(*Whole));
@@ -93,7 +95,7 @@ Error describeDiversity(const InputFile &File, json::Object &Report) {
     return createFileError(
         File.Path, createStringError("'--diversity' needs a program or a "
                                      "shared library with several variants"));
-  Expected<json::Object> Found = compareVariants(M);
+  Expected<json::Object> Found = compareVariants(M, File.Path);
   if (!Found)
     return createFileError(File.Path, Found.takeError());
   Report["diversity"] = std::move(*Found);

@@ -2,7 +2,7 @@
 
 #include "tools/src/mvx-inspect/Extract.h"
 
-#include "runtime/container/DebugInfo.h"
+#include "runtime/container/DebugFile.h"
 #include "tools/src/files/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -13,7 +13,8 @@ using namespace llvm;
 namespace mvx::inspect {
 
 /// \p Prefix is empty or ends in a slash. No name comes from the file itself.
-static Error extractRecord(StringRef File, const container::Record &Contents,
+static Error extractRecord(const container::DebugFile &Debug,
+                           const container::Record &Contents,
                            json::Object &Entry, StringRef Folder,
                            const std::string &Prefix) {
   if (std::error_code EC = sys::fs::create_directories(
@@ -24,7 +25,7 @@ static Error extractRecord(StringRef File, const container::Record &Contents,
   for (auto [Index, Variant] : enumerate(*Entry.getArray("variants"))) {
     std::string Name = Prefix + "variant" + utostr(Index);
     std::string Path = (Folder + "/" + Name).str();
-    auto Image = container::withDebugInfo(File, Index, Contents.Images[Index]);
+    auto Image = Debug.complete(Index, Contents.Images[Index]);
     if (!Image)
       return createFileError(Path, createStringError(Image.message()));
     if (Error E = writeFile(Path, *Image, Executable))
@@ -38,11 +39,13 @@ static json::Object &memberOf(json::Object &Entry, size_t Index) {
   return *(*Entry.getArray("members"))[Index].getAsObject();
 }
 
-static Error extractMember(const Member &M, json::Object &Entry,
-                           StringRef Folder, const std::string &Prefix) {
+static Error extractMember(const InputFile &File, const Member &M,
+                           json::Object &Entry, StringRef Folder,
+                           const std::string &Prefix) {
+  container::DebugFile Debug(M.Bytes, File.Path);
   bool Merged = Entry.getArray("members");
   for (auto [Index, Contents] : enumerate(M.Records))
-    if (Error E = extractRecord(M.Bytes, Contents,
+    if (Error E = extractRecord(Debug, Contents,
                                 Merged ? memberOf(Entry, Index) : Entry, Folder,
                                 Merged ? Prefix + utostr(Index) + "/" : Prefix))
       return E;
@@ -51,9 +54,10 @@ static Error extractMember(const Member &M, json::Object &Entry,
 
 Error extract(const InputFile &File, json::Object &Report, StringRef Folder) {
   for (auto [Index, M] : enumerate(File.Members))
-    if (Error E = File.isArchive() ? extractMember(M, memberOf(Report, Index),
-                                                   Folder, utostr(Index) + "/")
-                                   : extractMember(M, Report, Folder, ""))
+    if (Error E = File.isArchive()
+                      ? extractMember(File, M, memberOf(Report, Index), Folder,
+                                      utostr(Index) + "/")
+                      : extractMember(File, M, Report, Folder, ""))
       return E;
   return writeFile((Folder + "/manifest.json").str(),
                    formatv("{0:2}\n", json::Value(json::Object(Report))).str());

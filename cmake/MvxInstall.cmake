@@ -19,7 +19,7 @@ configure_file(docs/man/mvx-clang.1 "${man_dir}/" @ONLY)
 file(CREATE_LINK mvx-clang.1 "${man_dir}/mvx-clang++.1" SYMBOLIC)
 find_program(MVX_HELP2MAN help2man)
 if(MVX_HELP2MAN)
-  foreach(name mvx-cc mvx-inspect mvx-run)
+  foreach(name mvx-cc mvx-gdb mvx-inspect mvx-run)
     set(extra "${PROJECT_SOURCE_DIR}/docs/man/${name}.h2m")
     add_custom_command(OUTPUT "${man_dir}/${name}.1"
       COMMAND "${MVX_HELP2MAN}" --no-info --include "${extra}"
@@ -41,7 +41,7 @@ install(FILES LICENSE DESTINATION share/doc/mvx RENAME copyright)
 # CMake strips only what it installs as a target.
 install(CODE "
   if(CMAKE_INSTALL_DO_STRIP)
-    foreach(name mvx-cc mvx-clang mvx-inspect mvx-run)
+    foreach(name mvx-cc mvx-clang mvx-gdb mvx-inspect mvx-run)
       execute_process(COMMAND \"${CMAKE_STRIP}\"
         \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin/\${name}\"
         COMMAND_ERROR_IS_FATAL ANY)
@@ -64,5 +64,5 @@ libclang-rt-${MVX_LLVM_MAJOR}-dev, linux-libc-dev, lld-${MVX_LLVM_MAJOR}")
 # llvm-symbolizer puts names into the sanitizers' reports; multilib is for -m32.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "llvm-${MVX_LLVM_MAJOR}")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "g++-multilib, libstdc++-12-dev-arm64-cross, qemu-user")
+  "g++-multilib, gdb, libstdc++-12-dev-arm64-cross, qemu-user")
 include(CPack)

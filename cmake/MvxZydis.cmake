@@ -22,3 +22,5 @@ target_include_directories(mvx-zydis PRIVATE "${zydis}/src")
 target_include_directories(mvx-zydis SYSTEM PUBLIC
   "${zydis}/include" "${MVX_ZYCORE_INCLUDE}")
 target_compile_definitions(mvx-zydis PUBLIC ZYDIS_STATIC_BUILD ZYCORE_STATIC_BUILD)
+# No processor that runs Linux programs for x86-64 has the Xeon Phi's encoding.
+target_compile_definitions(mvx-zydis PUBLIC ZYDIS_DISABLE_KNC)

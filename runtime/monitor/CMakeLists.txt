@@ -8,6 +8,13 @@ target_link_libraries(mvx-monitor PRIVATE mvx-order-embedded "${MVX_BEARSSL}")
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
 
+# These run only after an alarm, or take no time that could be measured.
+file(GLOB cold_sources CONFIGURE_DEPENDS report/*.cpp)
+set_source_files_properties(${cold_sources} os/Dwarf.cpp os/Host.cpp
+  os/Smaps.cpp local/Crashes.cpp local/Unsupported.cpp remote/Carrier.cpp
+  remote/CommonFiles.cpp remote/Hosts.cpp session/Aftermath.cpp
+  session/Options.cpp session/Supervisor.cpp PROPERTIES COMPILE_OPTIONS -Oz)
+
 set(agent "${CMAKE_CURRENT_BINARY_DIR}/../agent")
 add_dependencies(mvx-monitor mvx-agent)
 set_source_files_properties(local/fast/FastPath.cpp PROPERTIES
@@ -23,6 +30,6 @@ set_source_files_properties(local/far/FarStart.cpp PROPERTIES
 # nothing from the machine that it runs on.
 add_executable(mvx-launcher session/Launcher.cpp)
 target_link_libraries(mvx-launcher PRIVATE mvx-monitor mvx-container-slot)
-target_link_options(mvx-launcher PRIVATE -static -s)
+target_link_options(mvx-launcher PRIVATE -static -s LINKER:-O2,--icf=safe)
 set_target_properties(mvx-launcher PROPERTIES
   OUTPUT_NAME launcher RUNTIME_OUTPUT_DIRECTORY "${MVX_LIB_DIR}")

@@ -13,6 +13,7 @@ set_source_files_properties(glibc/Calls.S PROPERTIES
 set(versions "${CMAKE_CURRENT_SOURCE_DIR}/glibc/versions.map")
 
 add_library(mvx-order-embedded STATIC Embedded.cpp)
+target_link_libraries(mvx-order-embedded PRIVATE z)
 
 # mvx_add_order_library(<name> <the flag for its ABI>)
 function(mvx_add_order_library bits machine)
@@ -43,6 +44,7 @@ function(mvx_add_order_library bits machine)
   # The digest makes a compiler cache see a change that only .incbin would.
   add_custom_command(OUTPUT "${library}.h"
     COMMAND "${CMAKE_COMMAND}" -DLIBRARY=${library} -DBITS=${bits}
+      "-DPYTHON=${Python3_EXECUTABLE}"
       -P "${CMAKE_CURRENT_SOURCE_DIR}/describe-library.cmake"
     DEPENDS ${target} describe-library.cmake VERBATIM)
   target_sources(mvx-order-embedded PRIVATE "${library}.h")

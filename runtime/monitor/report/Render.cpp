@@ -4,7 +4,8 @@
 #include "runtime/syscalls/Print.h"
 
 #include <algorithm>
-#include <ctime>
+#include <chrono>
+#include <cstdio>
 
 namespace mvx::monitor {
 
@@ -215,11 +216,18 @@ static std::string codeJson(const Incident::Listing &Code) {
                  {"instructions", array(Code.Instructions, jsonString)}});
 }
 
+/// gmtime would add time zones and scanf to every program.
 static std::string timeNow() {
-  time_t Now = time(nullptr);
-  tm Parts;
-  char Text[32];
-  return {Text, strftime(Text, sizeof(Text), "%FT%TZ", gmtime_r(&Now, &Parts))};
+  using namespace std::chrono;
+  auto Now = floor<seconds>(system_clock::now());
+  year_month_day Date(floor<days>(Now));
+  hh_mm_ss Time(Now - floor<days>(Now));
+  char Text[64];
+  std::snprintf(Text, sizeof(Text), "%04d-%02u-%02uT%02d:%02d:%02dZ",
+                int(Date.year()), unsigned(Date.month()), unsigned(Date.day()),
+                int(Time.hours().count()), int(Time.minutes().count()),
+                int(Time.seconds().count()));
+  return Text;
 }
 
 std::string jsonOf(const Incident &What) {

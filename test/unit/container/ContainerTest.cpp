@@ -184,6 +184,23 @@ TEST_F(ContainerTest, DebugInfoOnlyFillsTheGapsOfAnImage) {
   EXPECT_GT(Accepted, 10U);
 }
 
+TEST_F(ContainerTest, DamagedCompressedDebugInfoIsAnError) {
+  Info.Variants = {{}};
+  std::string Image = mvx::makeLibraryCarrier(Info, std::string());
+  for (int Round = 0; Round < 500; ++Round) {
+    std::string Section;
+    append(Section, Elf64_Chdr{ELFCOMPRESS_ZLIB, 0,
+                               below(2) ? below(100) : Random(), 1});
+    Section += bytes(below(40));
+    Section.resize(1 + below(Section.size()));
+    std::string File = *addDebugSection(Image, Section);
+    uint64_t Header = ElfFile::parse(File)->Sections.back().HeaderOffset;
+    store(File, Header + offsetof(Elf64_Shdr, sh_flags),
+          Elf64_Xword(SHF_COMPRESSED));
+    EXPECT_TRUE(withDebugInfo(File, 0, Image).message().starts_with("damaged"));
+  }
+}
+
 TEST_F(ContainerTest, ALaterVersionIsRefusedAsSuch) {
   invent();
   std::string Bytes = record();

@@ -2,6 +2,7 @@
 
 #include "tools/src/files/Symbols.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Object/IRObjectFile.h"
 #include "llvm/Support/TargetSelect.h"
@@ -91,11 +92,28 @@ static Expected<std::vector<Symbol>> readFromELF(MemoryBufferRef Buffer) {
   return Symbols;
 }
 
+/// ASan puts each variable in a group, which does not mean that several objects
+/// may define it. Its indicator for that rule has the variable's real binding.
+/// libtool does not work if nm shows an ordinary variable as weak.
+static void restoreBindings(std::vector<Symbol> &Symbols) {
+  StringSet<> Strong;
+  for (const Symbol &S : Symbols)
+    if (StringRef Name = S.Name;
+        !S.Weak && Name.consume_front("__odr_asan_gen_"))
+      Strong.insert(Name);
+  for (Symbol &S : Symbols)
+    S.Weak &= !Strong.contains(S.Name);
+}
+
 Expected<std::vector<Symbol>> readGlobalSymbols(StringRef Object) {
   // LLVM's ELF reader needs aligned bytes, and an archive's members are not.
   std::unique_ptr<MemoryBuffer> Copy = MemoryBuffer::getMemBufferCopy(Object);
-  return identify_magic(Object) == file_magic::bitcode ? readFromBitcode(*Copy)
-                                                       : readFromELF(*Copy);
+  auto Symbols = identify_magic(Object) == file_magic::bitcode
+                     ? readFromBitcode(*Copy)
+                     : readFromELF(*Copy);
+  if (Symbols)
+    restoreBindings(*Symbols);
+  return Symbols;
 }
 
 } // namespace mvx

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import engines, harness, installs, lighttpd, recipes, sources
+from . import debian, engines, harness, installs, lighttpd, recipes, sources
 from .harness import Case, Compiler, Context, Failure
 
 # SQLite's whole suite takes hours. These files cover queries, transactions and files.
@@ -172,6 +172,7 @@ CHECKS: dict[str, Callable[[Context, Compiler, Path], None]] = {
     "sqlite": check_sqlite,
     "lighttpd": check_lighttpd,
     "tinyxml2": check_tinyxml2,
+    "debian": debian.check,
     "ccache": engines.check_ccache,
     "distcc": engines.check_distcc,
     "install": installs.check_tree,

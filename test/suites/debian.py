@@ -92,14 +92,13 @@ def check_debug_package(folder: Path, name: str, file: Path) -> str:
     return build_id
 
 
-def check_gdb(compiler: Compiler, root: Path, program: str, stop: str) -> None:
+def check_gdb(compiler: Compiler, root: Path, stop: str, *program: str) -> None:
     """A follower stops in the function `stop`, and shows its source line."""
     command = ["mvx-gdb", "--variant=1", f"--debug-dir={root}/usr/lib/debug", "-batch"]
     libraries = f"set environment LD_LIBRARY_PATH={root}/{LIBRARIES}"
-    # If the breakpoint is missed, -? makes the daemon print its usage and end.
     for line in (libraries, "set breakpoint pending on", f"break {stop}", "run"):
         command += ["-ex", line]
-    result = harness.run([*command, program, "-?"], root, env=compiler.env, timeout=120)
+    result = harness.run([*command, *program], root, env=compiler.env, timeout=120)
     if not re.search(rf"Breakpoint 1, {stop} \(.*\) at \S+\.c:\d+", str(result.stdout)):
         raise Failure(f"gdb has no line for {stop}:\n{result.stdout.decode()}")
 
@@ -134,7 +133,9 @@ def relay(client: socket.socket) -> None:
         address, port = listener.getsockname()
         client.sendall(b"\5\1\0")
         expect("the greeting", client, b"\5\0")
-        client.sendall(b"\5\1\0\1" + socket.inet_aton(address) + port.to_bytes(2, "big"))
+        client.sendall(
+            b"\5\1\0\1" + socket.inet_aton(address) + port.to_bytes(2, "big")
+        )
         expect("the proxy's reply", client, b"\5\0\0\1" + bytes(6))
         with listener.accept()[0] as server:
             server.settimeout(60)
@@ -190,5 +191,6 @@ def check(context: Context, compiler: Compiler, folder: Path) -> None:
     check_daemon(folder, root)
 
     check_report(root)
-    check_gdb(compiler, root, "client", "json_loads")
-    check_gdb(compiler, root, "usr/bin/microsocks", "main")
+    check_gdb(compiler, root, "json_loads", "client")
+    # If the breakpoint is missed, -? makes the daemon print its usage and end.
+    check_gdb(compiler, root, "main", "usr/bin/microsocks", "-?")

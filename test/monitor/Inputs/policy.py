@@ -54,6 +54,8 @@ class Report(unittest.TestCase):
         self.assertEqual(incident["kind"], "divergence")
         self.assertGreater(incident["pid"], 0)
         self.assertEqual(incident["tid"], incident["pid"])
+        recent = (time.gmtime(time.time() - ago) for ago in range(120))
+        self.assertIn(incident["time"], [time.strftime("%FT%TZ", t) for t in recent])
         states = [(v["variant"], v["state"], v["call"]) for v in incident["variants"]]
         self.assertEqual(states, [(0, "call", "write"), (1, "call", "write")])
         found = incident["difference"]

@@ -2,12 +2,14 @@
 
 #include "tools/src/files/Carrier.h"
 
+#include "runtime/abi/layout.h"
 #include "runtime/container/Bytes.h"
 #include "runtime/container/ElfFile.h"
 #include "tools/src/files/Symbols.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Object/ELFTypes.h"
 
 using namespace llvm;
 using namespace llvm::ELF;
@@ -192,9 +194,35 @@ Expected<std::string> makeObject(const abi::Manifest &Manifest,
   return writeCarrier(Manifest, Images, *Symbols);
 }
 
+/// The symbol versions that \p Library defines.
+static std::vector<std::string> versionsOf(StringRef Library) {
+  std::vector<std::string> Names;
+  Result<ElfFile> File = ElfFile::parse(Library);
+  const ElfSection *Table =
+      File ? File->findSectionOfType(SHT_GNU_verdef) : nullptr;
+  for (uint64_t At = 0; Table && At < Table->Bytes.size();) {
+    using Types = object::ELF64LE; // These are the same in both word sizes.
+    auto Entry = load<Types::Verdef>(Table->Bytes, At);
+    auto Name = load<Types::Verdaux>(Table->Bytes, At + Entry.vd_aux);
+    if (!(Entry.vd_flags & VER_FLG_BASE))
+      Names.emplace_back(File->stringOf(*Table, Name.vda_name));
+    if (!Entry.vd_next)
+      break;
+    At += Entry.vd_next;
+  }
+  return Names;
+}
+
 std::string makeLibraryCarrier(const abi::Manifest &Manifest,
                                ArrayRef<std::string> Images) {
-  return writeCarrier(Manifest, Images, Symbol{abi::LibraryGuardSymbol});
+  std::vector<Symbol> Symbols = {{abi::LibraryGuardSymbol}};
+  // Layout diversity replaces GNU ld with lld. Only GNU ld defines a symbol for
+  // each version, and Debian's symbols files list those.
+  if (abi::hasLayout(Manifest))
+    for (const std::string &Version : versionsOf(Images.front()))
+      Symbols.push_back({(Version + Twine("@@") + Version).str(),
+                         Symbol::ReadOnly, /*Weak=*/true});
+  return writeCarrier(Manifest, Images, Symbols);
 }
 
 static bool belongsToCarrier(const ElfSection &Section) {

@@ -3,6 +3,7 @@ add_library(mvx-driver STATIC
   Arranger.cpp
   Compile.cpp
   Configurations.cpp
+  DefaultVersion.cpp
   DependencyFile.cpp
   Diagnostics.cpp
   Execute.cpp

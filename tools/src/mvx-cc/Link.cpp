@@ -22,6 +22,7 @@
 #include "tools/src/files/Ledgers.h"
 #include "tools/src/mvx-cc/Compile.h"
 #include "tools/src/mvx-cc/Configurations.h"
+#include "tools/src/mvx-cc/DefaultVersion.h"
 #include "tools/src/mvx-cc/DependencyFile.h"
 #include "tools/src/mvx-cc/Diagnostics.h"
 #include "tools/src/mvx-cc/Layout.h"
@@ -336,6 +337,8 @@ void LinkPlanner::planDependencyFile() {
 }
 
 Error LinkPlanner::plan() {
+  if (hasLayout(Build))
+    replaceDefaultVersion(Line, Output, P, J);
   if (Error E = planInputs())
     return E;
   Words Linked;

@@ -29,9 +29,12 @@ std::string contentsOf(const std::string &Path) {
   bool IsRegular = fstat(Fd, &Status) == 0 && S_ISREG(Status.st_mode);
   std::string Bytes(IsRegular ? Status.st_size : 0, '\0');
   size_t Size = 0;
-  for (ssize_t Got = 1; Got > 0 && Size != Bytes.size();)
-    if ((Got = read(Fd, &Bytes[Size], Bytes.size() - Size)) > 0)
-      Size += Got;
+  while (Size != Bytes.size()) {
+    ssize_t Got = read(Fd, &Bytes[Size], Bytes.size() - Size);
+    if (Got <= 0)
+      break;
+    Size += Got;
+  }
   close(Fd);
   Bytes.resize(Size);
   return Bytes;

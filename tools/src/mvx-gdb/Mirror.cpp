@@ -39,8 +39,10 @@ Expected<std::unique_ptr<Mirror>> Mirror::create() {
   if (EC)
     return createStringError("cannot make a temporary folder: " + EC.message());
   std::unique_ptr<Mirror> Made(new Mirror(Folder.str().str()));
-  if ((EC = sys::fs::setPermissions(Folder, sys::fs::owner_all)) ||
-      (EC = sys::fs::real_path(Folder, Real)))
+  EC = sys::fs::setPermissions(Folder, sys::fs::owner_all);
+  if (!EC)
+    EC = sys::fs::real_path(Folder, Real);
+  if (EC)
     return createFileError(Folder, EC);
   Made->Folder = Real.str();
   if (Error E = unfold(Made->root(), "/"))

@@ -62,12 +62,14 @@ static bool isOfExecutable(const Core &Dump, StringRef Path) {
 }
 
 bool contradicts(const Core &Dump, const Target &Variant) {
-  if (Dump.Entry && biasOf(Dump, Variant) % PageSize)
-    return true;
-  for (const Core::Mapping &Next : Dump.Mappings)
-    if (isOfExecutable(Dump, Next.Path))
-      return hasOtherId(Dump.read(Next.Start, PageSize), Variant.image());
-  return false;
+  const std::vector<ElfSegment> &Segments = Variant.elf().Segments;
+  auto First = std::ranges::find(Segments, ELF::PT_LOAD, &ElfSegment::Type);
+  if (!Dump.Entry || First == Segments.end())
+    return false;
+  uint64_t Bias = biasOf(Dump, Variant);
+  return Bias % PageSize ||
+         hasOtherId(Dump.read(First->Address + Bias, PageSize),
+                    Variant.image());
 }
 
 /// What the file of \p Mapped must hold, if that is a part of the executable.
@@ -138,9 +140,9 @@ Expected<Command> rebuildFiles(const Core &Dump, const Target &Variant,
   if (std::error_code EC = sys::fs::current_path(Here))
     return createFileError(".", EC);
   Command Words = {"-iex", "set sysroot " + Files.root()};
-  StringSet<> Seen;
+  StringSet<> Placed;
   for (const Core::Mapping &Mapped : Dump.Mappings) {
-    if (!Seen.insert(Mapped.Path).second)
+    if (Placed.contains(Mapped.Path))
       continue;
     StringRef Name = memoryFileName(Mapped.Path);
     std::vector<std::string> Places = {Mapped.Path.str()};
@@ -156,10 +158,12 @@ Expected<Command> rebuildFiles(const Core &Dump, const Target &Variant,
       if (IsRelative && !Contents.empty())
         Words.push_back("--cd=" + Files.root() + Here.c_str());
     }
-    if (!Contents.empty())
-      for (const std::string &Place : Places)
-        if (Error E = Files.place(Place, Contents).takeError())
-          return E;
+    if (Contents.empty())
+      continue;
+    Placed.insert(Mapped.Path);
+    for (const std::string &Place : Places)
+      if (Error E = Files.place(Place, Contents).takeError())
+        return E;
   }
 
   // Under the program's own path, gdb expects the whole file.

@@ -172,8 +172,8 @@ TEST_F(ContainerTest, DebugInfoOnlyFillsTheGapsOfAnImage) {
     append(Extra, Index);
     append(Extra, Header);
     Extra += bytes(below(6));
-    std::string File =
-        mvx::makeLibraryCarrier(Info, Image, mvx::makeRecord(Info, Extra));
+    std::string File = *addDebugSection(mvx::makeLibraryCarrier(Info, Image),
+                                        mvx::makeRecord(Info, Extra));
     // Section 0 is the only null one of this image.
     bool Fits =
         Index == 0 && Header.sh_size == Extra.size() - 8 - sizeof Header;
@@ -182,6 +182,23 @@ TEST_F(ContainerTest, DebugInfoOnlyFillsTheGapsOfAnImage) {
     Accepted += Fits;
   }
   EXPECT_GT(Accepted, 10U);
+}
+
+TEST_F(ContainerTest, DamagedCompressedDebugInfoIsAnError) {
+  Info.Variants = {{}};
+  std::string Image = mvx::makeLibraryCarrier(Info, std::string());
+  for (int Round = 0; Round < 500; ++Round) {
+    std::string Section;
+    append(Section, Elf64_Chdr{ELFCOMPRESS_ZLIB, 0,
+                               below(2) ? below(100) : Random(), 1});
+    Section += bytes(below(40));
+    Section.resize(1 + below(Section.size()));
+    std::string File = *addDebugSection(Image, Section);
+    uint64_t Header = ElfFile::parse(File)->Sections.back().HeaderOffset;
+    store(File, Header + offsetof(Elf64_Shdr, sh_flags),
+          Elf64_Xword(SHF_COMPRESSED));
+    EXPECT_TRUE(withDebugInfo(File, 0, Image).message().starts_with("damaged"));
+  }
 }
 
 TEST_F(ContainerTest, ALaterVersionIsRefusedAsSuch) {

@@ -3,6 +3,7 @@ add_library(mvx-driver STATIC
   Arranger.cpp
   Compile.cpp
   Configurations.cpp
+  DefaultVersion.cpp
   DependencyFile.cpp
   Diagnostics.cpp
   Execute.cpp
@@ -12,6 +13,7 @@ add_library(mvx-driver STATIC
   LinkLine.cpp
   LinkMap.cpp
   Mode.cpp
+  Pack.cpp
   Padding.cpp
   Plan.cpp
   Request.cpp

@@ -2,6 +2,7 @@
 
 #include "runtime/monitor/local/BufferCheck.h"
 #include "runtime/agent/Shadow.h"
+#include "runtime/monitor/os/UnwindTable.h"
 #include "runtime/support/PrivateCall.h"
 #include "runtime/syscalls/Buffers.h"
 #include "runtime/syscalls/Outputs.h"
@@ -82,16 +83,48 @@ static bool isInstrumented(const Variant &V, uint64_t Code) {
              });
 }
 
-/// Whether an interceptor's return address is right above the frame of the C
-/// library's wrapper.
-static bool isInInterceptedWrapper(const Variant &V) {
+/// The registers of the code that called the C library, if V's call is made in
+/// that library and its unwind tables lead out of it.
+static std::optional<arch::Registers> leaveLibc(const Variant &V) {
+  std::vector<Mapping> Mappings = V.mappings();
+  auto Code = std::ranges::find_if(
+      Mappings, [&](const Mapping &Next) { return Next.contains(V.Raw.Ip); });
+  if (Code == Mappings.end() || !V.Home->Libc.contains(V.Raw.Ip))
+    return std::nullopt;
+  MappedFile File(openToRead(Code->Path));
+  std::optional<uint64_t> Own =
+      addressOfOffset(File.bytes(), V.Raw.Ip - Code->Start + Code->Offset);
+  if (!Own)
+    return std::nullopt;
+  UnwindTable Table(File.bytes());
+  FrameState Frame{V.Process.arch(), V.Process, V.Process.registers()};
+  arch::Registers &At = Frame.Values;
+  At.ip() = V.Raw.Ip;
+  At.sp() = V.Raw.Sp;
+  for (uint64_t Bias = V.Raw.Ip - *Own; V.Home->Libc.contains(At.ip());)
+    if (uint64_t Below = At.sp();
+        Table.step(At.ip() - 1 - Bias, Frame) != UnwindTable::Called ||
+        At.sp() <= Below)
+      return std::nullopt;
+  return At;
+}
+
+/// Whether V's call is for an interceptor, which was given the stack's Buffer.
+static bool isInInterceptedWrapper(const Variant &V, Remote Buffer) {
+  auto IsInterceptor = [&](uint64_t Address) {
+    return std::ranges::any_of(V.Home->Runtime.Interceptors, [&](Range Code) {
+      return Code.contains(Address);
+    });
+  };
+  if (std::optional<arch::Registers> Caller = leaveLibc(V))
+    return IsInterceptor(Caller->ip()) && Buffer.Value >= Caller->sp();
+  // Then look for a return address right above a small wrapper's frame.
   constexpr unsigned MostWords = 16;
   unsigned Word = wordSize(V.Process.abi());
   std::string Stack = V.Process.fetch({V.Raw.Sp}, MostWords * Word);
   for (size_t At = 0; At < Stack.size(); At += Word)
-    for (const Range &Code : V.Home->Runtime.Interceptors)
-      if (Code.contains(loadUnsigned(Stack, At, Word)))
-        return true;
+    if (IsInterceptor(loadUnsigned(Stack, At, Word)))
+      return true;
   return false;
 }
 
@@ -102,10 +135,13 @@ static bool mayBeAbandoned(const Variant &V, Remote Poisoned) {
   constexpr int CancelSignal = 32;
   pid_t Pid = V.Process.pid();
   return (readSignalSets(Pid).Caught & signalBit(CancelSignal)) &&
-         !directCaller(V) && !isInInterceptedWrapper(V) &&
-         std::ranges::any_of(readMappings(Pid), [&](const Mapping &Next) {
-           return Next.contains(V.Raw.Sp) && Next.contains(Poisoned.Value);
-         });
+         !directCaller(V) &&
+         std::ranges::any_of(readMappings(Pid),
+                             [&](const Mapping &Next) {
+                               return Next.contains(V.Raw.Sp) &&
+                                      Next.contains(Poisoned.Value);
+                             }) &&
+         !isInInterceptedWrapper(V, Poisoned);
 }
 
 static void noteBadArgument(Variant &V, unsigned Argument) {

@@ -5,14 +5,14 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# Prints the packages in the list file $1 that are not installed.
+# Prints the packages in the list file $1 that are not installed. One release may
+# have a package that in another is a part of a larger one, which "provides" it.
 missing_packages() {
-  local package
+  local package present
+  present=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
+    sed -n 's/^installed //p' | tr -s ', ' '\n')
   for package in $(sed -e '1s/^\xef\xbb\xbf//' -e 's/#.*//' "$1" | tr -d '\r'); do
-    if ! dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
-      grep -qx installed; then
-      echo "$package"
-    fi
+    grep -qxF -- "$package" <<<"$present" || echo "$package"
   done
 }
 

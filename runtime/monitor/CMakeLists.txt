@@ -8,12 +8,11 @@ target_link_libraries(mvx-monitor PRIVATE mvx-order-embedded "${MVX_BEARSSL}")
 target_compile_definitions(mvx-monitor PRIVATE
   MVX_LLVM_MAJOR="${MVX_LLVM_MAJOR}")
 
-# These run only after an alarm, or take no time that could be measured.
-file(GLOB cold_sources CONFIGURE_DEPENDS report/*.cpp)
-set_source_files_properties(${cold_sources} os/Dwarf.cpp os/Host.cpp
-  os/Smaps.cpp local/Crashes.cpp local/Unsupported.cpp remote/Carrier.cpp
-  remote/CommonFiles.cpp remote/Hosts.cpp session/Aftermath.cpp
-  session/Options.cpp session/Supervisor.cpp PROPERTIES COMPILE_OPTIONS -Oz)
+# Every program carries this code, and its time goes into the kernel. Only the
+# loops over shared pages are worth their size.
+set(small_sources ${sources})
+list(FILTER small_sources EXCLUDE REGEX "/(Mirror|SharedObject).cpp$")
+set_source_files_properties(${small_sources} PROPERTIES COMPILE_OPTIONS -Oz)
 
 set(agent "${CMAKE_CURRENT_BINARY_DIR}/../agent")
 add_dependencies(mvx-monitor mvx-agent)

@@ -7,7 +7,7 @@
 // RUN: %cc %s -o stock && %as_native ./stock
 // RUN: %mvx_cc --distribute=asan %s -o program && ./program | grep -x done
 
-#include "Inputs/check.h"
+#include "../monitor/Inputs/check.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

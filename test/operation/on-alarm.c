@@ -36,7 +36,7 @@
 // A leader that has found the error itself cannot go on.
 // RUN: %exits 86 %{continue} ./asan alone everywhere 2>&1 | not grep PROTECTION
 
-#include "Inputs/check.h"
+#include "../monitor/Inputs/check.h"
 
 #include <fcntl.h>
 #include <pthread.h>

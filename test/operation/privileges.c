@@ -37,7 +37,7 @@
 // RUN:   2>&1 | FileCheck %s --check-prefix=GAINED --implicit-check-not=mvx
 // GAINED: secure 1, capabilities 400
 
-#include "Inputs/check.h"
+#include "../monitor/Inputs/check.h"
 
 #include <fcntl.h>
 #include <grp.h>

@@ -7,7 +7,7 @@
 // RUN: %mvx_cc --distribute=asan %{check}
 // RUN: %mvx_cc --diversify=layout,heap %{check}
 
-#include "Inputs/check.h"
+#include "../monitor/Inputs/check.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>

@@ -14,7 +14,7 @@
 // RUN: %in_public program -- './program peek' | grep -x 'kept out'
 // RUN: %in_public program -- '%as_nobody ./program ask' | grep -x done
 
-#include "Inputs/check.h"
+#include "../monitor/Inputs/check.h"
 
 #include <sys/prctl.h>
 

@@ -134,8 +134,8 @@ static std::optional<Cause> findCause(const Variant &V, CodeFiles &Files) {
                  {Known->Remedy, LastResort}};
 
   const auto &Rejected = V.Home->Cache->Rejected;
-  if (auto Next = Rejected.upper_bound(Address);
-      Next != Rejected.begin() && Address < (--Next)->second.first)
+  if (auto Next = std::make_reverse_iterator(Rejected.upper_bound(Address));
+      Next != Rejected.rend() && Address < Next->second.first)
     return Cause{Cause::Generated,
                  false,
                  Next->second.second +

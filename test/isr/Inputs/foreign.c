@@ -17,6 +17,8 @@ enum { Page = 4096, All = PROT_READ | PROT_WRITE | PROT_EXEC };
 // mov eax, 42; ret
 static const unsigned char Bytes[] = {0xb8, 42, 0, 0, 0, 0xc3};
 
+// The signal is raised, so its handler may call anything.
+// NOLINTBEGIN(bugprone-signal-handler)
 __attribute__((noinline)) static void divert(void *Target) {
   int (*volatile Pointer)(void) = (int (*)(void))Target;
   printf("returned %d\n", Pointer());
@@ -43,6 +45,7 @@ static void *copyTo(int Access, int Type) {
   return memcpy(mmap(NULL, Page, Access, Type | MAP_ANONYMOUS, -1, 0), Bytes,
                 sizeof Bytes);
 }
+// NOLINTEND(bugprone-signal-handler)
 
 static void *writeAndMap(int Fd, int Type) {
   if (write(Fd, Bytes, sizeof Bytes) != sizeof Bytes)

@@ -22,7 +22,7 @@ static std::string noise(std::mt19937 &Random, size_t Size) {
 }
 
 TEST(Cipher, AcceptsOnlyItsOwnWorkAtItsOwnAddress) {
-  std::mt19937 Random(1);
+  std::mt19937 Random(1); // NOLINT(bugprone-random-generator-seed)
   Cipher Key, Other;
   for (uint64_t Address = 0; Address != 300; ++Address) {
     const std::string Plain = noise(Random, 8 + Random() % 200);
@@ -60,7 +60,7 @@ TEST(Sweep, TagsInstructionsAndFindsTables) {
 }
 
 TEST(Sweep, TakesNoLongNoiseForCode) {
-  std::mt19937 Random(2);
+  std::mt19937 Random(2); // NOLINT(bugprone-random-generator-seed)
   for (unsigned Round = 0; Round != 300; ++Round)
     for (Abi In : arch::Abis)
       EXPECT_FALSE(Sweep(noise(Random, 512), 0, In).IsPlausible);
@@ -87,7 +87,7 @@ TEST(EncryptedCode, HidesALibraryAndGivesAllOfItBack) {
   EXPECT_GT(size_t(std::ranges::count(Rest, arch::HaltInstruction[0])),
             Rest.size() * 999 / 1000);
 
-  std::mt19937 Random(3);
+  std::mt19937 Random(3); // NOLINT(bugprone-random-generator-seed)
   for (unsigned Round = 0; Round != 300; ++Round) {
     size_t Size = 1 + Random() % 999, At = Random() % (Whole.size() - Size);
     uint64_t Start = Code.pages().Start + At;

@@ -35,13 +35,19 @@ void CodeCache::write(Tracee &Process, uint64_t Address,
     Process.patch({Address}, Code);
 }
 
+CodeCache::Bytes &CodeCache::ownPatches() {
+  if (Patches.use_count() > 1)
+    Patches = std::make_shared<Bytes>(*Patches);
+  return *Patches;
+}
+
 void CodeCache::add(Region Added) {
   Range Pages = Added.Code->pages();
   for (auto Next = Regions.upper_bound(Pages.Start);
        Next != Regions.end() && Next->second.Code->pages().Start < Pages.End;)
     Next = Regions.erase(Next);
-  Patches.erase(Patches.lower_bound(Pages.Start),
-                Patches.lower_bound(Pages.End));
+  Bytes &Own = ownPatches();
+  Own.erase(Own.lower_bound(Pages.Start), Own.lower_bound(Pages.End));
   Added.IsFetched.resize(Added.Code->Map->Fragments.size());
   Regions.emplace(Pages.End, std::move(Added));
 }
@@ -54,8 +60,8 @@ const CodeCache::Region *CodeCache::find(uint64_t Address) const {
 }
 
 void CodeCache::applyPatches(std::string &Code, uint64_t Start) const {
-  for (auto Next = Patches.lower_bound(Start);
-       Next != Patches.end() && Next->first < Start + Code.size(); ++Next)
+  for (auto Next = Patches->lower_bound(Start);
+       Next != Patches->end() && Next->first < Start + Code.size(); ++Next)
     Code[Next->first - Start] = Next->second;
 }
 
@@ -80,7 +86,7 @@ void CodeCache::patch(Tracee &Process, uint64_t Address,
   const Region *In = find(Address);
   std::optional<size_t> Index = In ? In->Code->find(Address) : std::nullopt;
   for (size_t At = 0; In && At != Code.size(); ++At)
-    Patches[Address + At] = Code[At];
+    ownPatches()[Address + At] = Code[At];
   if (!Index || In->IsFetched[*Index])
     Process.patch({Address}, Code);
 }

@@ -84,6 +84,9 @@ public:
   bool MustBeReadable = false;
 
 private:
+  using Bytes = std::map<uint64_t, char>;
+
+  Bytes &ownPatches();
   void write(Tracee &Process, uint64_t Address, std::string_view Code);
   void applyPatches(std::string &Code, uint64_t Start) const;
   void install(Tracee &Process, Region &In, size_t Index, std::string Code,
@@ -92,8 +95,9 @@ private:
 
   /// By their ends.
   std::map<uint64_t, Region> Regions;
-  /// What the monitor has changed since the code was encrypted.
-  std::map<uint64_t, char> Patches;
+  /// What the monitor has changed since the code was encrypted. Forked children
+  /// share it until either changes it.
+  std::shared_ptr<Bytes> Patches = std::make_shared<Bytes>();
   uint64_t Fetches = 0;
   /// Its /proc/PID/mem, if it is among the last few that have been written.
   std::weak_ptr<Descriptor> Memory;

@@ -32,6 +32,11 @@ __asm__(".text\n.type wide, @function\nwide:\n.cfi_startproc\n"
         "Between: .long 1, 2, 3\n"
         ".cfi_startproc\nret\nWithin: .long 0x04030201\nret\n.cfi_endproc");
 
+// A function on a page that has no table.
+int apart(void);
+__asm__(".text\n.balign 4096\n.type apart, @function\napart:\n.cfi_startproc\n"
+        "mov $1, %eax\nret\n.cfi_endproc\n.balign 4096");
+
 static int isMappedFrom(void *Address, const char *Name) {
   FILE *Maps = fopen("/proc/self/maps", "r");
   int Found = 0;
@@ -49,9 +54,9 @@ int main(int Argc, char **Argv) {
   if (!strcmp(Argv[1], "middle"))
     return ((int (*)(void))(Code + 1))();
   if (!strcmp(Argv[1], "run"))
-    wide();
+    apart();
   if (strcmp(Argv[1], "harmless") != 0)
-    return printf("sees %x\n", Code[0]) < 0;
+    return printf("sees %x\n", *(volatile unsigned char *)apart) < 0;
 
   EXPECT(Between[2] == 3);
 #ifdef __x86_64__

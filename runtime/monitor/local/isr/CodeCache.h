@@ -80,7 +80,7 @@ public:
   std::map<uint64_t, std::pair<uint64_t, std::string>> Rejected;
   /// Another thread may be running while a fragment is written.
   bool HasThreads = false;
-  /// See CodeMap::ReadsCallees.
+  /// The program has a right to read its code: see CodeMap::ReadsCallees.
   bool MustBeReadable = false;
 
 private:

@@ -99,7 +99,8 @@ static void encrypt(Variant &V, const CodeCache::Unfinished &Segment) {
   Added.Code = std::make_shared<EncryptedCode>(Map, Bias, std::move(Contents),
                                                Cache.Key);
 
-  Cache.MustBeReadable |= Map->ReadsCallees;
+  // On i386, libgcc's unwinder looks at the code behind every return address.
+  Cache.MustBeReadable |= Map->ReadsCallees || V.Process.abi() == Abi::I386;
   Added.TrapInode = layTraps(V, *Added.Code);
   Cache.add(std::move(Added));
 }

@@ -6,15 +6,18 @@
 // DEFINE: %{check} = -pthread %s -o %t && %t | diff %t.expected -
 // RUN: %mvx_cc --distribute=asan %{check}
 // RUN: %mvx_cc --diversify=layout,heap %{check}
+// RUN: %mvx_cc --diversify=stack --libc=system %{check}
 
 #include "../monitor/Inputs/check.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -126,8 +129,37 @@ static void killsThread(void) {
   pthread_t Other;
   char Byte;
   EXPECT(pipe(Pipe) == 0 && pthread_create(&Other, NULL, dieAlone, NULL) == 0);
-  EXPECT(read(Pipe[0], &Byte, 1) == 1 && usleep(50000) == 0);
+  EXPECT(read(Pipe[0], &Byte, 1) == 1 && pthread_join(Other, NULL) == 0);
   EXPECT(syscall(SYS_getppid) > 0);
+}
+
+static void *doNothing(void *Unused) { return NULL; }
+
+// What mvx's own code asks as a thread starts is not the program's affair.
+static void startsThread(void) {
+  pthread_t Other;
+  EXPECT(forbid(SYS_sysinfo, SECCOMP_RET_KILL_PROCESS, 0) == 0);
+  EXPECT(forbid(SYS_getrlimit, SECCOMP_RET_KILL_PROCESS, 0) == 0);
+  EXPECT(pthread_create(&Other, NULL, doNothing, NULL) == 0);
+  EXPECT(pthread_join(Other, NULL) == 0);
+}
+
+static void refusesCode(void) {
+  EXPECT(dup(STDOUT_FILENO) >= 0);
+  EXPECT(INSTALL(0, LOAD(nr),
+                 BPF_JUMP(BPF_JMP | BPF_JEQ, sizeof(long) == 8 ? 9 : 192, 0, 3),
+                 LOAD(args[2]), BPF_JUMP(BPF_JMP | BPF_JSET, PROT_EXEC, 0, 1),
+                 RETURN(SECCOMP_RET_ERRNO | EPERM),
+                 RETURN(SECCOMP_RET_ALLOW)) == 0);
+  EXPECT(!dlopen("libanl.so.1", RTLD_NOW));
+}
+
+static void stacksMany(void) {
+  printf("mode %d\n", prctl(PR_GET_SECCOMP));
+  fflush(stdout);
+  for (int I = 0; I != 300; ++I)
+    EXPECT(forbid(SYS_getppid, SECCOMP_RET_ERRNO | EPERM, 0) == 0);
+  EXPECT(prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER);
 }
 
 static void outlastsExec(void) {
@@ -161,7 +193,8 @@ int main(int Argc, char **Argv) {
   EXPECT(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
   void (*const Cases[])(void) = {failsByArgument, allowsLittle, traps,
                                  isStrict,        bindsThreads, killsThread,
-                                 outlastsExec,    bindsHelpers, checksFilters};
+                                 outlastsExec,    bindsHelpers, checksFilters,
+                                 startsThread,    refusesCode,  stacksMany};
   for (size_t I = 0; I != sizeof(Cases) / sizeof(*Cases); ++I) {
     if (fork() == 0) {
       Cases[I]();

@@ -124,7 +124,10 @@ Route classify(Group &Thread, Variant &V) {
   if (Entry && Entry->has(Affinity))
     Thread.endLineup();
 
-  bool MayPass = Entry && !V.Asked.IsForeign && !isForbidden(V);
+  bool IsForbidden = isForbidden(V);
+  if (IsForbidden && settleLoadersCall(V))
+    return Route::Alone;
+  bool MayPass = Entry && !V.Asked.IsForeign && !IsForbidden;
   if (V.Process.FreeFd) {
     if (!MayPass || !Entry->has(Alone) || V.originOfCall() != Origin::Loader ||
         !passesAlone(Thread, V)) {

@@ -20,15 +20,15 @@ static bool isAlwaysExempt(std::string_view Name) {
   constexpr std::string_view Names[] = {
       "futex",        "futex_time64",        "sched_yield",   "restart_syscall",
       "clock_getres", "clock_getres_time64", "clock_gettime", "clock_gettime64",
-      "getcpu",       "gettimeofday",        "time"};
+      "getcpu",       "gettimeofday",        "time",          "sysinfo"};
   return std::ranges::count(Names, Name);
 }
 
 /// The other uses of these calls stop in the monitor anyway.
 static bool isExemptIfPrivate(std::string_view Name) {
-  constexpr std::string_view Names[] = {"brk",    "madvise",    "mmap",
-                                        "mmap2",  "mprotect",   "mremap",
-                                        "munmap", "sigaltstack"};
+  constexpr std::string_view Names[] = {
+      "brk",    "madvise",     "mmap",      "mmap2",      "mprotect", "mremap",
+      "munmap", "sigaltstack", "getrlimit", "ugetrlimit", "prlimit64"};
   return std::ranges::count(Names, Name);
 }
 
@@ -48,9 +48,17 @@ static void requireFilter(const Tracee &Process, int64_t Result) {
 
 /// This concerns all threads of the process, which costs the others only time.
 /// Their kernel filters must stay equal, or none could be added to all later.
-static void divertDoubtfulCalls(Variant &V) {
+static void divertDoubtfulCalls(Variant &V, const Sandbox *Before) {
   const Sandbox &Filters = *V.Process.Confinement;
   Abi Own = V.Process.abi();
+  // The kernel has room for only so many filters.
+  bool IsNews = !Before;
+  for (Abi Which : arch::Abis)
+    for (uint32_t Number = 0; !IsNews && Number != NumberLimit; ++Number)
+      IsNews = isDoubtful(Filters, Which, Number) &&
+               !isDoubtful(*Before, Which, Number);
+  if (!IsNews)
+    return;
   if (V.Home->Agent.End) {
     Remote Index{V.Home->Agent.Start + V.Agent.landmarks(Own).Rules};
     agent::RuleIndex Rules = {};
@@ -72,7 +80,7 @@ static void divertDoubtfulCalls(Variant &V) {
 
 void renewConfinement(Variant &V) {
   if (V.Process.Confinement)
-    divertDoubtfulCalls(V);
+    divertDoubtfulCalls(V, nullptr);
 }
 
 void renewConfinement(Tracee &Helper) {
@@ -142,9 +150,10 @@ int64_t installOwnFilter(Group &Thread) {
         !Made[0]->includes(Theirs.Confinement.get()))
       return Flags & SECCOMP_FILTER_FLAG_TSYNC_ESRCH ? -ESRCH : Theirs.pid();
   for (Variant &V : Thread.Members) {
+    const Sandbox *Earlier = V.Process.Confinement.get();
     for (Group *Other : Threads)
       Other->Members[V.Index].Process.Confinement = Made[V.Index];
-    divertDoubtfulCalls(V);
+    divertDoubtfulCalls(V, Earlier);
   }
   return 0;
 }
@@ -263,6 +272,45 @@ static uint32_t fatalFormOf(uint32_t Action) {
              : SECCOMP_RET_KILL_PROCESS;
 }
 
+bool settleLoadersCall(Variant &V) {
+  if (!V.Made.Entry || V.originOfCall() != Origin::Loader)
+    return false;
+  uint32_t Action = actionFor(V);
+  if (std::optional<int64_t> Error = errorOf(Action)) {
+    V.Process.skip(*Error);
+    return true;
+  }
+  // The followers wait at their calls until the leader is dead.
+  if (!V.isLeader() || isTrap(Action, V.signalSets()))
+    return false;
+  killAtCall(V.Process, SECCOMP_RET_KILL_PROCESS, V.Home->Scratch);
+  return true;
+}
+
+/// The ordering library must hear of it, or a join would wait for ever. From
+/// here on the thread may do nothing but exit.
+static void killThread(Group &Thread) {
+  bool IsOrdered = std::ranges::all_of(
+      Thread.Members, [](const Variant &V) { return V.Home->EndThread != 0; });
+  for (Variant &V : Thread.Members) {
+    uint32_t Exit = numberOf(V.Made.CallAbi, "exit");
+    V.Process.Confinement = std::make_shared<Sandbox>(
+        Sandbox::Code{{BPF_LD | BPF_W | BPF_ABS, 0, 0, 0},
+                      {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, Exit},
+                      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW},
+                      {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL_PROCESS}},
+        nullptr);
+    if (IsOrdered)
+      V.Process.divert(V.Home->EndThread, {});
+    else
+      V.Process.setNumber(Exit);
+  }
+  if (IsOrdered)
+    Thread.setOut();
+  else
+    retireThread(Thread);
+}
+
 bool enforceFilters(Group &Thread, Execution &Leading) {
   Variant &Leader = Thread.Leader;
   uint32_t Action = actionFor(Leader);
@@ -283,9 +331,7 @@ bool enforceFilters(Group &Thread, Execution &Leading) {
     Thread.Meetings.noteHandler();
     Thread.setOut();
   } else if (killsOnlyThread(Action) && Thread.Owner->Threads.size() > 1) {
-    for (Variant &V : Thread.Members)
-      V.Process.setNumber(numberOf(V.Made.CallAbi, "exit"));
-    retireThread(Thread);
+    killThread(Thread);
   } else {
     withholdCore(Thread);
     killAtCall(Leader.Process, fatalFormOf(Action), Leader.Home->Scratch);

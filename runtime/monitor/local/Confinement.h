@@ -33,6 +33,9 @@ void renewConfinement(Tracee &Helper);
 
 /// Whether V must bring its call to a meeting, because its filters refuse it.
 bool isForbidden(const Variant &V);
+/// Each variant's loader has descriptors of its own, so its calls cannot be
+/// compared. If V's forbidden call is one, settles it and returns true.
+bool settleLoadersCall(Variant &V);
 /// If the leader's agent has made a call of its own that the filters may
 /// refuse, settles it and returns true.
 bool settleAgentsCall(Variant &Leader);

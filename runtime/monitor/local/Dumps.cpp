@@ -3,6 +3,7 @@
 #include "runtime/monitor/local/Dumps.h"
 
 #include "runtime/monitor/os/Identity.h"
+#include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Print.h"
 
 #include <cstdio>
@@ -61,7 +62,10 @@ static pid_t crashCopy(Variant &Leader, bool IsNeeded) {
     Process.plantCall(Leader.Home->Entry);
     Process.detour(Leader.Home->Entry);
   }
+  // An interruption of the monitor's may still be pending.
   int64_t Id = Process.inject("clone", {});
+  if (syscalls::isInterruption(Id))
+    Id = Process.inject("clone", {});
   if (IsAtCall)
     Process.finishAndRepeat();
   else
@@ -134,6 +138,10 @@ std::vector<std::string> dumpVariants(Group &Thread, bool IsNeeded) {
   Collector Files(Leader);
   if (pid_t Copy = catchStop(Leader.Process) ? crashCopy(Leader, IsNeeded) : 0)
     Lines.push_back(Files.collect(Leader, Copy));
+  else
+    Lines.push_back("core of " + Leader.name() + ": none, as it " +
+                    (IsNeeded ? "goes on, and is not at a call"
+                              : "cannot be stopped and copied"));
   for (Variant &V : Thread.Members | std::views::drop(1))
     if (!V.Far && catchStop(V.Process)) {
       V.Process.forceCrash();

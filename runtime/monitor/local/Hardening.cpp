@@ -3,9 +3,11 @@
 #include "runtime/monitor/local/Hardening.h"
 
 #include "runtime/monitor/local/Confinement.h"
+#include "runtime/monitor/os/Host.h"
 #include "runtime/monitor/os/Identity.h"
 
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <ranges>
 #include <sys/prctl.h>
 
@@ -84,6 +86,10 @@ int64_t performHardening(Group &Thread) {
     Thread.Run.HasConfinement = true;
     return installOwnFilter(Thread);
   }
+  if (Name == "PR_GET_SECCOMP")
+    return Thread.Leader.Process.Confinement || hasOuterFilter()
+               ? SECCOMP_MODE_FILTER
+               : SECCOMP_MODE_DISABLED;
   if (Name == "PR_SET_DUMPABLE")
     return setDumpable(Thread);
   if (Name == "PR_GET_DUMPABLE")

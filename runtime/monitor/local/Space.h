@@ -36,6 +36,8 @@ struct Space {
   Range Loader, Libc;
   /// The code that the monitor has added.
   Range Agent, Trampolines;
+  /// The ordering library's function that ends the calling thread, or 0.
+  uint64_t EndThread = 0;
   RuntimeCode Runtime;
   /// Null without instruction-set randomization.
   std::shared_ptr<CodeCache> Cache;

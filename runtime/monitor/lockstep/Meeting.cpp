@@ -118,14 +118,22 @@ Blame Meeting::blame() const {
       {Incident::Killed,
        [](const Member &M) { return M.ending() && !M.isLeader(); }},
       {Incident::Crash, [](const Member &M) { return M.hasFailed(); }},
-      {Incident::Timeout, [](const Member &M) { return !M.hasArrived(); }},
   };
   for (auto [Kind, Applies] : Causes)
     if (std::vector<unsigned> Found = select(Applies); !Found.empty())
       return {Kind, Found[0]};
+  // Those that are here may differ, although another is still on its way.
   std::vector<unsigned> Others = select([&](const Member &Next) {
-    return !areEqual(Members[0]->Asked, Next.Asked);
+    return Members[0]->hasArrived() && Next.hasArrived() && !isExtra(Next) &&
+           !isExtra(*Members[0]) && !areEqual(Members[0]->Asked, Next.Asked);
   });
+  if (auto Late = select([](const Member &M) { return !M.hasArrived(); });
+      Others.empty() && !Late.empty())
+    return {Incident::Timeout, Late[0]};
+  if (Others.empty())
+    Others = select([&](const Member &Next) {
+      return !areEqual(Members[0]->Asked, Next.Asked);
+    });
   return {Incident::Divergence, Others.empty() ? 0 : Others[0]};
 }
 

@@ -13,6 +13,8 @@
 #include "runtime/order/glibc/Heap.h"
 #include "runtime/order/glibc/Self.h"
 
+#include <sys/syscall.h>
+
 /// Counts the threads that run, and above them those that are yet to start. A
 /// creator reports its children only when it ends, so that part may be negative
 /// until then. The thread that leaves it 0 is the last.
@@ -48,6 +50,17 @@ static void endThread(void *value) {
     letOthersEndFirst();
   else
     enterHeapForGood();
+}
+
+/// The monitor sends a thread here that the program's seccomp filter has
+/// killed. None of its destructors run.
+EXPORT void __mvx_end_thread(void) {
+  if (self.isAdopted) {
+    add(&liveThreads, self.children * OneToStart - 1);
+    setBits(&self.state, Ended);
+    __mvx_order_wake(&self.state, INT_MAX, FutexPrivate);
+  }
+  __mvx_syscall(SYS_exit, 0, 0, 0, 0, 0, 0);
 }
 
 void adoptFirstThread(void) {

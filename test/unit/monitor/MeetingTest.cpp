@@ -69,6 +69,12 @@ TEST_F(Meetings, NothingIsDecidedWithoutALateMember) {
   expectBlame(Incident::Timeout, 2);
 }
 
+TEST_F(Meetings, ADifferenceOutweighsALateMember) {
+  Leader.call("getuid");
+  Third.call("getgid");
+  expectBlame(Incident::Divergence, 2);
+}
+
 TEST_F(Meetings, AReportOutweighsAgreementAndCrashes) {
   allWrite();
   Third.IsReporting = true;

@@ -13,13 +13,16 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/local/layout/Relocation.h"
+#include "runtime/container/ElfFile.h"
 #include "runtime/monitor/local/layout/NewProcess.h"
 #include "runtime/monitor/local/layout/Placer.h"
 #include "runtime/monitor/os/ProcFs.h"
 #include "runtime/syscalls/Outputs.h"
 #include "runtime/syscalls/Shape.h"
 
+#include <bit>
 #include <cstring>
+#include <elf.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
@@ -56,6 +59,20 @@ std::vector<Unit> findUnits(pid_t Pid) {
     Units.back().Parts.push_back({Next.Start, Next.End});
   }
   return Units;
+}
+
+/// The largest that any segment of an executable asks for.
+uint64_t alignmentOf(std::string_view Image) {
+  auto Elf = container::ElfFile::parse(Image);
+  uint64_t Largest = 0;
+  for (size_t I = 0; Elf && I != Elf->Segments.size(); ++I) {
+    size_t Field = Elf->Is64Bit ? offsetof(Elf64_Phdr, p_align)
+                                : offsetof(Elf32_Phdr, p_align);
+    Largest = std::max(
+        Largest, loadUnsigned(Image, Elf->Segments[I].HeaderOffset + Field,
+                              Elf->Is64Bit ? 8 : 4));
+  }
+  return std::bit_floor(Largest);
 }
 
 class Mover {
@@ -142,7 +159,8 @@ uint64_t Mover::roomForStack() const {
 
 void Mover::moveUnits(const std::vector<Unit> &Units) {
   // The kernel's randomness in the low bits remains.
-  constexpr uint64_t SegmentAlignment = 2 * MiB;
+  uint64_t SegmentAlignment =
+      std::max(2 * MiB, alignmentOf(V.Source.Members[V.Index].Image));
   for (const Unit &Next : Units)
     Used.add(Next.whole());
   uint64_t StackSpread = std::min(Own.Top.size() / 32, 16384 * MiB);

@@ -119,6 +119,8 @@ void prepareLibrary(Variant &V, const OwnFile &File, uint64_t Start) {
     redirectCallSites(V, Copy, Place->Bias, Place->Segment);
     redirectMappingFunctions(V, Contents.bytes(), Place->Bias);
   } else if (Kind == Library::Order) {
+    if (Range End = findExport(Contents.bytes(), "__mvx_end_thread"); End.End)
+      V.Home->EndThread = Place->Bias + End.Start;
     if (V.Home->HasCommonZone)
       noteMappingFunctions(V, Contents.bytes(), Place->Bias);
   } else if (Kind == Library::Libstdcxx) {

@@ -27,6 +27,12 @@ MODES = {
 # What the monitor's heap may gain after the first tenth of the requests. A leak
 # of two bytes for each of 200,000 exceeds it.
 SLACK_KIB = 256
+# Otherwise malloc keeps freed buffers, such as the copies of smaps that each
+# background save of Redis needs, and they would count as growth.
+RETURN_FREED = "GLIBC_TUNABLES=" + ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("mmap_threshold=16384", "trim_threshold=0", "top_pad=0")
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Trial:
     def built(self, recipe: recipes.Recipe, mode: str) -> Command:
         compiler = self.context.mvx("mvx-cc", *MODES[mode])
         build = cached.build(self.context, recipe, compiler, mode)
-        return [*self.monitor, "--", build.program]
+        return ["env", RETURN_FREED, *self.monitor, "--", build.program]
 
     def stock(self, name: str) -> Command:
         return [*self.monitor, "--variant", name, "--variant", name, "--"]
@@ -128,17 +134,16 @@ def check_redis(trial: Trial, folder: Path) -> None:
         control.redis_benchmark(server, part, "INCR", "counter")
         counted += part
         expect(server, counted, "GET", "counter")
-        eventually("the background save", lambda: is_saved(server))
         expect(server, "Background saving started", "BGSAVE")
         for words in ("SET", "key:__rand_int__", "value"), ("GET", "key:__rand_int__"):
             control.redis_benchmark(server, part, "-r", "10000", *words)
         control.redis_benchmark(server, part, "LPUSH", "list", "item")
         expect(server, counted, "LLEN", "list")
+        eventually("the background save", lambda: is_saved(server))
         return 4 * part
 
     with control.start_redis(program, folder) as server:
         serve_all(trial, server, partial(load, server))
-        eventually("the background save", lambda: is_saved(server))
         # This frees the keys in another thread.
         expect(server, "OK", "FLUSHDB", "ASYNC")
         server.stop(signal.SIGTERM)

@@ -44,5 +44,8 @@ if ctypes.CDLL(None).syscall(*map(ctypes.c_long, (462, 0, 0, 0))) == 0:
 if "--isr" in lit_config.params.get("options", ""):
     config.available_features.add("isr")
 
+if shutil.which("dpkg-shlibdeps"):
+    config.available_features.add("dpkg-shlibdeps")
+
 if shutil.which("clang-tidy-22") and shutil.which("clang-format-22"):
     config.available_features.add("linters")

@@ -35,7 +35,6 @@ public:
   /// Variant is a 64-bit file.
   void add(const ElfFile &Variant);
 
-  bool empty() const { return Libraries.empty(); }
   DynamicTables tables() const;
 
 private:

@@ -20,6 +20,7 @@
 #include "runtime/container/Imports.h"
 #include "runtime/container/RunPath.h"
 
+#include <algorithm>
 #include <elf.h>
 
 namespace mvx::container {
@@ -171,6 +172,11 @@ Imports importsOf(const Record &Contents, uint16_t Machine) {
   return All;
 }
 
+bool needsLibraries(std::string_view Image) {
+  Result<ElfFile> Elf = ElfFile::parse(Image);
+  return Elf && !Elf->dynamicStrings(DT_NEEDED).empty();
+}
+
 } // namespace
 
 Result<std::string> embedInLauncher(std::string_view Launcher,
@@ -197,16 +203,17 @@ Result<std::string> embedInLauncher(std::string_view Launcher,
   ProgramWriter Writer(Launcher, *Elf, *Last);
   Writer.fill(Slot - Elf->Sections.data(), writeRecord(Contents));
   if (Result<ElfFile> First = ElfFile::parse(Contents.Images.front())) {
-    Imports Needed = importsOf(Contents, Elf->Machine);
-    DynamicTables Tables = Needed.tables();
+    DynamicTables Tables = importsOf(Contents, Elf->Machine).tables();
+    // dh_shlibdeps skips a file that has no such segment.
+    bool IsDynamic = std::ranges::any_of(Contents.Images, needsLibraries);
     if (std::string_view Path = runPathOf(*First); !Path.empty())
       Tables.Entries.push_back(
           {First->dynamicStrings(DT_RUNPATH).empty() ? DT_RPATH : DT_RUNPATH,
            {Tables.addString(Path)}});
     // A position-independent launcher has dynamic tables of its own.
-    if (Elf->Type == ET_EXEC && !Tables.Entries.empty()) {
+    if (Elf->Type == ET_EXEC && (IsDynamic || !Tables.Entries.empty())) {
       Writer.addDynamicTables(Tables);
-      if (Spare && !Needed.empty())
+      if (Spare && IsDynamic)
         Writer.addDynamicSegment(Spare->HeaderOffset);
     }
     Writer.addSymbolsOf(*First);

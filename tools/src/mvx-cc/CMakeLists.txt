@@ -14,6 +14,7 @@ add_library(mvx-driver STATIC
   LinkMap.cpp
   Mode.cpp
   Pack.cpp
+  Packaging.cpp
   Padding.cpp
   Plan.cpp
   Request.cpp
@@ -23,3 +24,4 @@ target_link_libraries(mvx-driver PUBLIC mvx-files PRIVATE mvx-monitor)
 mvx_add_program(mvx-cc Main.cpp)
 target_link_libraries(mvx-cc PRIVATE mvx-driver)
 mvx_add_alias(mvx-cc bin/mvx-c++)
+configure_file(dpkg-shlibdeps "${MVX_LIB_DIR}/dpkg/dpkg-shlibdeps" COPYONLY)

@@ -28,6 +28,7 @@
 #include "tools/src/mvx-cc/Layout.h"
 #include "tools/src/mvx-cc/LinkLine.h"
 #include "tools/src/mvx-cc/Pack.h"
+#include "tools/src/mvx-cc/Packaging.h"
 #include "tools/src/mvx-cc/Unpack.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/ELF.h"
@@ -292,6 +293,8 @@ static Error packVariants(const Manifest &Build, const Words &Linked,
   if (!Images)
     return Images.takeError();
   if (Error E = auditVariants(Build, *Images))
+    return E;
+  if (Error E = checkPackaging(*Images))
     return E;
   if (Build.Kind == FileKind::Library)
     return packLibrary(Build, *Images, Path, DebugInfo);

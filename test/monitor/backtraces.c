@@ -70,12 +70,13 @@ OWN_FRAME int main(int Argc, char **Argv) {
   // THREAD: in process {{[0-9]+}} ({{.*}}.0), thread {{[0-9]+}} (busy\x1bbee)
   // THREAD-NEXT: descriptor 1 is /{{.*}}.out
   // THREAD-NEXT: backtrace of variant 0 ({{.*}}.0):
-  // THREAD-NEXT: #0 write ({{.*}}libc.so.6+0x{{.*}})
-  // THREAD-NEXT: #1 say {{.*}}backtraces.c:25
-  // THREAD-NEXT: #2 work {{.*}}backtraces.c:29
+  // Since glibc 2.41, write makes its call in a function of its own.
+  // THREAD-NEXT: #0{{( .*libc.so.6.*[[:space:]]mvx: +#[1-3])*}} write ({{.*}}libc.so.6+0x{{.*}})
+  // THREAD-NEXT: #[[#SAY:]] say {{.*}}backtraces.c:25
+  // THREAD-NEXT: #[[#SAY+1]] work {{.*}}backtraces.c:29
   // THREAD-NOT: not followed
   // THREAD: backtrace of variant 1 ({{.*}}.1):
-  // THREAD: #2 work {{.*}}backtraces.c:29
+  // THREAD: #[[#SAY+1]] work {{.*}}backtraces.c:29
   if (!strcmp(Case, "THREAD")) {
     pthread_t Worker;
     pthread_create(&Worker, NULL, work, NULL);
@@ -116,8 +117,8 @@ OWN_FRAME int main(int Argc, char **Argv) {
 
   // REDEFINE: %{case} = SPOILT
   // RUN: %{alarm}
-  // SPOILT: #2 spoilStack
-  // SPOILT-NEXT: #3 0x4141
+  // SPOILT: #[[#SPOILT:]] spoilStack
+  // SPOILT-NEXT: #[[#SPOILT+1]] 0x4141
   // SPOILT-NEXT: (not followed further)
   if (!strcmp(Case, "SPOILT"))
     spoilStack((void *)0x4141);

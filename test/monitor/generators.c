@@ -2,7 +2,8 @@
 // and others in each call, thread and process.
 //
 // RUN: %cc %s -o %t -DOPENSSL -lcrypto && %pair
-// RUN: %cc %s -o %t -DOPENSSL -l:libcrypto.a && %pair
+// RUN: %cc %s -o %t -DOPENSSL -l:libcrypto.a -l:libz.so.1 -l:libzstd.so.1 \
+// RUN:   && %pair
 // RUN: %cc %s -o %t -DGNUTLS -lgnutls && %pair
 // RUN: %cc %s -o %t -DGCRYPT -lgcrypt && %pair
 // RUN: %cc %s -o %t && %pair

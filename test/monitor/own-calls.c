@@ -32,14 +32,15 @@ static int search(struct dl_phdr_info *Object, size_t Size, void *Unused) {
     const ElfW(Phdr) *Part = &Object->dlpi_phdr[I];
     if (Object->dlpi_addr == getauxval(AT_BASE) && (Part->p_flags & PF_X))
       Instruction = memmem((char *)Object->dlpi_addr + Part->p_vaddr,
-                           Part->p_filesz, "\x0f\x05", 2);
+                           Part->p_filesz, "\x0f\x05\x48\x3d", 4);
   }
   return 0;
 }
 
 static void comeBack(int Signal) { siglongjmp(Back, 1); }
 
-// Single-steps through the instruction, so as to run nothing after it.
+// Single-steps through the instruction, so that only the comparison runs after
+// it.
 static void callAsLoader(long Number, long A, long B, long C) {
   if (WHO && !sigsetjmp(Back, 0))
     __asm__ volatile("mov %%rsp, %%r11; mov %%ss, %%ecx; push %%rcx\n"

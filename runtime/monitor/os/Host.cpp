@@ -112,6 +112,7 @@ constexpr Probe InMonitor[] = {
     {"poll"},
     {"pread64", {NoFd}},
     {"pwrite64", {NoFd}},
+    {"readlinkat", {NoFd, Bad}},
     {"recvfrom", {NoFd}},
     {"sendmsg", {NoFd}},
     {"sendto", {NoFd}},

@@ -138,8 +138,9 @@ static void logins(void) {
   const char *Ids[] = {"1000", "4294967295", "77", ""};
   for (int I = 0; I < 4; ++I) {
     writeFile("/proc/self/loginuid", Ids[I]);
-    printf("%s %d", shown(getlogin()), getlogin_r(Buffer, 3));
-    printf(" %d\n", getlogin_r(Buffer, 4));
+    // Versions of glibc differ in the error for a user without a name.
+    printf("%s %d", shown(getlogin()), getlogin_r(Buffer, 3) == ERANGE);
+    printf(" %d\n", getlogin_r(Buffer, 4) == 0);
   }
   printf("%s %s\n", shown(cuserid(NULL)), cuserid(Buffer));
 }

@@ -49,6 +49,7 @@ Result<ElfFile> parseAs(std::string_view Bytes) {
       return truncated("a segment");
     Segment.Flags = P.p_flags;
     Segment.Size = P.p_memsz;
+    Segment.Alignment = P.p_align;
     File.Segments.push_back(Segment);
   }
 

@@ -37,6 +37,7 @@ struct ElfSegment {
   uint32_t Flags = 0;
   /// In memory.
   uint64_t Size = 0;
+  uint64_t Alignment = 0;
 };
 
 /// Refers to the bytes that it was parsed from.

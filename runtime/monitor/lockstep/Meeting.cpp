@@ -122,18 +122,20 @@ Blame Meeting::blame() const {
   for (auto [Kind, Applies] : Causes)
     if (std::vector<unsigned> Found = select(Applies); !Found.empty())
       return {Kind, Found[0]};
-  // Those that are here may differ, although another is still on its way.
+  // Those that are here may differ, although another is still on its way. An
+  // extra call counts only if nothing else explains the alarm.
+  auto IsAtCommonCall = [&](const Member &M) {
+    return M.hasArrived() && !isExtra(M);
+  };
   std::vector<unsigned> Others = select([&](const Member &Next) {
-    return Members[0]->hasArrived() && Next.hasArrived() && !isExtra(Next) &&
-           !isExtra(*Members[0]) && !areEqual(Members[0]->Asked, Next.Asked);
+    return !areEqual(Members[0]->Asked, Next.Asked);
   });
+  for (unsigned Index : Others)
+    if (IsAtCommonCall(*Members[0]) && IsAtCommonCall(*Members[Index]))
+      return {Incident::Divergence, Index};
   if (auto Late = select([](const Member &M) { return !M.hasArrived(); });
-      Others.empty() && !Late.empty())
+      !Late.empty())
     return {Incident::Timeout, Late[0]};
-  if (Others.empty())
-    Others = select([&](const Member &Next) {
-      return !areEqual(Members[0]->Asked, Next.Asked);
-    });
   return {Incident::Divergence, Others.empty() ? 0 : Others[0]};
 }
 

@@ -28,6 +28,16 @@ static void letOthersEndFirst(void) {
     doze(1000000);
 }
 
+/// Tells those who wait for this thread that it has ended, and returns whether
+/// it was the last.
+static bool announceEnd(void) {
+  unsigned change = self.children * OneToStart - 1;
+  bool isLast = add(&liveThreads, change) + change == 0;
+  setBits(&self.state, Ended);
+  __mvx_order_wake(&self.state, INT_MAX, FutexPrivate);
+  return isLast;
+}
+
 /// A key's destructor, which puts itself off until the program's have run.
 static void endThread(void *value) {
   if (++self.destructorRounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
@@ -40,11 +50,8 @@ static void endThread(void *value) {
     enterHeapForGood();
     return;
   }
-  unsigned change = self.children * OneToStart - 1;
-  bool isLast = add(&liveThreads, change) + change == 0;
-  unsigned seen = setBits(&self.state, Ended) | Ended;
-  __mvx_order_wake(&self.state, INT_MAX, FutexPrivate);
-  for (; seen >= OneSender; seen = load(&self.state))
+  bool isLast = announceEnd();
+  for (unsigned seen; (seen = load(&self.state)) >= OneSender;)
     await(&self.state, seen, FutexPrivate, 0);
   if (isLast)
     letOthersEndFirst();
@@ -55,11 +62,8 @@ static void endThread(void *value) {
 /// The monitor sends a thread here that the program's seccomp filter has
 /// killed. None of its destructors run.
 EXPORT void __mvx_end_thread(void) {
-  if (self.isAdopted) {
-    add(&liveThreads, self.children * OneToStart - 1);
-    setBits(&self.state, Ended);
-    __mvx_order_wake(&self.state, INT_MAX, FutexPrivate);
-  }
+  if (self.isAdopted)
+    announceEnd();
   __mvx_syscall(SYS_exit, 0, 0, 0, 0, 0, 0);
 }
 

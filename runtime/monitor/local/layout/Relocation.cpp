@@ -63,15 +63,10 @@ std::vector<Unit> findUnits(pid_t Pid) {
 
 /// The largest that any segment of an executable asks for.
 uint64_t alignmentOf(std::string_view Image) {
-  auto Elf = container::ElfFile::parse(Image);
   uint64_t Largest = 0;
-  for (size_t I = 0; Elf && I != Elf->Segments.size(); ++I) {
-    size_t Field = Elf->Is64Bit ? offsetof(Elf64_Phdr, p_align)
-                                : offsetof(Elf32_Phdr, p_align);
-    Largest = std::max(
-        Largest, loadUnsigned(Image, Elf->Segments[I].HeaderOffset + Field,
-                              Elf->Is64Bit ? 8 : 4));
-  }
+  if (auto Elf = container::ElfFile::parse(Image))
+    for (const container::ElfSegment &Segment : Elf->Segments)
+      Largest = std::max(Largest, Segment.Alignment);
   return std::bit_floor(Largest);
 }
 

@@ -17,6 +17,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -144,6 +145,16 @@ static void startsThread(void) {
   EXPECT(pthread_join(Other, NULL) == 0);
 }
 
+// Reading a limit passes any filter, by the same call as setting one.
+static void keepsLimits(void) {
+  uint64_t Limit[2] = {};
+  EXPECT(forbid(SYS_prlimit64, SECCOMP_RET_ERRNO | EDOM, 0) == 0);
+  EXPECT_ERROR(syscall(SYS_prlimit64, 0, RLIMIT_CORE, Limit, NULL), EDOM);
+  EXPECT_ERROR(syscall(SYS_prlimit64, 0, RLIMIT_CPU, Limit, NULL), EDOM);
+  EXPECT_ERROR(syscall(SYS_prlimit64, getppid(), RLIMIT_CORE, NULL, Limit),
+               EDOM);
+}
+
 static void refusesCode(void) {
   EXPECT(dup(STDOUT_FILENO) >= 0);
   EXPECT(INSTALL(0, LOAD(nr),
@@ -191,10 +202,10 @@ int main(int Argc, char **Argv) {
   }
   Self = Argv[0];
   EXPECT(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0);
-  void (*const Cases[])(void) = {failsByArgument, allowsLittle, traps,
-                                 isStrict,        bindsThreads, killsThread,
-                                 outlastsExec,    bindsHelpers, checksFilters,
-                                 startsThread,    refusesCode,  stacksMany};
+  void (*const Cases[])(void) = {
+      failsByArgument, allowsLittle, traps,        isStrict,      bindsThreads,
+      killsThread,     outlastsExec, bindsHelpers, checksFilters, startsThread,
+      refusesCode,     stacksMany,   keepsLimits};
   for (size_t I = 0; I != sizeof(Cases) / sizeof(*Cases); ++I) {
     if (fork() == 0) {
       Cases[I]();

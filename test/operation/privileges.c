@@ -6,21 +6,25 @@
 // RUN: %mvx_cc --distribute=asan -pthread %s -o program
 // DEFINE: %{docker} = %in_host docker
 //
-// The monitor keeps only what it needs to reach a process that is not dumpable.
+// The monitor keeps only what it needs to reach a process that is not dumpable,
+// or else the seal, which is CAP_AUDIT_WRITE.
 // RUN: ./program drop | FileCheck %s --check-prefixes=DROP,TRACES
 // RUN: %{docker} ./program drop | FileCheck %s --check-prefixes=DROP,BARE
 // DROP: dumpable 0
 // DROP: Uid: 65534 65534 65534 65534
 // DROP-NEXT: Gid: 65534 65534 65534 65534
 // TRACES-NEXT: CapPrm: 0000000000080004
-// BARE-NEXT: CapPrm: 0000000000000000
+// BARE-NEXT: CapPrm: 0000000020000000
 // DROP: again as 65534
 //
 // RUN: ./program workers | grep -x done
 // RUN: %{docker} ./program workers | grep -x done
-// RUN: %{docker} ./program effective | grep -x done
 // RUN: ./program capabilities | grep 'CapPrm:.0000000000080404'
-// RUN: %{docker} ./program capabilities | grep 'CapPrm:.0000000000000400'
+// RUN: %{docker} ./program capabilities | grep 'CapPrm:.0000000020000400'
+//
+// A new process may get the ID of one that had another user.
+// RUN: %if namespaces %{ unshare -pf --mount-proc \
+// RUN:   setpriv --bounding-set -sys_ptrace ./program reuse | grep -x done %}
 //
 // A program can execute itself in a root that has no /proc.
 // RUN: %mvx_cc --diversify=stack -pthread %s -o static
@@ -93,6 +97,24 @@ static void runWorkers(void) {
     EXPECT(Status == 0);
 }
 
+static pid_t workAs(int User) {
+  int Status;
+  pid_t Child = fork();
+  if (Child == 0) {
+    become(User);
+    work();
+    _exit(0);
+  }
+  EXPECT(wait(&Status) == Child && Status == 0);
+  return Child;
+}
+
+static void reuseId(void) {
+  pid_t First = workAs(Nobody);
+  int Last = open("/proc/sys/kernel/ns_last_pid", O_WRONLY);
+  EXPECT(dprintf(Last, "%d", First - 1) > 0 && workAs(0) == First);
+}
+
 int main(int Argc, char **Argv) {
   struct __user_cap_data_struct Sets[2] = {};
   if (!strcmp(Argv[1], "drop")) {
@@ -114,13 +136,8 @@ int main(int Argc, char **Argv) {
     printf("jailed as %d\n", getuid());
   } else if (!strcmp(Argv[1], "workers")) {
     runWorkers();
-  } else if (!strcmp(Argv[1], "effective")) {
-    EXPECT(setegid(Nobody) == 0 && seteuid(Nobody) == 0);
-    EXPECT_ERROR(open("/etc/shadow", O_RDWR), EACCES);
-    char Folder[256];
-    EXPECT(getcwd(Folder, sizeof(Folder)) && Folder[0] == '/');
-    EXPECT(seteuid(0) == 0 && setegid(0) == 0);
-    work();
+  } else if (!strcmp(Argv[1], "reuse")) {
+    reuseId();
   } else if (!strcmp(Argv[1], "capabilities")) {
     EXPECT(prctl(PR_SET_KEEPCAPS, 1) == 0);
     become(Nobody);

@@ -334,6 +334,7 @@ bool enforceFilters(Group &Thread, Execution &Leading) {
     killThread(Thread);
   } else {
     withholdCore(Thread);
+    Leader.Substitute.reset();
     killAtCall(Leader.Process, fatalFormOf(Action), Leader.Home->Scratch);
     Thread.proceed(Leader);
   }

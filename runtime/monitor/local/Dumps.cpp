@@ -25,8 +25,7 @@ bool dumpsCore(int Signal) {
 
 static rlimit limitOf(pid_t Process) {
   rlimit Limit = {};
-  actFor(Process);
-  prlimit(Process, RLIMIT_CORE, nullptr, &Limit);
+  prlimit(actFor(Process), RLIMIT_CORE, nullptr, &Limit);
   return Limit;
 }
 
@@ -34,11 +33,11 @@ static rlimit limitOf(pid_t Process) {
 void forbidCore(pid_t Process) {
   rlimit Limit = limitOf(Process);
   Limit.rlim_cur = std::min<rlim_t>(1, Limit.rlim_max);
-  prlimit(Process, RLIMIT_CORE, &Limit, nullptr);
+  prlimit(actFor(Process), RLIMIT_CORE, &Limit, nullptr);
 }
 
 void withholdCore(const Group &Thread) {
-  if (Thread.Owner->Common.IsUndumpable)
+  if (Thread.Owner->Common.Dumping != Family::AsKernelSays)
     forbidCore(Thread.Leader.Process.pid());
 }
 
@@ -132,7 +131,7 @@ private:
 std::vector<std::string> dumpVariants(Group &Thread, bool IsNeeded) {
   Variant &Leader = Thread.Leader;
   std::vector<std::string> Lines;
-  if (Thread.Owner->Common.IsUndumpable ||
+  if (Thread.Owner->Common.Dumping != Family::AsKernelSays ||
       limitOf(Leader.Process.pid()).rlim_cur < PageSize)
     return Lines;
   Collector Files(Leader);

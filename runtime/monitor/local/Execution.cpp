@@ -5,6 +5,7 @@
 #include "runtime/monitor/local/Hardening.h"
 #include "runtime/monitor/local/Relatives.h"
 #include "runtime/monitor/local/Replication.h"
+#include "runtime/monitor/local/Seal.h"
 #include "runtime/monitor/local/Turns.h"
 #include "runtime/monitor/local/Unsupported.h"
 #include "runtime/monitor/local/load/Generators.h"
@@ -197,6 +198,8 @@ void Execution::onResult(int64_t Value) {
     Leader.Process.setArgument(*Index, Leader.Raw.Registers[*Index]);
   if (opensPath(Entry) && !isError(Result) && !admitOpened(Leader, Result))
     Leader.Process.finish(Result = -EACCES);
+  if (Result == 0)
+    hideSeal(Leader);
   if (Entry.How == Handling::Map && !isError(Result))
     Result = Replication(Thread).repeatMapping(Result);
   SignalSets Sets = settleSignals();

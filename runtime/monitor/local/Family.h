@@ -31,6 +31,10 @@ class SharedMemory;
 class ThreadAreas;
 
 struct Family {
+  /// The monitor may have to keep a process dumpable that should not be. It
+  /// then leaves no core, even if it has been told that its wish is Refused.
+  enum DumpingKind { AsKernelSays, SeemsOff, Refused };
+
   /// What a child process starts with.
   struct Heritage {
     std::shared_ptr<const Program> Source;
@@ -44,8 +48,7 @@ struct Family {
     std::optional<CommonZone> Zone;
     /// It runs with instruction-set randomization.
     bool IsEncrypted = false;
-    /// It should not be dumpable, but the monitor could not reach it then.
-    bool IsUndumpable = false;
+    DumpingKind Dumping = AsKernelSays;
     /// Its sanitizers do not see their variables.
     bool IgnoresEnvironment = false;
     SignalCookies SignalValues;

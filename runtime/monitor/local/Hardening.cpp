@@ -3,9 +3,11 @@
 #include "runtime/monitor/local/Hardening.h"
 
 #include "runtime/monitor/local/Confinement.h"
+#include "runtime/monitor/local/Seal.h"
 #include "runtime/monitor/os/Host.h"
 #include "runtime/monitor/os/Identity.h"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <ranges>
@@ -30,36 +32,68 @@ static int64_t repeat(Variant &V) {
   return V.Process.inject(V.Raw.Number, V.Raw.Registers);
 }
 
+constexpr const char *LacksCapability =
+    "the monitor needs CAP_SYS_PTRACE to close this process to the others of "
+    "its user";
+constexpr const char *WayOut =
+    "; --stay-dumpable accepts that they can read its memory";
+
+/// Why the process cannot be closed to the others of its user, or null.
+static const char *obstacleToClosing(const Group &Thread) {
+  if (std::ranges::any_of(Thread.Members, &Variant::Far))
+    return "a remote or emulated variant is open to other processes of its "
+           "user";
+  return reachesUndumpable() || isSealed(Thread.Leader) ? nullptr
+                                                        : LacksCapability;
+}
+
 static int64_t setDumpable(Group &Thread) {
   uint64_t Wanted = Thread.Leader.Made.Args[1];
+  Family::DumpingKind &Dumping = Thread.Owner->Common.Dumping;
   if (Wanted > 1)
     return -EINVAL;
-  Thread.Owner->Common.IsUndumpable = !Wanted && !reachesUndumpable();
-  if (!Thread.Owner->Common.IsUndumpable)
+  if (const char *Why = Wanted || Thread.Run.MayStayDumpable
+                            ? nullptr
+                            : obstacleToClosing(Thread)) {
+    if (std::exchange(Dumping, Family::Refused) != Family::Refused)
+      Thread.Run.relay(Thread.Leader,
+                       "PR_SET_DUMPABLE fails with EPERM: "s + Why + WayOut);
+    return -EPERM;
+  }
+  Dumping =
+      Wanted || reachesUndumpable() ? Family::AsKernelSays : Family::SeemsOff;
+  if (Dumping == Family::AsKernelSays)
     for (Variant &V : Thread.Members)
       if (!V.Far)
         repeat(V);
   return 0;
 }
 
+static int64_t changeCredentials(Group &Thread, Variant &V) {
+  V.Substitute.reset();
+  SealedChange Change(V);
+  int64_t Result = Change.perform();
+  bool IsReopened = keepInReach(V);
+  Change.trim();
+  V.Substitute = StandIn::makeFor(V.Process);
+  if (!IsReopened || !V.isLeader())
+    return Result;
+  Thread.Owner->Common.Dumping = Family::SeemsOff;
+  if (std::optional<Credentials> Now = Credentials::of(V.Process.pid());
+      Now && !Now->hasRoot() && !isSealed(V) && !Thread.Run.MayStayDumpable)
+    refuse("the program called "s + V.Made.Entry->Name + ", and " +
+           LacksCapability + WayOut);
+  return Result;
+}
+
 /// A follower on another host has no privileges to drop.
 static int64_t changeCredentials(Group &Thread) {
-  Variant &Leader = Thread.Leader;
-  int64_t Result = repeat(Leader);
+  int64_t Result = changeCredentials(Thread, Thread.Leader);
   if (isError(Result))
     return Result;
-  Thread.Owner->Common.IsUndumpable |= keepInReach(Leader);
-  for (Variant &V : Thread.Members | std::views::drop(1)) {
-    if (V.Far)
-      continue;
-    Arguments Own = V.Raw.Registers;
-    // The header may name the caller, by the leader's ID.
-    if (V.Made.Entry->Args[1].Length == Count::Capabilities)
-      Own[0] = V.stage(V.Process.fetch(V.Made.pointer(0), 4) +
-                       std::string(sizeof(pid_t), '\0'));
-    V.Process.inject(V.Raw.Number, Own);
-    keepInReach(V);
-  }
+  for (Variant &V : Thread.Members | std::views::drop(1))
+    if (!V.Far)
+      changeCredentials(Thread, V);
   Thread.Run.noteCredentials();
   return Result;
 }
@@ -93,7 +127,9 @@ int64_t performHardening(Group &Thread) {
   if (Name == "PR_SET_DUMPABLE")
     return setDumpable(Thread);
   if (Name == "PR_GET_DUMPABLE")
-    return Thread.Owner->Common.IsUndumpable ? 0 : repeat(Thread.Leader);
+    return Thread.Owner->Common.Dumping == Family::SeemsOff
+               ? 0
+               : repeat(Thread.Leader);
   if (Name == "landlock_restrict_self")
     return enterLandlock(Thread);
   return changeCredentials(Thread);

@@ -1,5 +1,4 @@
-//===- Hardening.h - Calls with which a program restricts itself --*- C++
-//-*-===//
+//===- Hardening.h - Calls that restrict their caller -----------*- C++ -*-===//
 //
 // Each of these calls changes what the monitor may do to the caller, or what it
 // must do for it. So they are performed in all variants at once, before the

@@ -7,6 +7,7 @@
 #include "runtime/monitor/local/isr/Encryption.h"
 #include "runtime/monitor/local/shared/Access.h"
 #include "runtime/monitor/os/ExecUse.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/trace/CodeRequests.h"
 #include "runtime/monitor/trace/Waiter.h"
 #include "runtime/syscalls/Print.h"
@@ -122,7 +123,13 @@ static void adoptChildren(Group &Parent, uint64_t Flags,
     Child.Process.Confinement = V.Process.Confinement;
     if (V.Home->Cache)
       inheritCode(V, Child, Flags);
+    dropPredecessor(Child.Process.pid());
     Child.Process.wait();
+    Child.HidesSeal = V.HidesSeal;
+    if (V.Substitute)
+      Child.Substitute = StandIn::makeFor(Child.Process);
+    if (Child.Process.isInjecting())
+      Child.Process.finish(0);
     if (!V.isLeader())
       replaceIds(Parent.Leader, V, Child.Process, Children[0]);
   }
@@ -231,7 +238,20 @@ static bool usesExec(const Group &Thread) {
   return Known.value_or(false);
 }
 
+/// The kernel would close the new program even to ptrace, before the monitor
+/// could give it a stand-in.
+static void refuseIfVeiled(const Variant &Leader) {
+  pid_t Caller = Leader.Process.pid();
+  if (!Leader.Substitute && !isVeiled(Caller))
+    return;
+  if (std::optional<Credentials> Now = Credentials::of(Caller);
+      Now &&
+      (Now->Users[0] != Now->Users[1] || Now->Groups[0] != Now->Groups[1]))
+    refuse("the program called "s + Leader.Made.Entry->Name + VeilAdvice);
+}
+
 void executeProgram(Group &Thread) {
+  refuseIfVeiled(Thread.Leader);
   Thread.Owner->Common.UsesExec = usesExec(Thread);
   Variant &Leader = Thread.Leader;
   Surroundings &Run = Thread.Run;
@@ -268,6 +288,8 @@ void exitThread(Group &Thread) {
 }
 
 void retireThread(Group &Thread) {
+  for (Variant &V : Thread.Members)
+    V.Substitute.reset();
   Thread.Phase = Group::Exiting;
   std::erase(Thread.Owner->Threads, &Thread);
   Thread.setOut();
@@ -309,6 +331,7 @@ void endProcess(Group &Thread) {
   if (Thread.Leader.isAt(Request::Crashed))
     withholdCore(Thread);
   Thread.Run.retire(Owner);
+  Thread.Leader.Substitute.reset();
   if (Variant &Leader = Thread.Leader; !Leader.ending())
     Leader.Process.resume(
         Leader.isAt(Request::Crashed) ? Leader.Asked.Fatal.Signal : 0);

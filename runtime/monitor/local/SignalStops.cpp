@@ -139,6 +139,8 @@ void SignalStops::onSuspended() {
       if (!V.isLeader() && V.isRunning())
         V.Process.interrupt();
   Leader.Process.listen();
+  if (Leader.Substitute)
+    Leader.Substitute->joinSuspension();
 }
 
 void SignalStops::onTrap(Variant &V) {

@@ -65,6 +65,8 @@ public:
   uint64_t MissedCalls = 0;
   /// Some thread has had a seccomp filter of the program's own.
   bool HasConfinement = false;
+  /// See Options.
+  bool MayStayDumpable = false;
   const bool IsTracing;
   const std::optional<Seconds> Timeout;
 };

@@ -4,6 +4,7 @@
 #include "runtime/monitor/local/SizedIoctl.h"
 #include "runtime/syscalls/Print.h"
 
+#include <linux/close_range.h>
 #include <sched.h>
 
 namespace mvx::monitor {
@@ -21,6 +22,10 @@ constexpr Row UnknownCall = denial("", nullptr, ENOSYS);
 constexpr Row NotifyByThread = denial("mq_notify", "SIGEV_THREAD", ENOSYS);
 /// The monitor takes a process's descriptors to be those of all its threads.
 constexpr Row UnshareFiles = denial("unshare", "CLONE_FILES", EINVAL);
+/// A stand-in must go on sharing everything with its thread.
+constexpr Row UnshareWhileMixed = denial("unshare", "mixed IDs", EINVAL),
+              CloseWhileMixed =
+                  denial("close_range", "CLOSE_RANGE_UNSHARE", EINVAL);
 
 static const Row *denialOf(const Group &Thread) {
   const Variant &Leader = Thread.Leader;
@@ -36,6 +41,11 @@ static const Row *denialOf(const Group &Thread) {
   if (Made.Entry->Name == "unshare"sv && Made.Entry->How == Handling::Each &&
       (Made.Args[0] & CLONE_FILES) && Thread.Owner->Threads.size() > 1)
     return &UnshareFiles;
+  if (Leader.Substitute && Made.Entry->Name == "unshare"sv && Made.Args[0])
+    return &UnshareWhileMixed;
+  if (Leader.Substitute && Made.Entry->has(ClosesRange) &&
+      (Made.Args[2] & CLOSE_RANGE_UNSHARE))
+    return &CloseWhileMixed;
   return nullptr;
 }
 

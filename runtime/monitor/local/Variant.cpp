@@ -269,7 +269,7 @@ bool Variant::namesOwnExecutable(pid_t Leader) const {
   const std::string *Path = Asked.Reduced.text(Called.find(Kind::Path));
   return Path && Path->ends_with("/exe") &&
          (*Path == "/proc/self/exe" || *Path == "/proc/thread-self/exe" ||
-          *Path == procPath(Leader, "exe"));
+          *Path == "/proc/" + std::to_string(Leader) + "/exe");
 }
 
 int64_t Variant::callOnOriginal() {

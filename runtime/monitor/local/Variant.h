@@ -13,6 +13,7 @@
 #include "runtime/monitor/local/Space.h"
 #include "runtime/monitor/local/load/Follower.h"
 #include "runtime/monitor/lockstep/Member.h"
+#include "runtime/monitor/trace/StandIn.h"
 
 #include <deque>
 
@@ -129,6 +130,10 @@ struct Variant final : Member {
   Host *const Far;
   std::shared_ptr<Space> Home;
   StateKind State = Running;
+  /// Null unless the monitor needs one.
+  std::unique_ptr<StandIn> Substitute;
+  /// See Seal.h.
+  bool HidesSeal = false;
 
   // The latest call.
   RawCall Raw;

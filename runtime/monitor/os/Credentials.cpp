@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <grp.h>
-#include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -51,13 +50,19 @@ bool Credentials::isUniform() const {
          std::ranges::count(Groups, Groups[0]) == 3;
 }
 
-void Credentials::setCapabilities() const {
-  __user_cap_header_struct Header = {_LINUX_CAPABILITY_VERSION_3, 0};
-  __user_cap_data_struct Halves[2];
+bool Credentials::hasRoot() const { return std::ranges::count(Users, 0); }
+
+CapabilityHalves Credentials::halves() const {
+  CapabilityHalves Halves;
   for (unsigned I = 0; I != 2; ++I)
     Halves[I] = {uint32_t(Effective >> 32 * I), uint32_t(Permitted >> 32 * I),
                  uint32_t(Inheritable >> 32 * I)};
-  syscall(SYS_capset, &Header, Halves);
+  return Halves;
+}
+
+void Credentials::setCapabilities() const {
+  __user_cap_header_struct Header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  syscall(SYS_capset, &Header, halves().data());
 }
 
 bool Credentials::takeOn(const Credentials &Now) const {

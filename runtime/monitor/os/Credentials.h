@@ -3,7 +3,9 @@
 #ifndef MVX_MONITOR_OS_CREDENTIALS_H
 #define MVX_MONITOR_OS_CREDENTIALS_H
 
+#include <array>
 #include <cstdint>
+#include <linux/capability.h>
 #include <optional>
 #include <sys/types.h>
 #include <vector>
@@ -13,6 +15,9 @@ namespace mvx::monitor {
 constexpr uint64_t capabilityBit(unsigned Number) {
   return uint64_t(1) << Number;
 }
+
+/// The sets as capset takes them.
+using CapabilityHalves = std::array<__user_cap_data_struct, 2>;
 
 struct Credentials {
   /// The real, the effective and the saved one.
@@ -28,6 +33,9 @@ struct Credentials {
 
   /// Whether it has just one user ID and one group ID.
   bool isUniform() const;
+  /// Whether any of its user IDs is 0.
+  bool hasRoot() const;
+  CapabilityHalves halves() const;
   /// Makes them the caller's in place of Now, as far as its privileges allow.
   /// Only what differs is set, since the host may forbid even an attempt.
   /// Returns false if an ID could not be.

@@ -5,7 +5,7 @@
 #include "runtime/monitor/os/ProcFs.h"
 
 #include <algorithm>
-#include <linux/capability.h>
+#include <ranges>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -31,6 +31,8 @@ struct State {
   bool Acts = false;
   Role Current;
   std::unordered_map<pid_t, Role> Roles;
+  std::unordered_map<pid_t, pid_t> StandIns;
+  std::optional<uint32_t> Seal;
 };
 
 State &state() {
@@ -67,6 +69,14 @@ void play(Role Next) {
   All.Own.setCapabilities();
 }
 
+uint32_t chooseSeal(uint32_t Permitted) {
+  for (unsigned Number : {CAP_AUDIT_WRITE, CAP_NET_BIND_SERVICE, CAP_KILL,
+                          CAP_NET_RAW, CAP_SYS_CHROOT, CAP_SETGID})
+    if (Permitted & capabilityBit(Number))
+      return capabilityBit(Number);
+  return Permitted & -Permitted;
+}
+
 } // namespace
 
 void learnOwnIdentity() {
@@ -77,6 +87,8 @@ void learnOwnIdentity() {
     All.Own.setCapabilities();
   }
   All.Acts = !reachesUndumpable() && (All.Own.Permitted & ToChangeIds);
+  if (!All.Seal)
+    All.Seal = reachesUndumpable() ? 0 : chooseSeal(All.Own.Permitted);
   All.Current = ownRole();
   All.Roles.clear();
 }
@@ -93,9 +105,16 @@ bool reachesUndumpable() {
   return (Ours & ToTrace) && (Ours & (ToSearch | ToOverride));
 }
 
-void actFor(pid_t Thread) {
-  if (state().Acts && !isFar(Thread) && Thread != getpid())
-    play(roleOf(Thread));
+uint32_t sealCapability() { return state().Seal.value_or(0); }
+
+pid_t actFor(pid_t Thread) {
+  State &All = state();
+  if (!All.Acts || isFar(Thread) || Thread == getpid())
+    return Thread;
+  if (auto Found = All.StandIns.find(Thread); Found != All.StandIns.end())
+    Thread = Found->second;
+  play(roleOf(Thread));
+  return Thread;
 }
 
 void actAsSelf() {
@@ -103,10 +122,24 @@ void actAsSelf() {
     play(ownRole());
 }
 
-void forgetIdentity(pid_t Thread) { state().Roles.erase(Thread); }
+void forgetIdentity(pid_t Thread) {
+  state().Roles.erase(Thread);
+  std::erase_if(state().StandIns, [&](const auto &Pair) {
+    return Pair.first == Thread || Pair.second == Thread;
+  });
+}
+
+void noteStandIn(pid_t Thread, pid_t Other) {
+  state().StandIns[Thread] = Other;
+}
+
+bool isStandIn(pid_t Thread) {
+  return std::ranges::count(state().StandIns | std::views::values, Thread);
+}
 
 bool isVeiled(pid_t Thread) {
-  return state().Acts && !isFar(Thread) && roleOf(Thread).IsVeiled;
+  return state().Acts && !isFar(Thread) && !state().StandIns.contains(Thread) &&
+         roleOf(Thread).IsVeiled;
 }
 
 void Needs::add(pid_t Thread) {

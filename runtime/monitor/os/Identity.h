@@ -27,13 +27,23 @@ bool startedWithoutNewPrivileges();
 /// Whether it can reach a process that is not dumpable.
 bool reachesUndumpable();
 
-/// Takes on a thread's IDs, if the monitor needs them to reach it.
-void actFor(pid_t Thread);
+/// If it cannot, the bit of the most harmless capability that it started with,
+/// or 0: see local/Seal.h.
+uint32_t sealCapability();
+
+/// Returns the thread through which the monitor can reach Thread's memory,
+/// descriptors and limits, and takes on its IDs if need be. That is Thread
+/// itself, or its stand-in.
+pid_t actFor(pid_t Thread);
 void actAsSelf();
-/// The thread may have other IDs from now on, or is a new one.
+/// The thread may have other IDs from now on, or has ended.
 void forgetIdentity(pid_t Thread);
 
-/// Whether a thread has IDs that differ from each other, as after seteuid, and
+/// See trace/StandIn.h. This holds until either thread is forgotten.
+void noteStandIn(pid_t Thread, pid_t Other);
+bool isStandIn(pid_t Thread);
+
+/// Whether a thread has no stand-in, and IDs that differ from each other, and
 /// so can be reached through ptrace alone.
 bool isVeiled(pid_t Thread);
 inline constexpr const char *VeilAdvice =

@@ -22,8 +22,12 @@ void setFarReader(
 }
 
 std::string procPath(pid_t Pid, const std::string &Name) {
-  actFor(Pid);
-  return "/proc/" + std::to_string(Pid) + '/' + Name;
+  pid_t Through = actFor(Pid);
+  // These describe the thread itself, and are open to all.
+  for (const char *Own : {"stat", "schedstat", "comm"})
+    if (Name.starts_with(Own))
+      Through = Pid;
+  return "/proc/" + std::to_string(Through) + '/' + Name;
 }
 
 std::string readProcFile(pid_t Pid, const char *Name) {
@@ -116,9 +120,12 @@ static std::optional<int> readStatField(pid_t Pid, unsigned Number) {
 }
 
 std::vector<pid_t> readThreads(pid_t Process) {
-  if (!isFar(Process))
-    return numbersInFolder(procPath(Process, "task"));
   std::vector<pid_t> Threads;
+  if (!isFar(Process)) {
+    Threads = numbersInFolder(procPath(Process, "task"));
+    std::erase_if(Threads, isStandIn);
+    return Threads;
+  }
   std::string Text = FarReader(Process, "task");
   for (char *At = Text.data(); std::isdigit(*At); At += *At == ' ')
     Threads.push_back(

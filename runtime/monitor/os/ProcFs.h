@@ -60,6 +60,7 @@ SignalSets readSignalSets(pid_t Pid);
 /// The numbers in a line of /proc/PID/status, such as "Uid".
 std::vector<uint64_t> readStatusLine(pid_t Pid, const std::string &Label);
 
+/// Without the stand-ins.
 std::vector<pid_t> readThreads(pid_t Process);
 
 /// The children that one thread of a process has made, dead or alive.

@@ -12,6 +12,7 @@
 #include "runtime/monitor/local/load/InPlace.h"
 #include "runtime/monitor/local/load/Startup.h"
 #include "runtime/monitor/os/Glance.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/os/Privileges.h"
 #include "runtime/monitor/session/Session.h"
 #include "runtime/monitor/trace/Lane.h"
@@ -144,6 +145,8 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
   pid_t Pid = Executed.pid();
   Ending.erase(Executed.otherThread());
   Tracee &Process = Lone.insert_or_assign(Pid, Executed).first->second;
+  if (isVeiled(Pid))
+    fail(std::string("a helper executed a program") + VeilAdvice);
   Process.enterNewProgram();
   Current = nullptr;
   Executing = Pid;

@@ -224,6 +224,8 @@ static Problem apply(Options &Settings, const std::string &Name,
     Settings.Encrypts = true;
   } else if (Name == "--ignore-environment") {
     Settings.IgnoresEnvironment = true;
+  } else if (Name == "--stay-dumpable") {
+    Settings.MayStayDumpable = true;
   } else {
     (Name == "--help" ? Settings.Help : Settings.Version) = true;
   }
@@ -232,13 +234,13 @@ static Problem apply(Options &Settings, const std::string &Name,
 
 Result<Options> parseOptions(const std::vector<std::string> &Words,
                              Options Base) {
-  const Names Known = {
-      "--addresses",    "--allow-exec", "--batching",
-      "--help",         "--lockstep",   "--on-alarm",
-      "--report",       "--threads",    "--timeout",
-      "--trace",        "--uncompared", "--remote",
-      "--common-files", "--variant",    "--version",
-      "--isr",          "--trust-code", "--ignore-environment"};
+  const Names Known = {"--addresses",    "--allow-exec", "--batching",
+                       "--help",         "--lockstep",   "--on-alarm",
+                       "--report",       "--threads",    "--timeout",
+                       "--trace",        "--uncompared", "--remote",
+                       "--common-files", "--variant",    "--version",
+                       "--isr",          "--trust-code", "--ignore-environment",
+                       "--stay-dumpable"};
   auto Next = Words.begin();
   while (Next != Words.end() && Next->starts_with('-')) {
     const std::string &Word = *Next++;
@@ -252,7 +254,7 @@ Result<Options> parseOptions(const std::vector<std::string> &Words,
 
     bool NeedsValue = Name != "--help" && Name != "--version" &&
                       Name != "--isr" && Name != "--ignore-environment" &&
-                      Word != "--trace";
+                      Name != "--stay-dumpable" && Word != "--trace";
     if (NeedsValue && Equals == Word.npos && Next != Words.end() &&
         *Next != "--")
       Value = *Next++;

@@ -22,6 +22,8 @@ struct Options {
   std::vector<std::string> TrustedCode;
   /// Neither MVX_OPTIONS nor the sanitizers' variables count.
   bool IgnoresEnvironment = false;
+  /// A process may be left open to its user, if the monitor cannot close it.
+  bool MayStayDumpable = false;
   /// The options are only being checked, on a machine that lacks their files.
   bool IsRehearsal = false;
   bool Trace = false;

@@ -18,6 +18,7 @@ Session::Session(const Tracee &Root, const Options &Settings,
       Settings(Settings), RootPid(Root.pid()), Output(std::move(Trace)) {
   Uncompared = Logs(Settings.Uncompared);
   OwnCode = Provenance(Settings.TrustedCode);
+  MayStayDumpable = Settings.MayStayDumpable;
   Lone.emplace(RootPid, Root);
   detainKilled([this](pid_t Pid) { return ByThread.contains(Pid); });
 }

@@ -1,5 +1,6 @@
 //===- Injection.cpp - Making a tracee work for the monitor ---------------===//
 
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/trace/CodeRequests.h"
 #include "runtime/monitor/trace/Filter.h"
 #include "runtime/monitor/trace/Lane.h"
@@ -163,12 +164,13 @@ int64_t Tracee::makeMemoryFile(uint64_t Name, bool IsExecutable) {
   };
   int64_t Fd = Make();
   rlimit Usual = {};
-  if (Fd != -EMFILE || prlimit(Pid, RLIMIT_NOFILE, nullptr, &Usual) != 0)
+  if (Fd != -EMFILE ||
+      prlimit(actFor(Pid), RLIMIT_NOFILE, nullptr, &Usual) != 0)
     return Fd;
   rlimit Raised = {Usual.rlim_max, Usual.rlim_max};
-  prlimit(Pid, RLIMIT_NOFILE, &Raised, nullptr);
+  prlimit(actFor(Pid), RLIMIT_NOFILE, &Raised, nullptr);
   Fd = Make();
-  prlimit(Pid, RLIMIT_NOFILE, &Usual, nullptr);
+  prlimit(actFor(Pid), RLIMIT_NOFILE, &Usual, nullptr);
   return Fd;
 }
 

@@ -186,8 +186,7 @@ struct Kernel final : Platform {
 
   size_t read(pid_t Pid, uint64_t From, char *To, size_t Size) override {
     iovec Here{To, Size}, There{reinterpret_cast<void *>(From), Size};
-    actFor(Pid);
-    ssize_t Done = process_vm_readv(Pid, &Here, 1, &There, 1, 0);
+    ssize_t Done = process_vm_readv(actFor(Pid), &Here, 1, &There, 1, 0);
     if (isDenied(Done))
       return (isVeiled(Pid) ? peekBytes : readSlowly)(Pid, From, To, Size);
     if (Done < 0 && errno != EFAULT && errno != ESRCH)
@@ -200,8 +199,7 @@ struct Kernel final : Platform {
   size_t write(pid_t Pid, uint64_t To, std::string_view Bytes) override {
     iovec Here{const_cast<char *>(Bytes.data()), Bytes.size()};
     iovec There{reinterpret_cast<void *>(To), Bytes.size()};
-    actFor(Pid);
-    ssize_t Done = process_vm_writev(Pid, &Here, 1, &There, 1, 0);
+    ssize_t Done = process_vm_writev(actFor(Pid), &Here, 1, &There, 1, 0);
     if (isDenied(Done))
       return (isVeiled(Pid) ? pokeBytes : writeSlowly)(Pid, To, Bytes);
     return std::max<ssize_t>(Done, 0);

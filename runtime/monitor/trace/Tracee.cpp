@@ -68,7 +68,7 @@ void Tracee::patch(Remote At, std::string_view Code) {
 static std::optional<Descriptor> copyFrom(pid_t Thread, pid_t Process, int Fd) {
   if (!hostAllows("pidfd_open") || !hostAllows("pidfd_getfd"))
     return std::nullopt;
-  actFor(Thread);
+  Thread = actFor(Thread);
   // Before Linux 6.9 only a main thread has a pidfd, and it may have exited.
   constexpr int ForThread = O_EXCL;
   Descriptor PidFd(
@@ -124,7 +124,7 @@ Stop Tracee::noteStatus(int Status) {
     MayBeSuspended = false;
   if (!Stopped)
     Ended = Why;
-  if (!Stopped || Why.Kind == Stop::Exec)
+  if (Why.Kind == Stop::Exec)
     forgetIdentity(Pid);
   LastStop = Why;
   if (auto Before = std::exchange(ChangedArgument, std::nullopt))

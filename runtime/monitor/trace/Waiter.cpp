@@ -1,6 +1,7 @@
 //===- Waiter.cpp - Statuses of all tracees, in the order wanted ----------===//
 
 #include "runtime/monitor/trace/Waiter.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/monitor/os/TimeLimit.h"
 
 #include <algorithm>
@@ -130,6 +131,8 @@ std::optional<Event> receiveAny(int Flags, pid_t From) {
 std::optional<Event> receive(int Flags = 0, pid_t From = -1) {
   for (;;) {
     std::optional<Event> Next = receiveAny(Flags, From);
+    if (Next && !WIFSTOPPED(Next->Status))
+      forgetIdentity(Next->Pid);
     if (!Next || Next->Status >> 16 != PTRACE_EVENT_EXIT)
       return Next;
     unsigned long Status = 0;
@@ -234,6 +237,13 @@ void repeatEvent(Event Again) { kept().push_front(Again); }
 
 void dropEvents(pid_t Pid) {
   std::erase_if(kept(), [&](const Event &Next) { return Next.Pid == Pid; });
+}
+
+void dropPredecessor(pid_t Pid) {
+  // A thread whose end is kept has been reaped.
+  std::erase_if(kept(), [&](const Event &Next) {
+    return Next.Pid == Pid && !WIFSTOPPED(Next.Status) && getpgid(Pid) >= 0;
+  });
 }
 
 } // namespace mvx::monitor

@@ -43,6 +43,8 @@ void addEvent(Event Next);
 /// Makes an event happen again, or forgets those that are kept for a thread.
 void repeatEvent(Event Again);
 void dropEvents(pid_t Pid);
+/// For a new thread: forgets the end of any that had its ID before.
+void dropPredecessor(pid_t Pid);
 
 } // namespace mvx::monitor
 

@@ -52,6 +52,8 @@ Options:
                      restart: start the program again, after a pause that grows
                      if alarms keep coming.
                      continue: go on with the leader alone, without protection.
+  --stay-dumpable    Let PR_SET_DUMPABLE succeed even where other processes of
+                     the user can still read the program's memory.
   --report=FILE      Keep a report of alarms and failures in FILE, as JSON.
   --timeout SECONDS  Raise an alarm if a variant keeps the others waiting for
                      this long; 0 waits for ever. The default is 30 seconds plus

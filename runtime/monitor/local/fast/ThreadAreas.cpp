@@ -1,6 +1,7 @@
 //===- ThreadAreas.cpp - The memory that a thread gets from the monitor ---===//
 
 #include "runtime/monitor/local/fast/ThreadAreas.h"
+#include "runtime/monitor/os/Identity.h"
 #include "runtime/syscalls/Outputs.h"
 
 #include <atomic>
@@ -102,7 +103,7 @@ ThreadAreas::~ThreadAreas() {
 bool ThreadAreas::canBeMade(pid_t Leader) {
   constexpr uint64_t Needed = 2;
   rlimit Limit = {};
-  if (prlimit(Leader, RLIMIT_NOFILE, nullptr, &Limit) != 0 ||
+  if (prlimit(actFor(Leader), RLIMIT_NOFILE, nullptr, &Limit) != 0 ||
       readDescriptorTableSize(Leader) + Needed <= Limit.rlim_max)
     return true;
   std::error_code Ignored;

@@ -118,14 +118,26 @@ void sendToSystemLog(std::string_view Text) {
   closelog();
 }
 
+static bool isAtEnd(const Descriptor &File) {
+  struct stat Status;
+  return fstat(File.get(), &Status) == 0 && S_ISREG(Status.st_mode) &&
+         lseek(File.get(), 0, SEEK_CUR) == Status.st_size;
+}
+
 bool Console::write(std::string_view Text,
                     const std::vector<Outlet> &Outlets) const {
   auto WriteTo = [&](const Descriptor &File) {
     return File && writeAll(File.get(), Text);
   };
+  auto WriteThrough = [&](const Outlet &Next) {
+    // A file that is opened again has an offset of its own, so the program
+    // would write over the text.
+    if (Next.File == identify(Lasting) && isAtEnd(Lasting))
+      return WriteTo(Lasting);
+    return Next.File == identify(Kept) ? WriteTo(Kept) : WriteTo(borrow(Next));
+  };
   for (const Outlet &Next : Outlets)
-    if (Next.File &&
-        (Next.File == identify(Kept) ? WriteTo(Kept) : WriteTo(borrow(Next))))
+    if (Next.File && WriteThrough(Next))
       return true;
   return WriteTo(Kept) || WriteTo(Lasting);
 }

@@ -26,6 +26,12 @@ static std::set<uint64_t> copiedSymbols(const ElfFile &File) {
   return Found;
 }
 
+bool hasHiddenNeeds(std::string_view Image) {
+  Result<ElfFile> Elf = ElfFile::parse(Image);
+  return Elf && (Elf->Machine == EM_AARCH64 ||
+                 (!Elf->Is64Bit && !Elf->dynamicStrings(DT_NEEDED).empty()));
+}
+
 uint32_t DynamicTables::addString(std::string_view Text) {
   uint32_t Offset = Strings.size();
   Strings.append(Text).push_back('\0');

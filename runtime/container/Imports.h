@@ -29,6 +29,10 @@ struct DynamicTables {
   uint32_t addString(std::string_view Text);
 };
 
+/// Whether a variant needs what the tables cannot show: libraries of another
+/// architecture, or an emulator.
+bool hasHiddenNeeds(std::string_view Image);
+
 /// Refers to the bytes of the variants that were added.
 class Imports {
 public:

@@ -172,11 +172,6 @@ Imports importsOf(const Record &Contents, uint16_t Machine) {
   return All;
 }
 
-bool needsLibraries(std::string_view Image) {
-  Result<ElfFile> Elf = ElfFile::parse(Image);
-  return Elf && !Elf->dynamicStrings(DT_NEEDED).empty();
-}
-
 } // namespace
 
 Result<std::string> embedInLauncher(std::string_view Launcher,
@@ -205,7 +200,8 @@ Result<std::string> embedInLauncher(std::string_view Launcher,
   if (Result<ElfFile> First = ElfFile::parse(Contents.Images.front())) {
     DynamicTables Tables = importsOf(Contents, Elf->Machine).tables();
     // dh_shlibdeps skips a file that has no such segment.
-    bool IsDynamic = std::ranges::any_of(Contents.Images, needsLibraries);
+    bool IsDynamic = !Tables.Entries.empty() ||
+                     std::ranges::any_of(Contents.Images, hasHiddenNeeds);
     if (std::string_view Path = runPathOf(*First); !Path.empty())
       Tables.Entries.push_back(
           {First->dynamicStrings(DT_RUNPATH).empty() ? DT_RPATH : DT_RUNPATH,

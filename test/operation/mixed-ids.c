@@ -14,6 +14,8 @@
 // RUN: %exits 86 %in_host docker ./program error 2>&1 | grep 'heap-buffer-overflow'
 // RUN: %exits 125 %in_host docker ./program execute 2>&1 \
 // RUN:   | grep 'effective IDs differ, the monitor needs CAP_SYS_PTRACE'
+// RUN: %exits 125 %in_host docker ./program limited 2>&1 \
+// RUN:   | grep 'cannot add a thread .* CAP_SYS_PTRACE'
 
 #include "../monitor/Inputs/check.h"
 
@@ -22,6 +24,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -95,6 +99,12 @@ int main(int Argc, char **Argv) {
   mapFile(NULL);
   if (!strcmp(Argv[1], "work")) {
     runCases();
+    EXPECT_ERROR(execl("/nonexistent", "", NULL), ENOENT);
+    prctl(PR_SET_DUMPABLE, 0);
+    EXPECT(prctl(PR_GET_DUMPABLE) == 0);
+  } else if (!strcmp(Argv[1], "limited")) {
+    EXPECT(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}) == 0);
+    EXPECT(setresuid(Nobody, Nobody, 0) == 0);
   } else if (!strcmp(Argv[1], "execute")) {
     execl("/bin/true", "true", NULL);
   } else {

@@ -10,6 +10,8 @@
 // or else the seal, which is CAP_AUDIT_WRITE.
 // RUN: ./program drop | FileCheck %s --check-prefixes=DROP,TRACES
 // RUN: %{docker} ./program drop | FileCheck %s --check-prefixes=DROP,BARE
+// RUN: setpriv --bounding-set -all,+setuid,+setgid,+dac_override ./program drop \
+// RUN:   | grep 'CapPrm:.0000000000000040'
 // DROP: dumpable 0
 // DROP: Uid: 65534 65534 65534 65534
 // DROP-NEXT: Gid: 65534 65534 65534 65534

@@ -6,6 +6,11 @@
 // DEFINE: %{check} = %s -o %t && %in_host docker %t | diff %t.expected -
 // RUN: %mvx_cc --diversify=layout %{check}
 // RUN: %mvx_cc -m32 -n 2 %{check}
+//
+// Root does not get it back by an exec, where it is the one to change groups.
+// DEFINE: %{bare} = setpriv --no-new-privs --bounding-set -all,+setuid,+setgid
+// RUN: %{bare} %t clear %t.native check && %{bare} %t clear %t check
+// RUN: %mvx_cc -n 2 %s -o %t && %{bare} %t clear %t check
 
 #include "../monitor/Inputs/check.h"
 
@@ -74,7 +79,18 @@ static void changeOften(void) {
   inChild(changeOnce);
 }
 
-int main(void) {
+int main(int Argc, char **Argv) {
+  if (Argc > 1 && !strcmp(Argv[1], "clear")) {
+    EXPECT(syscall(SYS_capset, &Header, Sets) == 0);
+    return execv(Argv[2], Argv + 2);
+  }
+  if (Argc > 1) {
+    EXPECT_ERROR(setgid(7), EPERM);
+    EXPECT(syscall(SYS_capget, &Header, Sets) == 0 && Sets[0].permitted == 0);
+    Sets[0].inheritable = 1 << CAP_SETGID;
+    EXPECT_ERROR(syscall(SYS_capset, &Header, Sets), EPERM);
+    return 0;
+  }
   for (unsigned Seed = 1; Seed <= 60; ++Seed) {
     srandom(Seed);
     inChild(changeOften);

@@ -9,7 +9,8 @@
 // RUN: %exits 134 %{docker} ./program abort
 // RUN: %exits 139 %{docker} ./program fault
 // RUN: %exits 86 %{docker} ./program alarm 2> /dev/null
-// RUN: %exits 134 %in_host docker ./program insist 2> /dev/null
+// RUN: %exits 134 %in_host docker ./program insist 2> errors
+// RUN: FileCheck %s --check-prefix=REFUSED < errors
 // RUN: ls | not grep core
 // RUN: %exits 134 %{docker} ./program undo && ls core && rm core
 //
@@ -23,7 +24,7 @@
 //
 // RUN: %in_public program -- '%as_nobody ./program insist || true' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=REFUSED
-// REFUSED: PR_SET_DUMPABLE fails with EPERM: {{.*}} CAP_SYS_PTRACE
+// REFUSED: {{^}}mvx: {{.*}} PR_SET_DUMPABLE fails with EPERM: {{.*}} CAP_SYS_PTRACE
 // REFUSED-NOT: EPERM
 // REFUSED: refused
 // RUN: %in_public program -- \

@@ -54,6 +54,8 @@ struct Family {
     SignalCookies SignalValues;
     /// At an exec: ignored signals that the kernel may have forgotten.
     uint64_t IgnoredFaults = 0;
+    /// At an exec: the caller's Variant::HidesSeal.
+    bool HidSeal = false;
     /// At an exec: the program or one of its libraries uses exec itself.
     bool UsesExec = false;
     /// It has made a call of the leader's, so it cannot start again unseen.

@@ -55,9 +55,11 @@ static int64_t setDumpable(Group &Thread) {
   if (const char *Why = Wanted || Thread.Run.MayStayDumpable
                             ? nullptr
                             : obstacleToClosing(Thread)) {
-    if (std::exchange(Dumping, Family::Refused) != Family::Refused)
+    if (Dumping != Family::Refused)
       Thread.Run.relay(Thread.Leader,
                        "PR_SET_DUMPABLE fails with EPERM: "s + Why + WayOut);
+    if (Dumping == Family::AsKernelSays)
+      Dumping = Family::Refused;
     return -EPERM;
   }
   Dumping =

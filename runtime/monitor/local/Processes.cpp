@@ -244,6 +244,12 @@ static void refuseIfVeiled(const Variant &Leader) {
   pid_t Caller = Leader.Process.pid();
   if (!Leader.Substitute && !isVeiled(Caller))
     return;
+  // Without such a file, the call just fails.
+  if (const std::string *Path = Leader.Asked.Reduced.text(0);
+      Path &&
+      !identify(procPath(Caller, Path->starts_with('/') ? "root" : "cwd/") +
+                *Path))
+    return;
   if (std::optional<Credentials> Now = Credentials::of(Caller);
       Now &&
       (Now->Users[0] != Now->Users[1] || Now->Groups[0] != Now->Groups[1]))
@@ -253,6 +259,7 @@ static void refuseIfVeiled(const Variant &Leader) {
 void executeProgram(Group &Thread) {
   refuseIfVeiled(Thread.Leader);
   Thread.Owner->Common.UsesExec = usesExec(Thread);
+  Thread.Owner->Common.HidSeal = Thread.Leader.HidesSeal;
   Variant &Leader = Thread.Leader;
   Surroundings &Run = Thread.Run;
   pid_t Caller = Leader.Process.pid(), Process = Thread.Owner->pid();

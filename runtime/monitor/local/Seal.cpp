@@ -12,10 +12,21 @@ namespace mvx::monitor {
 using syscalls::Remote;
 using namespace std::literals;
 
-static int64_t injectCapset(Variant &V, const CapabilityHalves &Sets) {
+static int64_t injectCapset(Tracee &Process, Remote Room,
+                            const CapabilityHalves &Sets) {
   __user_cap_header_struct Header = {_LINUX_CAPABILITY_VERSION_3, 0};
-  uint64_t Room = V.stage(std::string(bytesOf(Header)).append(bytesOf(Sets)));
-  return V.Process.inject("capset", {Room, Room + sizeof(Header)});
+  Process.write(Room, std::string(bytesOf(Header)).append(bytesOf(Sets)));
+  return Process.inject("capset", {Room.Value, Room.Value + sizeof(Header)});
+}
+
+/// Gives a process these capabilities, with the seal at most permitted.
+static void limitTo(Tracee &Process, Remote Room, Credentials Wanted) {
+  Wanted.Effective &= ~uint64_t(sealCapability());
+  Wanted.Inheritable &= ~uint64_t(sealCapability());
+  if (int64_t Result = injectCapset(Process, Room, Wanted.halves());
+      Result != 0 && Process.isStillStopped())
+    fail("cannot drop the program's capabilities: capset: "s +
+         std::strerror(int(-Result)));
 }
 
 /// What V's capset asks for, unless the kernel would reject its form.
@@ -52,10 +63,11 @@ int64_t SealedChange::performCapset() {
     return V.Process.inject(V.Raw.Number, V.Raw.Registers);
   __user_cap_data_struct &Low = Sets->front();
   bool Hides = ~Low.permitted & Seal;
-  if (Hides ? Low.effective & Seal : V.HidesSeal)
+  if ((Hides && (Low.effective & Seal)) ||
+      (V.HidesSeal && ((Low.permitted | Low.inheritable) & Seal)))
     return -EPERM;
   Low.permitted |= Seal;
-  int64_t Result = injectCapset(V, *Sets);
+  int64_t Result = injectCapset(V.Process, V.Home->Scratch, *Sets);
   V.HidesSeal |= Hides && Result == 0;
   return Result;
 }
@@ -84,14 +96,19 @@ void SealedChange::trim() {
     Now->Effective = 0;
     V.HidesSeal = true;
   }
-  if (!V.HidesSeal)
-    return;
-  Now->Effective &= ~uint64_t(Seal);
-  Now->Inheritable &= ~uint64_t(Seal);
-  if (int64_t Result = injectCapset(V, Now->halves());
-      Result != 0 && V.Process.isStillStopped())
-    fail("cannot drop the capabilities of " + V.name() +
-         ": capset: " + std::strerror(int(-Result)));
+  if (V.HidesSeal)
+    limitTo(V.Process, V.Home->Scratch, *Now);
+}
+
+bool hideSealAgain(Tracee &Process, bool HasVariants) {
+  std::optional<Credentials> Now = Credentials::of(Process.pid());
+  if (!Now || !(Now->Permitted & sealCapability()))
+    return false;
+  if (!HasVariants)
+    Now->Permitted &= ~uint64_t(sealCapability());
+  constexpr uint64_t RoomSize = 256;
+  limitTo(Process, {Process.sp() - RoomSize}, *Now);
+  return HasVariants;
 }
 
 bool isSealed(const Variant &V) {

@@ -8,7 +8,7 @@
 //
 // Once the program has given that capability up, the seal is *hidden*: it is
 // neither effective nor inheritable, capget omits it, and capset cannot raise
-// it. An exec drops it.
+// it. At an exec the kernel drops it, unless the thread is root.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,6 +40,11 @@ private:
   /// The kernel has been told to leave V its capabilities, but not by V.
   bool KeepsAll = false;
 };
+
+/// A process whose seal was hidden is at the start of a new program. If it
+/// still has the seal, this hides it and returns true, or takes it from a
+/// helper.
+bool hideSealAgain(Tracee &Process, bool HasVariants);
 
 /// Whether processes of V's user are kept out, unless they have the seal too.
 /// All of root's have.

@@ -151,7 +151,8 @@ void Needs::add(pid_t Thread) {
   // With no_new_privs, a thread never has more than it is permitted now.
   Capabilities |= Theirs->Permitted;
   HasOurUser |= std::ranges::count(Theirs->Users, state().Own.Users[1]);
-  if (!Theirs->isUniform() || (Theirs->Permitted & ToChangeIds) ||
+  if (!Theirs->isUniform() ||
+      (Theirs->Permitted & ToChangeIds & ~uint64_t(sealCapability())) ||
       Theirs->Users != First->Users || Theirs->Groups != First->Groups)
     Capabilities |=
         ToChangeIds | capabilityBit(CAP_KILL) | capabilityBit(CAP_SYS_RESOURCE);

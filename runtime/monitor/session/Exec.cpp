@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "runtime/monitor/local/Confinement.h"
+#include "runtime/monitor/local/Seal.h"
 #include "runtime/monitor/local/load/Image.h"
 #include "runtime/monitor/local/load/InPlace.h"
 #include "runtime/monitor/local/load/Startup.h"
@@ -187,10 +188,13 @@ void Session::onExec(const Tracee &Executed, const Family::Heritage *Before) {
     return;
   }
 
+  bool HidesSeal =
+      Before && Before->HidSeal && hideSealAgain(Process, bool(Source));
   if (Source) {
     Process.inject("prctl", {PR_SET_TSC, PR_TSC_SIGSEGV});
     return beginProgram(Process, Source, Followers.spawn(*Source, Given),
-                        Before ? Before->ErrorFile : Output.original());
+                        Before ? Before->ErrorFile : Output.original(),
+                        HidesSeal);
   }
   if (Before) {
     admitHelper(Pid, CalledAs, Before->UsesExec);
@@ -236,7 +240,8 @@ void Session::start(std::shared_ptr<const Program> Source,
 void Session::beginProgram(Tracee &Leader,
                            std::shared_ptr<const Program> Source,
                            std::vector<Tracee> Others,
-                           std::optional<FileIdentity> ErrorFile) {
+                           std::optional<FileIdentity> ErrorFile,
+                           bool HidesSeal) {
   auto Owner = std::make_shared<Family>();
   Family::Heritage &Common = Owner->Common;
   Common.Source = std::move(Source);
@@ -257,8 +262,10 @@ void Session::beginProgram(Tracee &Leader,
   Variants Members;
   for (const Tracee &Process : Others) {
     Owner->Pids.push_back(Process.pid());
-    Members.emplace_back(Members.size(), Process, std::make_shared<Space>(),
-                         *Owner, Followers, Agent);
+    Members
+        .emplace_back(Members.size(), Process, std::make_shared<Space>(),
+                      *Owner, Followers, Agent)
+        .HidesSeal = HidesSeal;
   }
   Current = &addGroup(Owner, std::move(Members));
   Startup(*Current).begin(Conductors.size() == 1 && Lone.empty());

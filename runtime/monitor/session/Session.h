@@ -92,7 +92,8 @@ private:
   void executeLeader(Tracee &Process, const Program &Source);
   void beginProgram(Tracee &Leader, std::shared_ptr<const Program> Source,
                     std::vector<Tracee> Others,
-                    std::optional<FileIdentity> ErrorFile);
+                    std::optional<FileIdentity> ErrorFile,
+                    bool HidesSeal = false);
 
   const Options &Settings;
   const pid_t RootPid;

@@ -4,6 +4,7 @@
 #include "runtime/monitor/os/Identity.h"
 #include "runtime/syscalls/Outputs.h"
 
+#include <cstring>
 #include <sched.h>
 #include <sys/prctl.h>
 
@@ -20,8 +21,13 @@ std::unique_ptr<StandIn> StandIn::makeFor(Tracee &Veiled) {
     Id = Veiled.inject("clone", {CLONE_VM | CLONE_FS | CLONE_FILES |
                                  CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM});
   while (syscalls::isInterruption(Id));
-  if (Id <= 0)
+  if (!Veiled.isStillStopped())
     return nullptr;
+  if (Id <= 0)
+    fail(std::string("cannot add a thread to the program: ") +
+         std::strerror(int(-Id)) +
+         "; while a program's real and effective IDs differ, the monitor needs "
+         "either that or CAP_SYS_PTRACE");
 
   auto Made = std::make_unique<StandIn>(
       Tracee(pid_t(Id), Veiled.processId(), Veiled.abi()));

@@ -17,7 +17,7 @@ namespace mvx::monitor {
 
 class StandIn {
 public:
-  /// Null if Veiled needs none or can have none. The caller must finish any
+  /// Null if Veiled needs none. The caller must finish any
   /// call that this has injected.
   static std::unique_ptr<StandIn> makeFor(Tracee &Veiled);
 

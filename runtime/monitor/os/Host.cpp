@@ -112,7 +112,6 @@ constexpr Probe InMonitor[] = {
     {"poll"},
     {"pread64", {NoFd}},
     {"pwrite64", {NoFd}},
-    {"readlinkat", {NoFd, Bad}},
     {"recvfrom", {NoFd}},
     {"sendmsg", {NoFd}},
     {"sendto", {NoFd}},

@@ -9,9 +9,9 @@ import re
 import subprocess
 import sys
 
-# The monitor needs clone to try the others. A static glibc calls readlink before
-# main, and spins or crashes without the rest.
-UNTESTABLE = {"clone", "readlink", "exit", "exit_group", "rt_sigreturn"}
+# The monitor needs clone to try the others. A static glibc calls readlink or
+# readlinkat before main, and spins or crashes without the rest.
+UNTESTABLE = {"clone", "readlink", "readlinkat", "exit", "exit_group", "rt_sigreturn"}
 
 
 def run(*command):

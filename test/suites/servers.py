@@ -53,23 +53,29 @@ class Trial:
 def serve_all(trial: Trial, server: Server, load: Callable[[int], int]) -> None:
     """Calls `load` with a number of requests to aim at, until enough are served."""
     monitor = control.status_field(server.process.pid, "TracerPid")
-    served, baseline = 0, None
-    while served < trial.requests:
-        done = load(math.ceil(trial.requests / 10))
-        server.check_running()
-        if not done:
-            raise Failure("the server answers no more")
-        served += done
-        if baseline is None and served * 10 >= trial.requests:
-            baseline = control.status_field(monitor, "RssAnon")
-            served = min(served, trial.requests // 10)
-    final = control.status_field(monitor, "RssAnon")
-    harness.progress(
-        f"{server.folder.name}: {served} requests or more; "
-        f"the monitor went from {baseline} to {final} KiB"
-    )
-    if baseline is None or final > baseline + SLACK_KIB:
-        raise Failure("the monitor's memory grew")
+
+    def memory_after(requests: int) -> int:
+        while requests > 0:
+            done = load(math.ceil(trial.requests / 10))
+            server.check_running()
+            if not done:
+                raise Failure("the server answers no more")
+            requests -= done
+        return control.status_field(monitor, "RssAnon")
+
+    tenth = max(trial.requests // 10, 1)
+    before = memory_after(tenth)
+    # The heap can reach a new peak at any time. A leak would grow it again.
+    for _ in range(2):
+        after = memory_after(trial.requests - tenth)
+        harness.progress(
+            f"{server.folder.name}: {trial.requests} requests or more; "
+            f"the monitor went from {before} to {after} KiB"
+        )
+        if after <= before + SLACK_KIB:
+            return
+        before = after
+    raise Failure("the monitor's memory keeps growing")
 
 
 def serve_pages(trial: Trial, server: Server) -> None:

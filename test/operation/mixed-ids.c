@@ -11,6 +11,7 @@
 // RUN: %mvx_cc --diversify=layout,heap %{check}
 // RUN: %mvx_cc --distribute=asan %{check}
 //
+// RUN: setpriv --bounding-set -sys_ptrace ./program split | grep -x done
 // RUN: %exits 86 %in_host docker ./program error 2>&1 | grep 'heap-buffer-overflow'
 // RUN: %exits 125 %in_host docker ./program execute 2>&1 \
 // RUN:   | grep 'effective IDs differ, the monitor needs CAP_SYS_PTRACE'
@@ -105,6 +106,10 @@ int main(int Argc, char **Argv) {
   } else if (!strcmp(Argv[1], "limited")) {
     EXPECT(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}) == 0);
     EXPECT(setresuid(Nobody, Nobody, 0) == 0);
+  } else if (!strcmp(Argv[1], "split")) {
+    EXPECT_ERROR(unshare(CLONE_FS), EINVAL);
+    EXPECT_ERROR(close_range(100, 200, CLOSE_RANGE_UNSHARE), EINVAL);
+    EXPECT(close_range(100, 200, 0) == 0);
   } else if (!strcmp(Argv[1], "execute")) {
     execl("/bin/true", "true", NULL);
   } else {

@@ -21,6 +21,7 @@
 //
 // RUN: ./program workers | grep -x done
 // RUN: %{docker} ./program workers | grep -x done
+// RUN: %{docker} ./program effective | grep -x done
 // RUN: ./program capabilities | grep 'CapPrm:.0000000000080404'
 // RUN: %{docker} ./program capabilities | grep 'CapPrm:.0000000020000400'
 //
@@ -138,6 +139,13 @@ int main(int Argc, char **Argv) {
     printf("jailed as %d\n", getuid());
   } else if (!strcmp(Argv[1], "workers")) {
     runWorkers();
+  } else if (!strcmp(Argv[1], "effective")) {
+    EXPECT(setegid(Nobody) == 0 && seteuid(Nobody) == 0);
+    EXPECT_ERROR(open("/etc/shadow", O_RDWR), EACCES);
+    char Folder[256];
+    EXPECT(getcwd(Folder, sizeof(Folder)) && Folder[0] == '/');
+    EXPECT(seteuid(0) == 0 && setegid(0) == 0);
+    work();
   } else if (!strcmp(Argv[1], "reuse")) {
     reuseId();
   } else if (!strcmp(Argv[1], "capabilities")) {

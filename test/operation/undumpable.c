@@ -1,6 +1,6 @@
 // A program that is not dumpable leaves no core, and is closed to the other
 // processes of its user. Where the monitor cannot have it so, it says that.
-// REQUIRES: root, plain-cores, setcap
+// REQUIRES: root, plain-cores
 //
 // RUN: rm -rf %t && mkdir %t && cd %t && ulimit -c unlimited
 // RUN: %mvx_cc --diversify=layout %s -o program
@@ -17,9 +17,9 @@
 // The leader, the monitor and a follower are all closed, also in a child.
 // RUN: %in_public program -- './program drop' | FileCheck %s
 // RUN: %in_public program -- '%in_host docker ./program drop' | FileCheck %s
-// RUN: %in_public program -- 'setcap cap_audit_write=p program; \
-// RUN:   %as_nobody ./program peek' | FileCheck %s
-// CHECK-COUNT-2: 0 are open
+// RUN: %if setcap %{ %in_public program -- 'setcap cap_audit_write=p program; \
+// RUN:   %as_nobody ./program peek' | FileCheck %s %}
+// CHECK-COUNT-2: {{^}}0 are open
 // CHECK-NEXT: done
 //
 // RUN: %in_public program -- '%as_nobody ./program insist || true' 2>&1 \
@@ -36,6 +36,8 @@
 //
 // RUN: %exits 125 %in_host docker setpriv --securebits +keep_caps_locked \
 // RUN:   ./program drop 2>&1 | grep 'called setuid, and .* CAP_SYS_PTRACE'
+// RUN: %in_public program -- '%{docker} setpriv --securebits +keep_caps_locked \
+// RUN:   ./program drop' | grep -x done
 
 #include "../monitor/Inputs/check.h"
 
